@@ -1,0 +1,159 @@
+"""The C++ that follows from the operator table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from operator_table import Argument, Overload
+
+_TYPES = {
+    "Tensor": "const Tensor&",
+    "Tensor?": "const std::optional<Tensor>&",
+    "Tensor[]": "TensorList",
+    "Tensor?[]": "const List<std::optional<Tensor>>&",
+    "Scalar": "const Scalar&",
+    "Scalar?": "const std::optional<Scalar>&",
+    "int": "int64_t",
+    "int[]": "IntArrayRef",
+    "int[1]": "IntArrayRef",
+    "int[1]?": "OptionalIntArrayRef",
+    "float": "double",
+    "str": "std::string_view",
+}
+_DEFAULTS = {"None": "{}", "[]": "{}", "True": "true", "False": "false"}
+_DEFAULTS["contiguous_format"] = "MemoryFormat::Contiguous"
+_TUPLE = "std::tuple<Tensor, Tensor>"
+
+
+def _type(name: str) -> str:
+    return _TYPES.get(name) or (f"std::optional<{_type(name[:-1])}>" if name.endswith("?") else name)
+
+
+def _parameters(arguments: Iterable[Argument], defaults: bool = False) -> str:
+    def one(a: Argument) -> str:
+        default = f" = {_DEFAULTS.get(a.default, a.default)}" if defaults and a.default else ""
+        return f"{_type(a.type)} {a.name}{default}"
+
+    return ", ".join(map(one, arguments))
+
+
+def _names(arguments: Iterable[Argument]) -> str:
+    return ", ".join(a.name for a in arguments)
+
+
+def _computed_type(op: Overload) -> str:
+    return _TUPLE if op.result.startswith("(") else op.result.replace("Tensor[]", "std::vector<Tensor>")
+
+
+def _result_type(op: Overload) -> str:
+    if op.writes_self or op.outputs:
+        return _computed_type(op).replace("Tensor", "Tensor&")
+    return _computed_type(op)
+
+
+def _symbol(op: Overload) -> str:
+    """Operators that libtorch has only as methods stay out of the way of users' own functions."""
+    return ("" if op.is_function else "method_") + op.name + ("_outf" if op.outputs else "")
+
+
+def _schema(op: Overload) -> str:
+    parts: list[str] = []
+    for index, a in enumerate(op.arguments + op.outputs):
+        written = a in op.outputs or (op.writes_self and index == 0)
+        kind = "Tensor(a!)" if written else a.type.replace("TensorOptions", "TensorOptions?")
+        parts += ["*"] * (a.keyword_only and "*" not in parts)
+        parts.append(f"{kind} {a.name}" + (f"={a.default}" if a.default else ""))
+    return f"{op.name}{'.' * bool(op.overload)}{op.overload}({', '.join(parts)}) -> {op.result}"
+
+
+def function_declarations(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        head = f"{_result_type(op)} {_symbol(op)}"
+        yield f"MINIC10_CPU_API {head}({_parameters(op.arguments + op.outputs, defaults=not op.outputs)});"
+        if op.outputs:
+            parameters = _parameters(op.outputs + op.arguments, defaults=True)
+            call = f"{_symbol(op)}({_names(op.arguments + op.outputs)})"
+            yield f"inline {_result_type(op)} {op.name}_out({parameters}) {{ return {call}; }}"
+
+
+def method_declarations(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        if op.is_method:
+            yield f"inline {_result_type(op)} {op.name}({_parameters(op.arguments[1:], defaults=True)}) const;"
+
+
+def method_definitions(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        if op.is_method:
+            passed = ", ".join(["*this", *(a.name for a in op.arguments[1:])])
+            yield (
+                f"inline {_result_type(op)} Tensor::{op.name}({_parameters(op.arguments[1:])}) const "
+                f"{{ return minic10::{_symbol(op)}({passed}); }}"
+            )
+
+
+def implementation_declarations(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        if op.declared and op.form in ("plain", "mutating"):
+            result = "void" if op.writes_self else _computed_type(op)
+            output = ", Output out" * ("into" in op.tags)
+            yield f"{result} {op.name.rstrip('_')}_impl({_parameters(op.arguments)}{output});"
+    yield "namespace kernels {"
+    for name in sorted({name for op in table for name in re.findall(r"kernels::(\w+)", op.expression)}):
+        yield f"extern const Pointwise {name};"
+    yield "}"
+
+
+def _body(op: Overload) -> str:
+    if op.form == "copying":
+        return f"return self.clone().{op.name}_({_names(op.arguments[1:])});"
+    if op.form == "mutating":
+        return f"{op.expression}; return unconst(self);"
+    if op.form == "plain":
+        return "const Output out; " * bool(re.search(r"\bout\b", op.expression)) + f"return {op.expression};"
+    if "restrides" in op.tags:
+        return f"adopt_view(self, {op.expression}); return unconst(self);"
+    if len(op.outputs) == 2:
+        return f"return deliver_pair({op.expression}, {_names(op.outputs)});"
+    target = "self" if op.writes_self else "result"
+    setup = f"const Output out{{&{target}, {str(op.writes_self).lower()}}}; "
+    if re.search(r"\boptions\b", op.expression):
+        setup += "const TensorOptions options = result.options(); "
+    statement = op.expression if "into" in op.tags else f"deliver({op.expression}, out)"
+    return f"{setup}{statement}; return unconst({target});"
+
+
+def function_definitions(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        # In a definition `out` is the Output, so the tensor goes by another name.
+        arguments = op.arguments + ((Argument("Tensor", "result"),) if len(op.outputs) == 1 else op.outputs)
+        unused = "[[maybe_unused]] "
+        parameters = ", ".join(unused + _parameters([a]) for a in arguments)
+        yield f"{_result_type(op)} {_symbol(op)}({parameters}) try {{"
+        yield "  using namespace ops;"
+        if "anywhere" in op.tags:
+            yield from (
+                f"  require_defined({a.name});" for a in arguments if a.type in ("Tensor", "Tensor[]")
+            )
+        else:
+            placed = " && ".join(f"is_on_cpu({a.name})" for a in arguments if a.type.startswith("Tensor"))
+            yield f"  if (MINIC10_UNLIKELY(!({placed})))"
+            call = f'redispatch("{op.name}", "{op.overload}", {_names(arguments)})'
+            if op.writes_self or op.outputs:
+                written = arguments[len(op.arguments) :] or arguments[:1]
+                results = ", ".join(f"unconst({a.name})" for a in written)
+                yield f"    return {call}, " + (
+                    f"std::tie({results});" if len(written) > 1 else f"{results};"
+                )
+            else:
+                yield f"    return detail::unbox_results<{_result_type(op)}>({call});"
+        yield f"  {_body(op)}"
+        yield f'}} catch (...) {{ detail::rethrow_from("{op.name}"); }}'
+
+
+def registrations(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        pointer = f"{_result_type(op)} (*)({', '.join(_type(a.type) for a in op.arguments + op.outputs)})"
+        key = "CompositeExplicitAutograd" if "anywhere" in op.tags else "CPU"
+        yield f'define<{pointer}>(R"({_schema(op)})", DispatchKey::{key}, {_symbol(op)});'

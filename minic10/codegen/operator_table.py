@@ -1,0 +1,120 @@
+"""Reads ops/operators.txt and expands each entry into the overloads that it stands for."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+TABLE = Path(__file__).resolve().parent.parent / "ops" / "operators.txt"
+
+_ENTRY = re.compile(
+    r"(?P<names>[\w, ]+)(?:\.(?P<overload>\w+))?\((?P<arguments>[^()]*)\)"
+    r"(?: -> (?P<result>[^=]+?))?(?: = (?P<expression>.+))?"
+)
+
+
+@dataclass(frozen=True)
+class Argument:
+    type: str
+    name: str
+    default: str | None = None
+    keyword_only: bool = False
+
+
+@dataclass(frozen=True)
+class Overload:
+    name: str
+    overload: str
+    arguments: tuple[Argument, ...]
+    result: str
+    expression: str
+    declared: bool  # whether the expression is a plain call of <name>_impl, which then needs a declaration
+    tags: frozenset[str]
+    section: str
+    form: str  # "plain", "inplace", "out", "mutating" (named with an underscore in the table) or "copying"
+
+    @property
+    def outputs(self) -> tuple[Argument, ...]:
+        """The tensors that an out form writes."""
+        if self.form != "out":
+            return ()
+        names = re.findall(r"Tensor (\w+)", self.result) or ["out"]
+        return tuple(Argument("Tensor", name, keyword_only=True) for name in names)
+
+    @property
+    def writes_self(self) -> bool:
+        return self.form in ("inplace", "mutating")
+
+    @property
+    def is_method(self) -> bool:
+        return "method" in self.tags and self.form != "out"
+
+    @property
+    def is_function(self) -> bool:
+        return "function" in self.tags
+
+
+def _arguments(text: str) -> Iterator[Argument]:
+    keyword_only = False
+    for part in text.split(", "):
+        if part == "*":
+            keyword_only = True
+            continue
+        declaration, _, default = part.partition("=")
+        kind, name = declaration.split()
+        yield Argument(kind, name, "None" if kind == "TensorOptions" else default or None, keyword_only)
+
+
+def _with_operands(entry: Overload) -> Iterator[Overload]:
+    count = sum(argument.type == "Operand" for argument in entry.arguments)
+    for kinds in itertools.product(("Tensor", "Scalar"), repeat=count):
+        chosen = iter(kinds)
+        arguments = tuple(
+            replace(a, type=next(chosen)) if a.type == "Operand" else a for a in entry.arguments
+        )
+        yield replace(entry, arguments=arguments, overload="_".join(filter(None, (*kinds, entry.overload))))
+
+
+def _forms(entry: Overload) -> Iterator[Overload]:
+    yield entry
+    if "copying" in entry.tags:
+        yield replace(entry, name=entry.name.rstrip("_"), form="copying")
+    if "inplace" in entry.tags:
+        yield replace(entry, name=entry.name + "_", form="inplace")
+    if "out" in entry.tags:
+        overload = "out" if entry.overload == "" else entry.overload + "_out"
+        arguments = tuple(a for a in entry.arguments if a.type != "TensorOptions")
+        yield replace(entry, overload=overload, arguments=arguments, form="out")
+
+
+def read_table() -> list[Overload]:
+    overloads: list[Overload] = []
+    section, tags = "", frozenset[str]()
+    for line in re.sub(r"\n +", " ", TABLE.read_text()).splitlines():
+        if line.startswith("## "):
+            section = line[3:]
+        elif line.startswith("@"):
+            tags = frozenset(line.split()[1:])
+        elif line and not line.startswith("#"):
+            match = _ENTRY.fullmatch(line)
+            if not match:
+                raise SystemExit(f"{TABLE}: cannot read: {line}")
+            arguments = tuple(_arguments(match["arguments"]))
+            passed = ", ".join([a.name for a in arguments] + ["out"] * ("into" in tags))
+            for name in re.findall(r"\w+", match["names"]):
+                entry = Overload(
+                    name=name,
+                    overload=match["overload"] or "",
+                    arguments=arguments,
+                    result=match["result"] or "Tensor",
+                    expression=(match["expression"] or f"$_impl({passed})").replace("$", name.rstrip("_")),
+                    declared=not match["expression"],
+                    tags=tags,
+                    section=section,
+                    form="mutating" if name.endswith("_") else "plain",
+                )
+                overloads += [form for variant in _with_operands(entry) for form in _forms(variant)]
+    return overloads

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <ATen/Dispatch.h>
+#include <ATen/TensorUtils.h>
+#include <c10/core/Names.h>
+#include <minic10/minic10.h>
+
+// Code written for libtorch counts on getting these with it.
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <iostream>
+#include <map>
+#include <numeric>
+#include <set>
+#include <stdexcept>
+#include <unordered_map>
+#include <unordered_set>
+
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+inline Tensor empty_symint(IntArrayRef size, TensorOptions options = {}) { return empty(size, options); }
+inline Tensor zeros_symint(IntArrayRef size, TensorOptions options = {}) { return zeros(size, options); }
+
+/// Unlike torch::tensor, at::tensor keeps the C++ type of the elements.
+namespace typed {
+template <class T>
+Tensor tensor(ArrayRef<T> values, TensorOptions options = {}) {
+  return minic10::tensor(values, TensorOptions(scalar_type_of<T>).merge_in(options));
+}
+template <class T>
+Tensor tensor(std::initializer_list<T> values, TensorOptions options = {}) {
+  return typed::tensor(ArrayRef<T>(values), options);
+}
+template <class T>
+Tensor tensor(const std::vector<T>& values, TensorOptions options = {}) {
+  return typed::tensor(ArrayRef<T>(values), options);
+}
+template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+Tensor tensor(T value, TensorOptions options = {}) {
+  return typed::tensor(ArrayRef<T>(value), options);
+}
+}  // namespace typed
+
+}  // namespace compat
+MINIC10_END_NAMESPACE
+
+namespace at {
+using minic10::compat::typed::tensor;
+}

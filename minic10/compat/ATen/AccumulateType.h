@@ -1,0 +1,20 @@
+// The types in which sums of T, and single operations on T, are computed.
+#pragma once
+
+#include <c10/core/Names.h>
+
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+template <class T>
+using opmath_type = std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+
+template <class T, bool IsCuda>
+using acc_type =
+    std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
+                       std::conditional_t<std::is_same_v<T, float> && !IsCuda, double, opmath_type<T>>>;
+
+constexpr ScalarType toOpMathType(ScalarType type) { return isReducedFloatingType(type) ? kFloat : type; }
+
+}  // namespace compat
+MINIC10_END_NAMESPACE

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <c10/core/Names.h>
+#include <minic10/ops/Library.h>
+
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+/// The registration API that came before TORCH_LIBRARY: `RegisterOperators().op("ns::name", &function)`.
+class RegisterOperators {
+ public:
+  RegisterOperators() = default;
+  RegisterOperators(const std::string& name, CppFunction function) { add(name, std::move(function)); }
+
+  RegisterOperators&& op(const std::string& name, CppFunction function) && {
+    add(name, std::move(function));
+    return std::move(*this);
+  }
+
+ private:
+  void add(const std::string& name, CppFunction function) {
+    libraries_.push_back(std::make_shared<Library>(Library::FRAGMENT, name.substr(0, name.find("::"))));
+    libraries_.back()->def(name, std::move(function));
+  }
+
+  std::vector<std::shared_ptr<Library>> libraries_;
+};
+
+inline std::string schema(const char* text) { return text; }
+
+}  // namespace compat
+MINIC10_END_NAMESPACE
+
+namespace torch::jit {
+using minic10::IValue;
+using minic10::Stack;
+using minic10::compat::RegisterOperators;
+}  // namespace torch::jit
+
+#define TORCH_LIBRARY(name_space, m) MINIC10_LIBRARY(name_space, m)
+#define TORCH_LIBRARY_FRAGMENT(name_space, m) MINIC10_LIBRARY(name_space, m)
+#define TORCH_LIBRARY_IMPL(name_space, key, m) MINIC10_LIBRARY_IMPL(name_space, key, m)
+#define TORCH_FN(function) function
+#define TORCH_SELECTIVE_NAME(name) name
+#define TORCH_SELECTIVE_SCHEMA(schema) schema

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ATen/ATen.h>
+#include <torch/version.h>
+
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+constexpr bool has_gpu() { return false; }
+
+}  // namespace compat
+MINIC10_END_NAMESPACE
+
+namespace torch::cuda {
+inline constexpr auto is_available = minic10::compat::has_gpu;
+}
+
+namespace torch::autograd {
+using Variable = Tensor;
+using variable_list = std::vector<Tensor>;
+using tensor_list = std::vector<Tensor>;
+}  // namespace torch::autograd

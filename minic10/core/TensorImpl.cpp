@@ -1,0 +1,121 @@
+#include <minic10/core/TensorBase.h>
+
+#include <algorithm>
+#include <cstring>
+
+MINIC10_BEGIN_NAMESPACE
+
+TensorImpl::TensorImpl(Storage storage, DispatchKeySet keys, TypeMeta dtype)
+    : storage_(std::move(storage)), keys_(keys), dtype_(dtype) {
+  if (storage_) device_ = storage_.device();
+  set_sizes_contiguous({0});
+}
+
+TensorImpl::TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes)
+    : storage_(std::move(storage)),
+      keys_(dispatch_key_of(storage_.device_type())),
+      device_(storage_.device()),
+      dtype_(dtype) {
+  set_sizes_contiguous(sizes);
+}
+
+TensorImpl::TensorImpl(SameView, const TensorImpl& base)
+    : storage_(base.storage_),
+      offset_(base.offset_),
+      numel_(base.numel_),
+      keys_(base.keys_),
+      device_(base.device_),
+      dtype_(base.dtype_),
+      contiguous_(base.contiguous_) {
+  set_rank(base.rank_);
+  if (MINIC10_LIKELY(rank_ <= kInlineRank))
+    std::memcpy(inline_geometry_, base.inline_geometry_, sizeof inline_geometry_);
+  else
+    std::copy_n(base.geometry_, 2 * size_t{rank_}, geometry_);
+}
+
+TensorImpl::~TensorImpl() {
+  if (geometry_ != inline_geometry_) delete[] geometry_;
+}
+
+void TensorImpl::release_resources() { storage_ = Storage(); }
+
+inline void TensorImpl::set_rank(size_t rank) {
+  if (MINIC10_UNLIKELY(rank != rank_ && std::max<size_t>(rank, rank_) > kInlineRank)) {
+    int64_t* geometry = rank > kInlineRank ? new int64_t[2 * rank] : inline_geometry_;
+    if (geometry_ != inline_geometry_) delete[] geometry_;
+    geometry_ = geometry;
+  }
+  rank_ = uint32_t(rank);
+}
+
+void TensorImpl::set_sizes_contiguous(IntArrayRef sizes) {
+  if (MINIC10_UNLIKELY(rank_ != 0)) return set_sizes_and_strides(sizes, contiguous_strides(sizes));
+  set_rank(sizes.size());
+  int64_t step = 1, count = 1;
+  for (size_t d = rank_; d-- > 0;) {
+    geometry_[d] = sizes[d];
+    geometry_[rank_ + d] = step;
+    step *= std::max<int64_t>(sizes[d], 1);
+    count *= sizes[d];
+  }
+  numel_ = count;
+  contiguous_ = true;
+}
+
+void TensorImpl::set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides) {
+  MINIC10_CHECK(sizes.size() == strides.size(), "shape ", sizes, " and strides ", strides,
+                " differ in length");
+  // The arguments may point into this tensor's own geometry.
+  const DimVector new_sizes(sizes), new_strides(strides);
+  set_rank(new_sizes.size());
+  for (size_t d = 0; d < rank_; ++d) {
+    geometry_[d] = new_sizes[d];
+    geometry_[rank_ + d] = new_strides[d];
+  }
+  refresh();
+}
+
+bool TensorImpl::is_channels_last(MemoryFormat format) const {
+  if (format == MemoryFormat::Preserve) return contiguous_;
+  if (rank_ != (format == MemoryFormat::ChannelsLast ? 4 : 5)) return false;
+  const DimVector wanted = contiguous_strides(sizes(), format);
+  for (size_t d = 0; d < rank_; ++d)
+    if (sizes()[d] != 1 && strides()[d] != wanted[d]) return false;
+  return true;
+}
+
+bool TensorImpl::is_non_overlapping_and_dense() const {
+  if (contiguous_) return true;
+  // Grow a dense block by whichever dimension steps exactly over it.
+  for (int64_t block = 1; block < numel_;) {
+    size_t d = 0;
+    while (d < rank_ && (sizes()[d] == 1 || strides()[d] != block)) ++d;
+    if (d == rank_) return false;
+    block *= sizes()[d];
+  }
+  return true;
+}
+
+UndefinedTensorImpl::UndefinedTensorImpl() : TensorImpl(Storage(), DispatchKeySet(), TypeMeta()) {}
+// First among static constructors, also when linked statically.
+__attribute__((init_priority(101))) UndefinedTensorImpl UndefinedTensorImpl::singleton_;
+
+MemoryFormat TensorBase::suggest_memory_format() const {
+  if (is_contiguous()) return MemoryFormat::Contiguous;
+  for (MemoryFormat format : {MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d})
+    if (is_contiguous(format)) return format;
+  return MemoryFormat::Contiguous;
+}
+
+std::string TensorBase::toString() const {
+  return defined() ? str(key_set().highestPriorityTypeId(), scalar_type(), "Type") : "UndefinedType";
+}
+
+void TensorBase::throw_bad_access(ScalarType wanted) const {
+  MINIC10_CHECK(defined(), "data_ptr: the tensor is undefined");
+  MINIC10_CHECK(!is_meta(), "data_ptr: a meta tensor has no data");
+  MINIC10_FAIL("data_ptr: expected scalar type ", wanted, " but found ", scalar_type());
+}
+
+MINIC10_END_NAMESPACE

@@ -1,0 +1,78 @@
+// The kernels that are compiled once for each instruction set, and the choice among them.
+//
+// Note [No instruction leaks]
+// Only code in Highway's per-target namespaces uses more than the baseline instructions, and no file is built
+// with -mavx2 or the like. So an inline function that the linker shares between files always runs anywhere.
+#pragma once
+
+#include <minic10/util/Macros.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#if defined(__clang__)
+#define MINIC10_INDEPENDENT_ITERATIONS
+#else
+#define MINIC10_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+MINIC10_BEGIN_NAMESPACE
+namespace cpu {
+
+/// Computes `count` contiguous results. An input is either disjoint from `out` or the same as it.
+using Loop = void (*)(void* out, const void* const* inputs, int64_t count);
+
+enum class SimdLoop : uint8_t { Add, Sub, Mul, Div, Sqrt, Exp, Log, Tanh, Sigmoid, None };
+
+template <class T>
+struct Matrix {
+  const T* data;
+  int64_t row_stride, column_stride;
+
+  const T* at(int64_t row, int64_t column) const { return data + row * row_stride + column * column_stride; }
+};
+
+/// c = a * b, where a is rows x depth, b is depth x columns, and no size is 0.
+template <class T>
+struct MatrixProduct {
+  Matrix<T> a, b;
+  T* c;
+  int64_t c_row_stride, rows, columns, depth;
+};
+
+template <class T>
+struct FloatKernels {
+  Loop loops[int(SimdLoop::None)];
+  double (*sum)(const T* values, int64_t count);
+  T (*dot)(const T* a, const T* b, int64_t count);
+  /// totals[j] = the sum of rows[i * stride + j] over i.
+  void (*sum_rows)(T* totals, const T* rows, int64_t count, int64_t columns, int64_t stride);
+  void (*softmax)(T* out, const T* in, int64_t count, bool logarithm);
+  /// to[i][j] = from[j][i] for any elements of T's size. The steps are in bytes.
+  void (*transpose)(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
+                    int64_t columns);
+  void (*gemm)(const MatrixProduct<T>& product);
+};
+
+struct SimdKernels {
+  const char* level;
+  FloatKernels<float> floats;
+  FloatKernels<double> doubles;
+
+  template <class T>
+  const FloatKernels<T>& of() const {
+    if constexpr (std::is_same_v<T, float>)
+      return floats;
+    else
+      return doubles;
+  }
+};
+
+/// The best that the CPU runs and MINIC10_SIMD allows.
+const SimdKernels& simd();
+
+/// At least `bytes` of this thread's memory, aligned, valid until its next call.
+void* packing_buffer(int64_t bytes);
+
+}  // namespace cpu
+MINIC10_END_NAMESPACE

@@ -1,0 +1,174 @@
+// Loops over contiguous arrays. Simd.cpp includes this once for each target.
+
+template <class T>
+using Whole = hn::ScalableTag<T>;
+template <class T>
+constexpr int64_t kLanes = hn::MaxLanes(Whole<T>());
+
+// The last elements go through a padded vector, so a result never depends on its place in the array.
+template <class T>
+HWY_INLINE auto load_partial(const T* from, int64_t count, T padding) {
+  HWY_ALIGN T lanes[kLanes<T>];
+  hn::Store(hn::Set(Whole<T>(), padding), Whole<T>(), lanes);
+  std::memcpy(lanes, from, count * sizeof(T));
+  return hn::Load(Whole<T>(), lanes);
+}
+
+template <class T, class V>
+HWY_INLINE void store_partial(V vector, T* to, int64_t count) {
+  HWY_ALIGN T lanes[kLanes<T>];
+  hn::Store(vector, Whole<T>(), lanes);
+  std::memcpy(to, lanes, count * sizeof(T));
+}
+
+template <class T, class F>
+void unary(void* result, const void* const* inputs, int64_t count) {
+  const Whole<T> d;
+  T* out = static_cast<T*>(result);
+  const T* in = static_cast<const T*>(inputs[0]);
+  int64_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) hn::StoreU(F::of(d, hn::LoadU(d, in + i)), d, out + i);
+  if (i < count) store_partial(F::of(d, load_partial(in + i, count - i, T(1))), out + i, count - i);
+}
+
+template <class T, class F>
+void binary(void* result, const void* const* inputs, int64_t count) {
+  const Whole<T> d;
+  const hn::CappedTag<T, 1> one;
+  T* out = static_cast<T*>(result);
+  const T *a = static_cast<const T*>(inputs[0]), *b = static_cast<const T*>(inputs[1]);
+  int64_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>)
+    hn::StoreU(F::of(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
+  for (; i < count; ++i) hn::StoreU(F::of(hn::LoadU(one, a + i), hn::LoadU(one, b + i)), one, out + i);
+}
+
+/// The sum of a[i], or of a[i] * b[i]. Four accumulators hide the latency of an addition.
+template <class T, bool Multiply>
+HWY_INLINE T accumulate(const T* a, const T* b, int64_t count) {
+  const Whole<T> d;
+  hn::Vec<Whole<T>> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+  int64_t i = 0;
+  const auto add_next = [&](auto& total) HWY_ATTR {
+    total = Multiply ? hn::MulAdd(hn::LoadU(d, a + i), hn::LoadU(d, b + i), total)
+                     : hn::Add(hn::LoadU(d, a + i), total);
+    i += kLanes<T>;
+  };
+  while (i + 4 * kLanes<T> <= count)
+    add_next(sums[0]), add_next(sums[1]), add_next(sums[2]), add_next(sums[3]);
+  while (i + kLanes<T> <= count) add_next(sums[0]);
+  T total = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
+  for (; i < count; ++i) total += Multiply ? a[i] * b[i] : a[i];
+  return total;
+}
+
+// Short blocks added up in double keep the error from growing with the length.
+template <class T, bool Multiply>
+HWY_INLINE double accumulate_in_blocks(const T* a, const T* b, int64_t count) {
+  constexpr int64_t kBlock = 256 * kLanes<T>;
+  double total = 0;
+  for (int64_t i = 0; i < count; i += kBlock)
+    total += accumulate<T, Multiply>(a + i, b + i, HWY_MIN(kBlock, count - i));
+  return total;
+}
+
+template <class T>
+double sum(const T* values, int64_t count) {
+  return accumulate_in_blocks<T, false>(values, values, count);
+}
+
+template <class T>
+T dot(const T* a, const T* b, int64_t count) {
+  return T(accumulate_in_blocks<T, true>(a, b, count));
+}
+
+template <class T, int Rows>
+HWY_INLINE void add_rows(T* totals, const T* rows, int64_t columns, int64_t stride) {
+  const Whole<T> d;
+  int64_t j = 0;
+  for (; j + kLanes<T> <= columns; j += kLanes<T>) {
+    auto total = hn::LoadU(d, totals + j);
+    HWY_UNROLL(4)
+    for (int row = 0; row < Rows; ++row) total = hn::Add(total, hn::LoadU(d, rows + row * stride + j));
+    hn::StoreU(total, d, totals + j);
+  }
+  for (; j < columns; ++j)
+    for (int row = 0; row < Rows; ++row) totals[j] += rows[row * stride + j];
+}
+
+template <class T>
+void sum_rows(T* totals, const T* rows, int64_t count, int64_t columns, int64_t stride) {
+  std::memset(totals, 0, columns * sizeof(T));
+  int64_t row = 0;
+  for (; row + 4 <= count; row += 4) add_rows<T, 4>(totals, rows + row * stride, columns, stride);
+  for (; row < count; ++row) add_rows<T, 1>(totals, rows + row * stride, columns, stride);
+}
+
+// A NaN may get lost in the maximum, but it reaches the sum, and so every result.
+template <class T>
+void softmax(T* out, const T* in, int64_t count, bool logarithm) {
+  const Whole<T> d;
+  const int64_t whole = count - count % kLanes<T>, rest = count - whole;
+  const auto tail = load_partial(in + whole, rest, -std::numeric_limits<T>::infinity());
+  auto largest = tail;
+  for (int64_t i = 0; i < whole; i += kLanes<T>) largest = hn::Max(largest, hn::LoadU(d, in + i));
+  largest = hn::MaxOfLanes(d, largest);
+
+  for (int64_t i = 0; i < whole; i += kLanes<T>)
+    hn::StoreU(Exp::of(d, hn::Sub(hn::LoadU(d, in + i), largest)), d, out + i);
+  if (rest > 0) store_partial(Exp::of(d, hn::Sub(tail, largest)), out + whole, rest);
+  const double total = sum(out, count);
+
+  if (logarithm) {
+    const T shift = hn::GetLane(largest), log_total = T(std::log(total));
+    for (int64_t i = 0; i < count; ++i) out[i] = in[i] - shift - log_total;
+  } else {
+    const T scale = T(1 / total);
+    for (int64_t i = 0; i < count; ++i) out[i] *= scale;
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Transposes one square of 16-byte rows.
+template <class T>
+HWY_INLINE void transpose_square(char* to, int64_t to_step, const char* from, int64_t from_step) {
+  const hn::Full128<hwy::MakeUnsigned<T>> d;
+  const hn::Full128<uint64_t> pairs;
+  const auto load = [&](int row) HWY_ATTR {
+    return hn::LoadU(d, reinterpret_cast<const hwy::MakeUnsigned<T>*>(from + row * from_step));
+  };
+  const auto store_interleaved = [&](int row, auto a, auto b) HWY_ATTR {
+    const auto x = hn::BitCast(pairs, a), y = hn::BitCast(pairs, b);
+    hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, x, y)), d,
+               reinterpret_cast<hwy::MakeUnsigned<T>*>(to + row * to_step));
+    hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, x, y)), d,
+               reinterpret_cast<hwy::MakeUnsigned<T>*>(to + (row + 1) * to_step));
+  };
+  const auto a = load(0), b = load(1);
+  if constexpr (sizeof(T) == 8) {
+    store_interleaved(0, a, b);
+  } else {
+    const auto c = load(2), e = load(3);
+    store_interleaved(0, hn::InterleaveLower(d, a, b), hn::InterleaveLower(d, c, e));
+    store_interleaved(2, hn::InterleaveUpper(d, a, b), hn::InterleaveUpper(d, c, e));
+  }
+}
+#endif
+
+template <class T>
+void transpose(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
+               int64_t columns) {
+  constexpr int64_t kSize = sizeof(T);
+  int64_t done_rows = 0, done_columns = 0;
+#if HWY_TARGET != HWY_SCALAR
+  constexpr int64_t kSide = 16 / kSize;
+  done_rows = rows - rows % kSide;
+  done_columns = columns - columns % kSide;
+  for (int64_t j = 0; j < done_columns; j += kSide)
+    for (int64_t i = 0; i < done_rows; i += kSide)
+      transpose_square<T>(to + i * to_step + j * kSize, to_step, from + j * from_step + i * kSize, from_step);
+#endif
+  for (int64_t i = done_columns == columns ? done_rows : 0; i < rows; ++i)
+    for (int64_t j = i < done_rows ? done_columns : 0; j < columns; ++j)
+      std::memcpy(to + i * to_step + j * kSize, from + j * from_step + i * kSize, kSize);
+}

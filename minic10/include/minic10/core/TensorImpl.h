@@ -1,0 +1,111 @@
+// One view of a storage: element (i, j, ...) is at offset + i * strides[0] + j * strides[1] + ...
+#pragma once
+
+#include <minic10/core/DispatchKey.h>
+#include <minic10/core/Geometry.h>
+#include <minic10/core/Storage.h>
+
+MINIC10_BEGIN_NAMESPACE
+
+class MINIC10_API TensorImpl : public intrusive_ptr_target {
+ public:
+  static constexpr size_t kInlineRank = 5;
+
+  /// A tensor of shape [0].
+  TensorImpl(Storage storage, DispatchKeySet keys, TypeMeta dtype);
+  /// A contiguous tensor. The caller vouches that `storage` holds it.
+  TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes);
+  struct SameView {};
+  /// Another tensor on the same elements, for a view operator to adjust.
+  TensorImpl(SameView, const TensorImpl& base);
+  TensorImpl(const TensorImpl&) = delete;
+  TensorImpl& operator=(const TensorImpl&) = delete;
+  ~TensorImpl() override;
+
+  int64_t dim() const { return rank_; }
+  int64_t numel() const { return numel_; }
+  IntArrayRef sizes() const { return {geometry_, rank_}; }
+  IntArrayRef strides() const { return {geometry_ + rank_, rank_}; }
+  int64_t storage_offset() const { return offset_; }
+  TypeMeta dtype() const { return dtype_; }
+  size_t itemsize() const { return elementSize(dtype_); }
+  Device device() const { return device_; }
+  DispatchKeySet key_set() const { return keys_; }
+  bool has_storage() const { return bool(storage_); }
+  const Storage& storage() const { return storage_; }
+
+  bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
+    return format == MemoryFormat::Contiguous ? contiguous_ : is_channels_last(format);
+  }
+  /// Whether some order of the dimensions makes it contiguous.
+  bool is_non_overlapping_and_dense() const;
+
+  /// The first element, or null when there is none.
+  void* mutable_data() const {
+    char* base = numel_ == 0 ? nullptr : static_cast<char*>(storage_.mutable_data());
+    return base ? base + offset_ * int64_t(itemsize()) : nullptr;
+  }
+  const void* data() const { return mutable_data(); }
+
+  /// Counts the writes through this tensor and its views.
+  uint32_t version() const { return storage_ ? storage_.unsafeGetStorageImpl()->version() : 0; }
+  void bump_version() const { storage_.unsafeGetStorageImpl()->bump_version(); }
+
+  // These do not compare the view with its storage. Tensor's `as_strided_`, `set_` and `resize_` do.
+  void set_sizes_contiguous(IntArrayRef sizes);
+  void set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides);
+  void set_storage_offset(int64_t offset) { offset_ = offset; }
+  void set_storage_keep_dtype(Storage storage) { storage_ = std::move(storage); }
+  void set_size_and_stride(int64_t dim, int64_t size, int64_t stride) {
+    geometry_[dim] = size;
+    geometry_[rank_ + dim] = stride;
+    refresh();
+  }
+  void swap_dims(int64_t a, int64_t b) {
+    std::swap(geometry_[a], geometry_[b]);
+    std::swap(geometry_[rank_ + a], geometry_[rank_ + b]);
+    refresh();
+  }
+
+ protected:
+  void release_resources() override;
+
+ private:
+  void set_rank(size_t rank);
+  bool is_channels_last(MemoryFormat format) const;
+  void refresh() {
+    uint64_t count = 1;  // unsigned: sizes next to a zero may overflow on the way
+    bool contiguous = true;
+    for (size_t d = rank_; d-- > 0;) {
+      contiguous &= geometry_[d] == 1 || geometry_[rank_ + d] == int64_t(count);
+      count *= uint64_t(geometry_[d]);
+    }
+    numel_ = int64_t(count);
+    contiguous_ = contiguous || count == 0;
+  }
+
+  Storage storage_;
+  int64_t offset_ = 0;
+  int64_t numel_ = 0;
+  int64_t* geometry_ = inline_geometry_;  // the sizes, then the strides
+  uint32_t rank_ = 0;
+  DispatchKeySet keys_;
+  Device device_ = kCPU;
+  ScalarType dtype_;
+  bool contiguous_ = true;
+  int64_t inline_geometry_[2 * kInlineRank];
+};
+
+/// What an undefined Tensor points to, so that `dim()` and `numel()` need no null check.
+class MINIC10_API UndefinedTensorImpl final : public TensorImpl {
+ public:
+  static constexpr TensorImpl* singleton() noexcept { return &singleton_; }
+
+ private:
+  UndefinedTensorImpl();
+  static UndefinedTensorImpl singleton_;
+};
+
+using TensorImplPtr = intrusive_ptr<TensorImpl, UndefinedTensorImpl>;
+
+MINIC10_END_NAMESPACE

@@ -1,0 +1,175 @@
+// The tensor handle with its operators. ops/operators.txt lists them.
+#pragma once
+
+#include <minic10/core/IValue.h>
+#include <minic10/util/MaybeOwned.h>
+
+#include <tuple>
+
+MINIC10_BEGIN_NAMESPACE
+
+namespace indexing {
+class TensorIndex;
+}
+
+using TensorList = ArrayRef<Tensor>;
+
+/// The list type of operator signatures. Unlike libtorch's, its copies do not share their elements.
+template <class T>
+struct List : std::vector<T> {
+  using std::vector<T>::vector;
+  List() = default;
+  List(std::vector<T> elements) : std::vector<T>(std::move(elements)) {}
+  explicit List(ArrayRef<T> elements) : std::vector<T>(elements.begin(), elements.end()) {}
+  T get(size_t index) const { return this->at(index); }
+  void set(size_t index, T value) { this->at(index) = std::move(value); }
+  std::vector<T> vec() const { return *this; }
+};
+
+/// What `Tensor::type()` returns: device and dtype together, as older extensions ask for them.
+struct DeprecatedTypeProperties {
+  TensorOptions value;
+
+  ScalarType scalarType() const { return value.dtype(); }
+  DeviceType device_type() const { return value.device().type(); }
+  bool is_cuda() const { return device_type() == kCUDA; }
+  bool is_sparse() const { return false; }
+  TensorOptions options() const { return value; }
+  operator TensorOptions() const { return value; }
+  DeprecatedTypeProperties toScalarType(ScalarType dtype) const { return {value.dtype(dtype)}; }
+  std::string toString() const { return str(dispatch_key_of(device_type()), scalarType(), "Type"); }
+  bool operator==(const DeprecatedTypeProperties& other) const {
+    return scalarType() == other.scalarType() && device_type() == other.device_type();
+  }
+  bool operator!=(const DeprecatedTypeProperties& other) const { return !(*this == other); }
+  friend std::ostream& operator<<(std::ostream& stream, const DeprecatedTypeProperties& type) {
+    return stream << type.toString();
+  }
+};
+
+class Tensor : public TensorBase {
+ public:
+  Tensor() = default;
+  explicit Tensor(TensorImplPtr impl) : TensorBase(std::move(impl)) {}
+  explicit Tensor(const TensorBase& base) : TensorBase(base) {}
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+
+  // Assigning to a variable rebinds the handle. Assigning to a temporary, as in `a[0] = b`, writes elements.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+  Tensor& operator=(const Tensor& source) && { return copy_(source); }
+  Tensor& operator=(const Scalar& value) && { return fill_(value); }
+
+#include <minic10/ops/MethodDeclarations.inc>
+
+  template <class T>
+  T item() const {
+    return item().to<T>();
+  }
+  template <class T>
+  T* data() const {
+    return data_ptr<T>();
+  }
+  Tensor data() const { return detach(); }
+  DeprecatedTypeProperties type() const { return {options()}; }
+  Tensor to(TypeMeta dtype, bool non_blocking = false, bool copy = false) const {
+    return to(dtype.toScalarType(), non_blocking, copy);
+  }
+  Tensor toType(ScalarType dtype) const { return to(dtype); }
+  Tensor cuda() const { return to(kCUDA); }
+  Tensor mT() const { return transpose(-2, -1); }
+  // Without these, an int would choose the overload that takes `unbiased`.
+  Tensor var(int dim) const { return var(IntArrayRef(dim)); }
+  Tensor std(int dim) const { return std(IntArrayRef(dim)); }
+
+  MaybeOwned<Tensor> expect_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const& {
+    return is_contiguous(format) ? MaybeOwned<Tensor>::borrowed(*this)
+                                 : MaybeOwned<Tensor>::owned(clone(format));
+  }
+  MaybeOwned<Tensor> expect_contiguous(MemoryFormat format = MemoryFormat::Contiguous) && = delete;
+
+  Tensor operator[](int64_t index) const { return select(0, index); }
+  MINIC10_CPU_API Tensor operator[](const Scalar& index) const;
+  MINIC10_CPU_API Tensor operator[](const Tensor& index) const;
+
+  // Python's subscripts; see TensorIndex.h.
+  using Subscripts = std::initializer_list<indexing::TensorIndex>;
+  MINIC10_CPU_API Tensor index(ArrayRef<indexing::TensorIndex> subscripts) const;
+  MINIC10_CPU_API Tensor& index_put_(ArrayRef<indexing::TensorIndex> subscripts, const Tensor& value) const;
+  MINIC10_CPU_API Tensor& index_put_(ArrayRef<indexing::TensorIndex> subscripts, const Scalar& value) const;
+  MINIC10_CPU_API Tensor index(Subscripts subscripts) const;
+  MINIC10_CPU_API Tensor& index_put_(Subscripts subscripts, const Tensor& value) const;
+  MINIC10_CPU_API Tensor& index_put_(Subscripts subscripts, const Scalar& value) const;
+
+  Tensor operator-() const { return neg(); }
+  Tensor operator~() const { return bitwise_not(); }
+#define MINIC10_ASSIGNMENT(op, method)                               \
+  Tensor& operator op(const Tensor& other) { return method(other); } \
+  Tensor& operator op(const Scalar& other) { return method(other); }
+  MINIC10_ASSIGNMENT(+=, add_)
+  MINIC10_ASSIGNMENT(-=, sub_)
+  MINIC10_ASSIGNMENT(*=, mul_)
+  MINIC10_ASSIGNMENT(/=, div_)
+  MINIC10_ASSIGNMENT(%=, remainder_)
+  MINIC10_ASSIGNMENT(&=, bitwise_and_)
+  MINIC10_ASSIGNMENT(|=, bitwise_or_)
+  MINIC10_ASSIGNMENT(^=, bitwise_xor_)
+#undef MINIC10_ASSIGNMENT
+};
+
+static_assert(sizeof(Tensor) == sizeof(void*));
+
+#include <minic10/ops/Functions.inc>
+#include <minic10/ops/MethodDefinitions.inc>
+
+inline Tensor IValue::toTensor() const { return Tensor(toTensorBase()); }
+
+#define MINIC10_OPERATOR(op, method, reflected)                                       \
+  inline Tensor operator op(const Tensor& x, const Tensor& y) { return x.method(y); } \
+  inline Tensor operator op(const Tensor& x, const Scalar& y) { return x.method(y); } \
+  inline Tensor operator op(const Scalar& x, const Tensor& y) { return reflected; }
+MINIC10_OPERATOR(+, add, y.add(x))
+MINIC10_OPERATOR(*, mul, y.mul(x))
+// libtorch's C++ API gives the number the tensor's dtype in these three, unlike its Python API.
+MINIC10_OPERATOR(-, sub, full_like(y, x).sub_(y))
+MINIC10_OPERATOR(/, div, full_like(y, x).div_(y))
+MINIC10_OPERATOR(%, remainder, full_like(y, x).remainder_(y))
+MINIC10_OPERATOR(&, bitwise_and, y.bitwise_and(x))
+MINIC10_OPERATOR(|, bitwise_or, y.bitwise_or(x))
+MINIC10_OPERATOR(^, bitwise_xor, y.bitwise_xor(x))
+MINIC10_OPERATOR(==, eq, y.eq(x))
+MINIC10_OPERATOR(!=, ne, y.ne(x))
+MINIC10_OPERATOR(<, lt, y.gt(x))
+MINIC10_OPERATOR(<=, le, y.ge(x))
+MINIC10_OPERATOR(>, gt, y.lt(x))
+MINIC10_OPERATOR(>=, ge, y.le(x))
+#undef MINIC10_OPERATOR
+
+inline Tensor var(const Tensor& self, int dim) { return self.var(dim); }
+inline Tensor std(const Tensor& self, int dim) { return self.std(dim); }
+inline int64_t numel(const Tensor& self) { return self.numel(); }
+inline int64_t size(const Tensor& self, int64_t dim) { return self.size(dim); }
+inline int64_t stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
+inline bool is_floating_point(const Tensor& self) { return self.is_floating_point(); }
+inline ScalarType promote_types(ScalarType a, ScalarType b) { return promoteTypes(a, b); }
+MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Tensor& b);
+MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Scalar& b);
+
+namespace linalg {
+inline Tensor cholesky(const Tensor& self) { return linalg_cholesky(self); }
+}  // namespace linalg
+
+/// Restarts the one generator behind `rand` and its relatives.
+MINIC10_CPU_API void manual_seed(uint64_t seed);
+
+/// The kernels in use: "avx512", "avx2", "sse4", "neon" or "scalar". MINIC10_SIMD can name a lower level.
+MINIC10_CPU_API const char* simd_level();
+
+/// Prints in libtorch's format, splitting the columns of a matrix to fit `line_width`.
+MINIC10_CPU_API std::ostream& print(std::ostream& stream, const Tensor& tensor, int64_t line_width);
+inline std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
+  return print(stream, tensor, 80);
+}
+
+MINIC10_END_NAMESPACE

@@ -1,0 +1,156 @@
+#include <minic10/core/Parallel.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/Simd.h"
+#include "cpu/Types.h"
+#include "ops/Implementations.h"
+
+MINIC10_BEGIN_NAMESPACE
+namespace ops {
+namespace {
+
+template <class T>
+void multiply_serially(const cpu::MatrixProduct<T>& p) {
+  if constexpr (std::is_floating_point_v<T>) {
+    cpu::simd().of<T>().gemm(p);
+  } else {
+    for (int64_t i = 0; i < p.rows; ++i) {
+      T* row = p.c + i * p.c_row_stride;
+      std::fill_n(row, p.columns, 0);
+      for (int64_t k = 0; k < p.depth; ++k)
+        for (int64_t j = 0; j < p.columns; ++j) row[j] += *p.a.at(i, k) * *p.b.at(k, j);
+    }
+  }
+}
+
+/// `a`, `b` and the contiguous `c` are stacks of matrices of the same height.
+template <class T>
+void multiply_stacks(const Tensor& c, const Tensor& a, const Tensor& b) {
+  const int64_t count = c.size(0), rows = c.size(1), columns = c.size(2), depth = a.size(2);
+  const auto matrix = [](const Tensor& stack, int64_t i) {
+    return cpu::Matrix<T>{stack.data_ptr<T>() + i * stack.stride(0), stack.stride(1), stack.stride(2)};
+  };
+  // Threads share out the rows of all the matrices, or the columns of a single wide one.
+  const bool by_columns = count == 1 && columns > rows;
+  const int64_t lines = by_columns ? columns : rows, work_per_line = (by_columns ? rows : columns) * depth;
+  parallel_for(0, count * lines, cpu::grain_for(work_per_line / 32), [&](int64_t first, int64_t last) {
+    while (first < last) {
+      const int64_t i = first / lines, start = first % lines, taken = std::min(last - first, lines - start);
+      cpu::MatrixProduct<T> part{
+          matrix(a, i), matrix(b, i), c.data_ptr<T>() + i * rows * columns, columns, rows, columns, depth};
+      (by_columns ? part.columns : part.rows) = taken;
+      part.a.data = part.a.at(by_columns ? 0 : start, 0);
+      part.b.data = part.b.at(0, by_columns ? start : 0);
+      part.c += by_columns ? start : start * columns;
+      multiply_serially(part);
+      first += taken;
+    }
+  });
+}
+
+/// Factors in place, row by row, so that every sum is a dot product of two contiguous rows. Returns the order
+/// of the first leading minor that is not positive definite, or 0.
+int64_t factor_lower(double* matrix, int64_t size) {
+  const auto dot = cpu::simd().of<double>().dot;
+  for (int64_t i = 0; i < size; ++i) {
+    double* row = matrix + i * size;
+    for (int64_t j = 0; j < i; ++j) row[j] = (row[j] - dot(row, matrix + j * size, j)) / matrix[j * size + j];
+    const double pivot = row[i] - dot(row, row, i);
+    if (!(pivot > 0)) return i + 1;
+    row[i] = std::sqrt(pivot);
+    std::fill(row + i + 1, row + size, 0);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Tensor matmul_impl(const Tensor& self, const Tensor& other) {
+  MINIC10_CHECK(self.dim() > 0 && other.dim() > 0 && self.size(-1) == other.size(other.dim() == 1 ? 0 : -2),
+                "cannot multiply shapes ", self.sizes(), " and ", other.sizes());
+  require_same_dtype(self, other);
+  MINIC10_CHECK(self.scalar_type() != kBool, "not implemented for Bool");
+  const ScalarType wide = cpu::wide_type(self.scalar_type());
+  const Tensor a = (self.dim() == 1 ? self.unsqueeze(0) : self).to(wide);
+  const Tensor b = (other.dim() == 1 ? other.unsqueeze(1) : other).to(wide);
+  const DimVector batch =
+      infer_size_dimvector(a.sizes().slice(0, a.dim() - 2), b.sizes().slice(0, b.dim() - 2));
+  const int64_t count = checked_numel(batch), rows = a.size(-2), depth = a.size(-1), columns = b.size(-1);
+
+  DimVector sizes = batch;
+  if (self.dim() > 1) sizes.push_back(rows);
+  if (other.dim() > 1) sizes.push_back(columns);
+  if (depth == 0 || checked_numel(sizes) == 0) return self.new_zeros(sizes);
+
+  const auto as_stack = [&](const Tensor& matrices) {
+    DimVector expanded = batch;
+    expanded.append(matrices.sizes().end() - 2, matrices.sizes().end());
+    return matrices.expand(expanded).reshape({count, matrices.size(-2), matrices.size(-1)});
+  };
+  const Tensor result = allocate(sizes, wide);
+  cpu::with_wide_type(wide, [&]<class T>() {
+    // Against one matrix, a stack is just more rows, and that matrix is packed only once.
+    if (b.dim() == 2)
+      multiply_stacks<T>(result.view({1, -1, columns}), a.reshape({1, -1, depth}), b.unsqueeze(0));
+    else
+      multiply_stacks<T>(result.view({count, rows, columns}), as_stack(a), as_stack(b));
+  });
+  return dense(result, self.scalar_type());
+}
+
+Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {
+  MINIC10_CHECK(a.dim() == a_rank && b.dim() == b_rank, "expected ", a_rank, " and ", b_rank,
+                " dimensions, not shapes ", a.sizes(), " and ", b.sizes());
+  MINIC10_CHECK(a_rank < 3 || a.size(0) == b.size(0), "shapes ", a.sizes(), " and ", b.sizes(),
+                " differ in their batch size");
+  return matmul_impl(a, b);
+}
+
+Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha) {
+  require_same_dtype(self, product);
+  const Tensor addend = self.expand(product.sizes());
+  if (!alpha.equal(1)) product.mul_(alpha);
+  // With beta 0 the addend is ignored, even when it holds NaN.
+  return beta.equal(0) ? product : product.add_(addend, beta);
+}
+
+Tensor linear_impl(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias) {
+  const Tensor product = input.matmul(weight.t());
+  return Operand(bias) ? product.add_(*bias) : product;
+}
+
+Tensor outer_impl(const Tensor& self, const Tensor& vec2) {
+  MINIC10_CHECK(self.dim() == 1 && vec2.dim() == 1, "expected vectors, not shapes ", self.sizes(), " and ",
+                vec2.sizes());
+  return self.unsqueeze(1) * vec2;
+}
+
+Tensor cross_impl(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {
+  require_same_dtype(self, other);
+  const IntArrayRef sizes = self.sizes();
+  const int64_t d = dim.value_or(std::find(sizes.begin(), sizes.end(), 3) - sizes.begin());
+  MINIC10_CHECK(self.dim() == other.dim() && d < self.dim() && self.size(d) == 3 && other.size(d) == 3,
+                "shapes ", sizes, " and ", other.sizes(), " do not both have size 3 in dimension ", d);
+  return self.roll(-1, d) * other.roll(1, d) - self.roll(1, d) * other.roll(-1, d);
+}
+
+Tensor linalg_cholesky_impl(const Tensor& self, bool upper) {
+  MINIC10_CHECK(self.dim() >= 2 && self.size(-1) == self.size(-2), "expected square matrices, not shape ",
+                self.sizes());
+  MINIC10_CHECK(self.scalar_type() == kFloat || self.scalar_type() == kDouble, "not implemented for ",
+                self.scalar_type());
+  const Tensor factors = allocate(self.sizes(), kDouble);
+  initialise(factors, upper ? self.mT() : self);
+  const int64_t size = self.size(-1);
+  for (int64_t index = 0; index * size * size < factors.numel(); ++index) {
+    const int64_t minor = factor_lower(factors.data_ptr<double>() + index * size * size, size);
+    MINIC10_CHECK(minor == 0, "matrix ", index, " is not positive-definite: its leading minor of order ",
+                  minor, " is not");
+  }
+  return (upper ? factors.mT() : factors).to(self.scalar_type());
+}
+
+}  // namespace ops
+MINIC10_END_NAMESPACE

@@ -1,0 +1,46 @@
+// Reductions that are made of other operators.
+#include <cmath>
+
+#include "cpu/Types.h"
+#include "ops/Implementations.h"
+
+MINIC10_BEGIN_NAMESPACE
+namespace ops {
+
+Tensor norm_impl(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim) {
+  require_floating(self.scalar_type());
+  const double order = p ? p->toDouble() : 2;
+  const Tensor wide = self.to(cpu::wide_type(self.scalar_type()));
+  const auto norm = [&] {
+    if (order == 2) return wide.square().sum(dim, keepdim).sqrt();
+    if (order == 1) return wide.abs().sum(dim, keepdim);
+    if (order == 0) return wide.ne(0).sum(dim, keepdim);
+    if (std::isinf(order)) return extreme_values(wide.abs(), dim, keepdim, order > 0);
+    return wide.abs().pow(order).sum(dim, keepdim).pow(1 / order);
+  };
+  return norm().to(self.scalar_type());
+}
+
+Tensor variance(const Tensor& self, OptionalIntArrayRef dims, bool unbiased, bool keepdim) {
+  require_floating(self.scalar_type());
+  const Tensor wide = self.to(kDouble), squares = (wide - wide.mean(dims, true)).square_().sum(dims, keepdim);
+  const int64_t count = self.numel() / std::max<int64_t>(squares.numel(), 1);
+  return squares / std::max<int64_t>(count - unbiased, 0);
+}
+
+Tensor logsumexp_impl(const Tensor& self, IntArrayRef dim, bool keepdim) {
+  const ScalarType dtype = self.is_floating_point() ? self.scalar_type() : get_default_dtype_as_scalartype();
+  const Tensor wide = self.to(cpu::wide_type(dtype));
+  if (self.numel() == 0) return wide.sum(dim, keepdim).log().to(dtype);
+  const Tensor shift = wide.amax(dim, true).nan_to_num_(0, 0, 0);
+  const Tensor total = (wide - shift).exp_().sum(dim, keepdim);
+  return (total.log() + shift.view_as(total)).to(dtype);
+}
+
+Tensor median_impl(const Tensor& self) {
+  if (self.numel() == 0 || self.isnan().any().is_nonzero()) return self.new_full({}, NAN);
+  return std::get<0>(self.flatten().kthvalue((self.numel() + 1) / 2));
+}
+
+}  // namespace ops
+MINIC10_END_NAMESPACE

@@ -1,0 +1,39 @@
+# libminic10_python.so, minic10._C, and the "python" component, which is the content of the wheel.
+
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import pybind11; print(pybind11.get_include(), end='')"
+                OUTPUT_VARIABLE pybind11_include COMMAND_ERROR_IS_FATAL ANY)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c
+          "from importlib.metadata import files; print(*[f.locate() for f in files('pybind11') if f.name == 'LICENSE'], end='')"
+  OUTPUT_VARIABLE pybind11_license COMMAND_ERROR_IS_FATAL ANY)
+
+add_library(minic10_pybind11 INTERFACE)
+target_include_directories(minic10_pybind11 SYSTEM INTERFACE ${pybind11_include} ${Python_INCLUDE_DIRS})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host.py)
+file(READ host.py host_source)
+file(CONFIGURE OUTPUT ${generated}/host.inc CONTENT "R\"python(@host_source@)python\"\n" @ONLY)
+
+minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES
+  Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp TensorType.cpp Values.cpp)
+target_include_directories(minic10_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_compile_options(minic10_python_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+
+Python_add_library(_C MODULE WITH_SOABI _C.c)
+target_link_libraries(_C PRIVATE minic10_python)
+target_link_options(_C PRIVATE LINKER:--as-needed,--enable-new-dtags)
+set_target_properties(_C PROPERTIES
+  INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+set(wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS _C DESTINATION minic10 ${wheel})
+# A wheel cannot hold symbolic links, so each library is there once, under its SONAME.
+foreach(library minic10 minic10_cpu minic10_python)
+  install(FILES $<TARGET_SONAME_FILE:${library}> $<TARGET_FILE:${library}_archive> DESTINATION minic10/lib ${wheel})
+endforeach()
+install(DIRECTORY minic10 DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE PATTERN _names.pyi EXCLUDE)
+install(FILES ${generated}/__init__.pyi ${generated}/_names.py DESTINATION minic10 ${wheel})
+minic10_install_headers(minic10/include ${wheel})
+# Casters.h specialises pybind11's templates, so the package brings the release that it was built with.
+install(DIRECTORY ${pybind11_include}/pybind11 DESTINATION minic10/include ${wheel})
+install(FILES ${pybind11_license} DESTINATION minic10/include/pybind11 ${wheel})

@@ -1,0 +1,234 @@
+#include "python/Call.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+MINIC10_BEGIN_NAMESPACE
+namespace python {
+namespace {
+
+thread_local Call* innermost_call = nullptr;
+
+constexpr char kNoAutograd[] =
+    "an argument requires grad, and minic10 has no autograd, so the gradient would be lost; call this inside "
+    "a "
+    "torch.autograd.Function or under torch.no_grad(), or detach the argument";
+
+uint64_t mix_bytes(uint64_t hash, const char* bytes, size_t count) {
+  const auto mix = [](uint64_t state, const char* from, size_t size) {
+    uint64_t word = 0;
+    std::memcpy(&word, from, size);
+    return std::rotl((state ^ word) * 0x9e3779b97f4a7c15, 29);
+  };
+  uint64_t lanes[4] = {hash, 1, 2, 3};
+  size_t done = 0;
+  for (; done + sizeof lanes <= count; done += sizeof lanes)
+    for (size_t i = 0; i < 4; ++i) lanes[i] = mix(lanes[i], bytes + done + 8 * i, 8);
+  for (; done + 8 <= count; done += 8) lanes[0] = mix(lanes[0], bytes + done, 8);
+  for (; done < count; ++done) lanes[0] = mix(lanes[0], bytes + done, 1);
+  return lanes[0] + lanes[1] + lanes[2] + lanes[3];
+}
+
+// A write through a raw pointer leaves no trace but the bytes. Reading all of a large tensor twice could cost
+// more than the call, so beyond 16 KiB this looks at evenly spaced cache lines.
+uint64_t fingerprint(const Storage& storage) {
+  constexpr size_t kLine = 64, kLines = 256;
+  const auto* bytes = static_cast<const char*>(storage.data());
+  if (storage.nbytes() <= kLine * kLines) return mix_bytes(0, bytes, storage.nbytes());
+  uint64_t hash = 0;
+  for (size_t i = 0; i < kLines; ++i)
+    hash = mix_bytes(hash, bytes + (storage.nbytes() - kLine) * i / (kLines - 1), kLine);
+  return hash;
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return a.is_same_size(b) && (a.numel() == 0 || std::memcmp(a.contiguous().data_ptr(),
+                                                             b.contiguous().data_ptr(), a.nbytes()) == 0);
+}
+
+Object view_of_original(const char* function, PyObject* original, const Tensor& view) {
+  return host(function, "(OOOL)", original, to_tuple(view.sizes()).get(), to_tuple(view.strides()).get(),
+              static_cast<long long>(view.storage_offset()));
+}
+
+}  // namespace
+
+Call::Call(Framework fallback)
+    : outer_(std::exchange(innermost_call, this)), frame_(PyEval_GetFrame()), framework_(fallback) {}
+
+Call::~Call() {
+  innermost_call = outer_;
+  // Only after an exception is there anything left. What was written until then still counts.
+  if (!lent_.empty()) run_with_gil([](void* self) { static_cast<Call*>(self)->finish(); }, this);
+}
+
+Call* Call::current() {
+  return innermost_call && innermost_call->frame_ == PyEval_GetFrame() ? innermost_call : nullptr;
+}
+
+Framework Call::framework() const {
+  return framework_ != Framework::None ? framework_
+                                       : Framework(to_integer(host("default_framework", "()").get()));
+}
+
+Tensor Call::import(PyObject* object) {
+  constexpr size_t kMostWorthSearching = 16;
+  for (size_t i = 0; i < std::min(lent_.size(), kMostWorthSearching); ++i)
+    if (lent_[i].object.get() == object) return lent_[i].tensor;
+  const Framework framework = framework_of(object);
+  if (lent_.empty() || framework == Framework::Torch) framework_ = framework;
+
+  Tensor own = framework == Framework::Minic10 ? unwrap(object) : Tensor();
+  if (accepts_meta) {
+    const Object geometry = host("meta_geometry", "(O)", object);
+    const auto list = [&](int index) {
+      DimVector values;
+      for (PyObject* value : items_of(items_of(geometry.get())[index])) values.push_back(to_integer(value));
+      return values;
+    };
+    own = empty_strided(list(0), list(1),
+                        device(kMeta).dtype(ScalarType(to_integer(items_of(geometry.get())[2]))));
+  }
+  Imported imported =
+      own.defined() ? Imported() : import_memory(object, framework, framework == Framework::Torch);
+  const bool tracked = imported.requires_grad && !below_autograd && host("is_grad_enabled", "()").is_true();
+
+  lent_.reserve(4);
+  Lent& lent = lent_.emplace_back();
+  lent.object = Object::borrow(object);
+  if (own.defined()) return lent.tensor = own;
+  lent.imported = imported;
+  lent.tensor = imported.memory;
+  imported.owner->in_call = true;
+  if (imported.read_only || !imported.is_direct()) lend_stand_in(lent);
+  if (tracked || imported.read_only) {
+    auto* owner = static_cast<Foreign*>(lent.tensor.storage().unsafeGetStorageImpl()->owner());
+    owner->refusal = tracked ? kNoAutograd : "its memory belongs to a read-only array";
+  }
+  tracks_gradients_ |= tracked;
+
+  lent.storage = lent.tensor.storage();
+  lent.sizes.assign(lent.tensor.sizes().begin(), lent.tensor.sizes().end());
+  lent.strides.assign(lent.tensor.strides().begin(), lent.tensor.strides().end());
+  lent.data = lent.storage.data();
+  lent.is_out = true;
+  if (framework == Framework::Torch) lent.fingerprint = fingerprint(lent.storage);
+  return lent.tensor;
+}
+
+// A read-only array is copied too: nothing stops C++ from writing through a pointer, and its pages may be
+// mapped read-only or shared with a `bytes` object.
+void Call::lend_stand_in(Lent& lent) {
+  lent.tensor = lent.imported.resolve(lent.imported.memory);
+  lent.tensor.storage().unsafeGetStorageImpl()->set_owner(make_intrusive<Foreign>(Py_None, Framework::Other));
+}
+
+void Call::mark_written(const Tensor& tensor) {
+  for (const Lent& lent : lent_)
+    if (lent.tensor.is_same(tensor) && lent.imported.owner) lent.imported.owner->written = true;
+}
+
+Object Call::result(const Tensor& tensor) const {
+  if (!tensor.defined()) return Object::borrow(Py_None);
+  for (const Lent& lent : lent_)
+    if (lent.tensor.is_same(tensor)) return lent.object;
+  MINIC10_CHECK(!tracks_gradients_ || !tensor.is_floating_point(), kNoAutograd);
+
+  switch (framework()) {
+    case Framework::Torch:
+      // A view that torch makes itself shares the version counter of its base.
+      for (const Lent& lent : lent_)
+        if (lent.storage.is_alias_of(tensor.storage()) && lent.data == lent.storage.data() &&
+            lent.imported.is_direct() && lent.imported.owner->framework == Framework::Torch &&
+            tensor.dtype() == lent.tensor.dtype())
+          return view_of_original("torch_view", lent.object.get(), tensor);
+      return to_torch(tensor);
+    case Framework::NumPy: return to_numpy(tensor);
+    case Framework::Other:
+      return host("like", "(OO)", lent_.empty() ? Py_None : lent_[0].object.get(), wrap(tensor).get());
+    default: return wrap(tensor);
+  }
+}
+
+/// Returns whether `resize_`, `set_` or the like moved the tensor to other memory.
+bool Call::pass_on_new_geometry(const Lent& lent) {
+  const Tensor& now = lent.tensor;
+  const bool moved = !now.storage().is_alias_of(lent.storage) || lent.storage.data() != lent.data;
+  if (!moved && now.sizes() == lent.sizes && now.strides() == lent.strides && now.storage_offset() == 0)
+    return false;
+  MINIC10_CHECK(lent.imported.owner->framework == Framework::Torch && lent.imported.is_direct(),
+                "an argument of shape ", lent.sizes, " was changed in place to shape ", now.sizes(),
+                ", which only a plain torch tensor allows");
+  if (moved)
+    host("torch_assign", "(OO)", lent.object.get(), to_torch(now).get());
+  else
+    view_of_original("torch_restride", lent.object.get(), now);
+  return moved;
+}
+
+void Call::take_back(Lent& lent) {
+  const Imported& imported = lent.imported;
+  Foreign& owner = *imported.owner;
+  owner.in_call = false;
+  bool written = owner.written.exchange(false);
+  if (!lent.tensor.is_same(imported.memory)) {
+    pass_on_new_geometry(lent);
+    if (same_bits(lent.tensor, imported.resolve(imported.memory))) return;
+    MINIC10_CHECK(!imported.read_only, "the function wrote to a read-only array, which was left unchanged");
+    imported.memory.copy_(imported.resolve(lent.tensor));
+    return;
+  }
+  if (owner.framework == Framework::Torch)
+    written = written || lent.storage.data() != lent.data || fingerprint(lent.storage) != lent.fingerprint;
+  if (pass_on_new_geometry(lent)) return;
+  if (written) owner.report_write();
+
+  // If C++ has kept the tensor or a view of it, the memory must outlive `tensor.data = ...` in Python.
+  lent.tensor.reset();
+  lent.imported.memory.reset();
+  if (lent.storage.unique() || owner.framework != Framework::Torch || owner.held.release) return;
+  owner.held.resource = host("alias", "(O)", lent.object.get()).release();
+  owner.held.release = [](void* alias) { Py_DECREF(static_cast<PyObject*>(alias)); };
+}
+
+void Call::finish() {
+  // If one throws, the destructor goes on with the others.
+  for (; !lent_.empty(); lent_.pop_back())
+    if (std::exchange(lent_.back().is_out, false)) take_back(lent_.back());
+}
+
+bool is_tensor(PyObject* object) noexcept {
+  const bool found = guarded(false, [&] { return framework_of(object) != Framework::None; });
+  if (!found) PyErr_Clear();
+  return found;
+}
+
+bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept {
+  return guarded(false, [&] {
+    if (!Call::current()) {
+      const auto end = [](PyObject* capsule) {
+        delete static_cast<Call*>(PyCapsule_GetPointer(capsule, nullptr));
+      };
+      *call = Object::own(PyCapsule_New(new Call, nullptr, end)).release();
+    }
+    *tensor = innermost_call->import(object);
+    return true;
+  });
+}
+
+PyObject* export_result(const Tensor& tensor) noexcept {
+  return guarded([&] { return Call::current() ? Call::current()->result(tensor) : Call().result(tensor); });
+}
+
+void enter_call() noexcept {
+  if (Call* call = Call::current()) ++call->depth;
+}
+
+bool leave_call() noexcept {
+  Call* call = Call::current();
+  return !call || --call->depth > 0 || guarded(false, [&] { return call->finish(), true; });
+}
+
+}  // namespace python
+MINIC10_END_NAMESPACE

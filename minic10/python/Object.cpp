@@ -1,0 +1,119 @@
+#include "python/Object.h"
+
+#include <mutex>
+
+MINIC10_BEGIN_NAMESPACE
+namespace python {
+namespace {
+
+constexpr char kHostSource[] =
+#include "host.inc"
+    ;
+
+struct GilTask {
+  void (*task)(void*);
+  void* argument;
+
+  void run() const {
+    PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (!guarded(false, [&] { return task(argument), true; })) PyErr_WriteUnraisable(nullptr);
+    PyErr_Restore(type, value, traceback);
+  }
+};
+
+}  // namespace
+
+Object to_tuple(IntArrayRef values) {
+  return tuple_of(values, [](int64_t value) { return Object::own(PyLong_FromLongLong(value)); });
+}
+
+Object to_string(std::string_view text) {
+  return Object::own(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace"));
+}
+
+int64_t to_integer(PyObject* object) {
+  const int64_t value = PyLong_AsLongLong(Object::own(PyNumber_Index(object)).get());
+  if (value == -1 && PyErr_Occurred()) throw ErrorIsSet();
+  return value;
+}
+
+// The GIL guards the caches in this library. A guarded static could deadlock with it.
+PyObject* host_module() {
+  static PyObject* cached = nullptr;
+  if (cached) return cached;
+  Object module = Object::own(PyModule_New("minic10.host"));
+  PyObject* globals = PyModule_GetDict(module.get());
+  PyDict_SetItemString(globals, "__builtins__", PyEval_GetBuiltins());
+  const Object code = Object::own(Py_CompileString(kHostSource, "<minic10 host.py>", Py_file_input));
+  Object::own(PyEval_EvalCode(code.get(), globals, globals));
+  if (!cached) cached = module.release();
+  return cached;
+}
+
+void set_error(const Error& error) noexcept {
+  PyObject* also = dynamic_cast<const IndexError*>(&error)            ? PyExc_IndexError
+                   : dynamic_cast<const ValueError*>(&error)          ? PyExc_ValueError
+                   : dynamic_cast<const TypeError*>(&error)           ? PyExc_TypeError
+                   : dynamic_cast<const NotImplementedError*>(&error) ? PyExc_NotImplementedError
+                                                                      : PyExc_RuntimeError;
+  try {
+    PyErr_SetObject(host("error_class", "(O)", also).get(), to_string(error.what()).get());
+  } catch (const ErrorIsSet&) {
+    // That error is raised instead.
+  }
+}
+
+void translate_exception() noexcept {
+  try {
+    throw;
+  } catch (const ErrorIsSet&) {
+  } catch (const Error& error) {
+    set_error(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (...) {
+    PyErr_SetString(PyExc_RuntimeError, "unknown C++ exception");
+  }
+}
+
+void run_with_gil(void (*task)(void*), void* argument) noexcept {
+  if (!Py_IsInitialized()) return;  // a static tensor's destructor, after the interpreter has gone
+  if (!PyGILState_GetThisThreadState()) {
+    // Python's own queue is short, so it gets one entry for everything that waits here.
+    static std::mutex mutex;
+    static std::vector<GilTask> waiting;
+    static bool scheduled = false;
+    const auto drain = [](void*) {
+      std::unique_lock lock(mutex);
+      scheduled = false;
+      const std::vector<GilTask> tasks = std::exchange(waiting, {});
+      lock.unlock();
+      for (const GilTask& waited : tasks) waited.run();
+      return 0;
+    };
+    const std::lock_guard lock(mutex);
+    waiting.push_back({task, argument});
+    scheduled = scheduled || Py_AddPendingCall(drain, nullptr) == 0;
+    return;
+  }
+  const PyGILState_STATE state = PyGILState_Ensure();
+  GilTask{task, argument}.run();
+  PyGILState_Release(state);
+}
+
+PyTypeObject* make_type(const char* name, size_t size, std::vector<PyType_Slot> slots) {
+  const newfunc refuse = [](PyTypeObject* type, PyObject*, PyObject*) {
+    return PyErr_Format(PyExc_TypeError, "%s cannot be called; use a factory such as minic10.tensor",
+                        type->tp_name);
+  };
+  slots.push_back(slot(Py_tp_new, refuse));
+  slots.push_back({0, nullptr});
+  PyType_Spec spec{name, int(size), 0, Py_TPFLAGS_DEFAULT, slots.data()};
+  return reinterpret_cast<PyTypeObject*>(Object::own(PyType_FromSpec(&spec)).release());
+}
+
+}  // namespace python
+MINIC10_END_NAMESPACE

@@ -1,0 +1,70 @@
+"""The part of minic10.cpp_extension that needs setuptools."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._toolchain import CUDA_SUFFIXES, BuildError, compile_flags, include_paths, link_flags
+
+if TYPE_CHECKING:
+    Extension: Any
+    build_ext: Any
+else:
+    from setuptools import Extension
+    from setuptools.command.build_ext import build_ext
+
+
+def CppExtension(
+    name: str, sources: Sequence[str], *args: Any, static: bool | None = None, **kwargs: Any
+) -> Any:
+    """A setuptools.Extension built against minic10. `static` defaults to whether MINIC10_STATIC is 1."""
+    if static is None:
+        static = os.environ.get("MINIC10_STATIC") == "1"
+    given = kwargs.get("extra_compile_args") or []
+    flags = given.get("cxx", []) if isinstance(given, dict) else given
+    # minic10 itself is built for one Python version, so the limited API would promise too much.
+    flags = [flag for flag in flags if not flag.startswith("-DPy_LIMITED_API")]
+    kwargs.update(
+        extra_compile_args=compile_flags(name, flags),
+        extra_link_args=[
+            *(kwargs.get("extra_link_args") or []),
+            *(flag for flag in flags if flag.startswith("-fopenmp")),
+            *link_flags(name, static),
+        ],
+        include_dirs=[*(kwargs.get("include_dirs") or []), *include_paths()],
+        language="c++",
+        py_limited_api=False,
+    )
+    return Extension(name, list(sources), *args, **kwargs)
+
+
+def CUDAExtension(name: str, sources: Sequence[str], *args: Any, **kwargs: Any) -> Any:
+    """Lets a setup.py that also describes a CUDA extension run. BuildExtension leaves that one out."""
+    return CppExtension(name, sources, *args, **kwargs)
+
+
+class BuildExtension(build_ext):  # type: ignore[misc]
+    """setuptools' build_ext, under the name and with the options that torch's has."""
+
+    @classmethod
+    def with_options(cls, **_options: Any) -> type[BuildExtension]:
+        """torch's options choose how to run the compiler, and are ignored."""
+        return cls
+
+    def finalize_options(self) -> None:
+        extensions = self.distribution.ext_modules or []
+        for_gpu = [e for e in extensions if any(str(source).endswith(CUDA_SUFFIXES) for source in e.sources)]
+        names = ", ".join(extension.name for extension in for_gpu)
+        if for_gpu and len(for_gpu) == len(extensions):
+            raise BuildError(
+                f"{names} has GPU sources, and minic10 builds only CPU code; list only the C++ ones"
+            )
+        if for_gpu:
+            warnings.warn(f"minic10 builds only CPU code, so {names} is left out", stacklevel=1)
+            self.distribution.ext_modules = [
+                extension for extension in extensions if extension not in for_gpu
+            ]
+        super().finalize_options()

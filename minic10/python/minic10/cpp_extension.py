@@ -1,0 +1,138 @@
+"""Stands in for torch.utils.cpp_extension: a setup.py or a call of load() changes only its import line."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._library import load_library
+from ._toolchain import PACKAGE, BuildError, build_extension, include_paths, library_paths
+
+if TYPE_CHECKING:
+    from ._setuptools import BuildExtension, CppExtension, CUDAExtension
+
+__all__ = [
+    "CUDA_HOME",
+    "ROCM_HOME",
+    "BuildError",
+    "BuildExtension",
+    "CUDAExtension",
+    "CppExtension",
+    "include_paths",
+    "library_paths",
+    "load",
+    "load_inline",
+]
+
+# A setup.py commonly tests these to choose its CPU build.
+CUDA_HOME = ROCM_HOME = None
+
+_loaded: dict[tuple[str, str], Any] = {}
+
+
+def __getattr__(name: str) -> Any:
+    # load() works where setuptools is not installed.
+    if name in ("BuildExtension", "CppExtension", "CUDAExtension"):
+        return getattr(importlib.import_module("._setuptools", __package__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _folder_for(name: str, build_directory: str | os.PathLike[str] | None) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "minic10_extensions"
+    installation = sha256(f"{PACKAGE} {sys.version}".encode()).hexdigest()[:12]
+    folder = Path(
+        build_directory or Path(os.environ.get("MINIC10_EXTENSIONS_DIR") or cache) / installation / name
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def load(
+    name: str,
+    sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    extra_cflags: Sequence[str] | None = None,
+    extra_cuda_cflags: Sequence[str] | None = None,
+    extra_ldflags: Sequence[str] | None = None,
+    extra_include_paths: Sequence[str] | None = None,
+    build_directory: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+    with_cuda: bool | None = None,
+    is_python_module: bool = True,
+    *,
+    keep_intermediates: bool = True,
+    static: bool = False,
+) -> Any:
+    """Builds what has changed and loads it. Returns the module, or the path if it is not a Python module."""
+    if with_cuda:
+        raise BuildError("with_cuda is set, and minic10 builds only the CPU sources of an extension")
+    folder = _folder_for(name, build_directory)
+    built = build_extension(
+        name,
+        [sources] if isinstance(sources, (str, os.PathLike)) else sources,
+        folder,
+        objects=folder if keep_intermediates else None,
+        # torch joins flags with spaces and hands them to a shell, so one entry may hold several.
+        cflags=[
+            *shlex.split(" ".join(extra_cflags or [])),
+            *(f"-I{path}" for path in extra_include_paths or []),
+        ],
+        ldflags=shlex.split(" ".join(extra_ldflags or [])),
+        static=static,
+        verbose=verbose,
+    )
+    digest = sha256(built.read_bytes()).hexdigest()
+    if (name, digest) not in _loaded:
+        if any(loaded == name for loaded, _ in _loaded):
+            raise BuildError(
+                f"`{name}` has changed since this process loaded it; restart, or use another name"
+            )
+        _loaded[name, digest] = _import(name, built) if is_python_module else _load_operators(built)
+    return _loaded[name, digest]
+
+
+def _import(name: str, path: Path) -> Any:
+    spec: Any = importlib.util.spec_from_file_location(name, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _load_operators(path: Path) -> str:
+    load_library(path)
+    return str(path)
+
+
+def load_inline(
+    name: str,
+    cpp_sources: str | Sequence[str],
+    cuda_sources: str | Sequence[str] | None = None,
+    functions: str | Sequence[str] | Mapping[str, str] | None = None,
+    *,
+    build_directory: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Any:
+    """Like load(), from source text. Each of `functions` is bound under its own name."""
+    if cuda_sources:
+        raise BuildError("cuda_sources is set, and minic10 builds only the CPU sources of an extension")
+    lines = [
+        "#include <torch/extension.h>",
+        *([cpp_sources] if isinstance(cpp_sources, str) else cpp_sources),
+    ]
+    if functions is not None:
+        names = [functions] if isinstance(functions, str) else functions
+        lines.append("PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {")
+        for function in names:
+            doc = names[function] if isinstance(names, Mapping) else function
+            lines.append(f'  m.def("{function}", {function}, R"doc({doc})doc");')
+        lines.append("}")
+    folder = _folder_for(name, build_directory)
+    source, text = folder / "main.cpp", "\n".join(lines) + "\n"
+    if not source.exists() or source.read_text() != text:
+        source.write_text(text)
+    return load(name, source, build_directory=folder, **options)
