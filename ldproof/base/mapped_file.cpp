@@ -1,0 +1,197 @@
+#include "base/mapped_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/path.h"
+
+namespace ldproof {
+namespace {
+
+const uintptr_t kPageSize = getpagesize();
+std::atomic<const char*> lost_address{nullptr};
+
+struct Mappings {
+  std::mutex mutex;
+  std::unordered_set<const MappedFile*> live;
+  std::string shrunk;
+
+  void blame_if_lost(const MappedFile& file) {
+    std::string_view content = file.content();
+    if (lost_address >= content.data() && lost_address < content.data() + content.size())
+      shrunk = file.name();
+  }
+};
+
+Mappings& mappings() {
+  static auto* all = new Mappings;  // outlives every static that holds a file
+  return *all;
+}
+
+void* page_of(const void* address) {
+  return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) & ~(kPageSize - 1));
+}
+
+// See Note [Mapped files].
+void on_lost_page(int signal_number, siginfo_t* info, void*) {
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  if (info->si_code == BUS_ADRERR &&
+      mmap(page_of(info->si_addr), kPageSize, PROT_READ, kFlags, -1, 0) != MAP_FAILED) {
+    lost_address = static_cast<const char*>(info->si_addr);
+    return;
+  }
+  signal(signal_number, SIG_DFL);
+  raise(signal_number);
+}
+
+void guard_against_lost_pages() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    struct sigaction action = {};
+    action.sa_sigaction = on_lost_page;
+    action.sa_flags = SA_SIGINFO;
+    sigaction(SIGBUS, &action, nullptr);
+  });
+}
+
+void create_folders(const std::string& folder) {
+  if (access(folder.c_str(), F_OK) == 0 || folder == "." || folder == "/") return;
+  create_folders(dir_name(folder));
+  if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) throw_system_error(folder, errno);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+void throw_system_error(const std::string& path, int error) {
+  throw InputError(fmt::format("`{}`: {}", path, std::strerror(error)));
+}
+
+std::shared_ptr<const MappedFile> MappedFile::map(int descriptor, size_t size, std::string name) {
+  guard_against_lost_pages();
+  void* address = size ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
+  if (address == MAP_FAILED) {  // /proc, and some FUSE file systems
+    std::string content = read_descriptor(descriptor, name);
+    return from_memory(std::move(content), std::move(name));
+  }
+  std::shared_ptr<MappedFile> file(new MappedFile(std::move(name)));
+  file->content_ = {static_cast<const char*>(address), size};
+  file->mapped_ = true;
+  std::lock_guard lock(mappings().mutex);
+  mappings().live.insert(file.get());
+  return file;
+}
+
+std::shared_ptr<const MappedFile> MappedFile::from_memory(std::string content, std::string name) {
+  std::shared_ptr<MappedFile> file(new MappedFile(std::move(name)));
+  file->owned_ = std::move(content);
+  file->content_ = file->owned_;
+  return file;
+}
+
+std::shared_ptr<const MappedFile> MappedFile::open(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) throw_system_error(path, errno);
+  if (!S_ISREG(status.st_mode)) throw InputError(fmt::format("`{}`: not a regular file", path));
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw_system_error(path, errno);
+  return map(file.get(), status.st_size, path);
+}
+
+MappedFile::~MappedFile() {
+  if (!mapped_) return;
+  std::lock_guard lock(mappings().mutex);
+  if (mappings().shrunk.empty()) mappings().blame_if_lost(*this);
+  mappings().live.erase(this);
+  munmap(const_cast<char*>(content_.data()), content_.size());
+}
+
+void MappedFile::scan(std::string_view part, size_t overlap,
+                      const std::function<bool(std::string_view)>& visit) const {
+  constexpr size_t kPiece = 4 << 20;
+  for (size_t at = 0; at < part.size(); at += kPiece) {
+    std::string_view piece = part.substr(at, kPiece + overlap);
+    bool go_on = visit(piece);
+    if (mapped_ && part.size() > kPiece) madvise(page_of(piece.data()), piece.size(), MADV_DONTNEED);
+    if (!go_on) return;
+  }
+}
+
+void throw_if_a_file_shrank() {
+  if (!lost_address) return;
+  std::lock_guard lock(mappings().mutex);
+  for (const MappedFile* file : mappings().live)
+    if (mappings().shrunk.empty()) mappings().blame_if_lost(*file);
+  throw InputError(fmt::format("`{}`: the file shrank while it was read; try again", mappings().shrunk));
+}
+
+std::string read_descriptor(int descriptor, const std::string& name, size_t limit) {
+  std::string content;
+  char buffer[65536];
+  while (true) {
+    ssize_t count = read(descriptor, buffer, sizeof buffer);
+    if (count == 0) return content;
+    if (count < 0 && errno != EINTR) throw_system_error(name, errno);
+    if (count > 0) content.append(buffer, count);
+    if (content.size() > limit) throw InputError(fmt::format("`{}`: larger than {} MB", name, limit >> 20));
+  }
+}
+
+std::string read_input(const std::string& path) {
+  if (path == "-") return read_descriptor(STDIN_FILENO, "standard input");
+  // Opening without blocking makes a FIFO that has no writer read as empty.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw_system_error(path, errno);
+  fcntl(file.get(), F_SETFL, 0);
+  return read_descriptor(file.get(), path);
+}
+
+void write_descriptor(int descriptor, std::string_view content, const std::string& name) {
+  while (!content.empty()) {
+    ssize_t count = write(descriptor, content.data(), content.size());
+    if (count < 0 && errno != EINTR) throw_system_error(name, errno);
+    if (count > 0) content.remove_prefix(count);
+  }
+}
+
+void write_atomically(const std::string& path, std::string_view content) {
+  struct stat earlier = {};
+  bool exists = stat(path.c_str(), &earlier) == 0;
+  if (exists && !S_ISREG(earlier.st_mode)) {  // /dev/stdout and pipes must not be replaced
+    Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream) throw_system_error(path, errno);
+    return write_descriptor(stream.get(), content, path);
+  }
+  std::unique_ptr<char, decltype(&free)> resolved(realpath(path.c_str(), nullptr), free);
+  std::string target = resolved ? resolved.get() : path;
+  create_folders(dir_name(target));
+  std::string temporary = join_path(dir_name(target), ".ldproof-XXXXXX");
+  Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file) throw_system_error(path, errno);
+  try {
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(file.get(), exists ? earlier.st_mode & 0777 : 0666 & ~mask);
+    write_descriptor(file.get(), content, path);
+    if (fdatasync(file.get()) != 0 && errno != EINVAL) throw_system_error(path, errno);
+    if (rename(temporary.c_str(), target.c_str()) != 0) throw_system_error(path, errno);
+  } catch (const InputError&) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace ldproof

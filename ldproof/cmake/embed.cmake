@@ -1,0 +1,17 @@
+# embed(TARGET SYMBOL BUILT_BY FILE...): links the files' bytes, one after another, between SYMBOL and
+# SYMBOL_end. BUILT_BY is the target that makes them, or "".
+function(embed target symbol built_by)
+  set(text ".section .rodata\n.globl ${symbol}, ${symbol}_end\n.hidden ${symbol}, ${symbol}_end\n${symbol}:\n")
+  foreach(path IN LISTS ARGN)
+    string(APPEND text ".incbin \"${path}\"\n")
+  endforeach()
+  string(APPEND text "${symbol}_end:\n.section .note.GNU-stack, \"\", %progbits\n")
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.S)
+  file(CONFIGURE OUTPUT ${source} CONTENT "${text}" @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  add_library(${symbol} OBJECT ${source})
+  if(built_by)
+    add_dependencies(${symbol} ${built_by})
+  endif()
+  target_sources(${target} INTERFACE $<TARGET_OBJECTS:${symbol}>)
+endfunction()

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# ldproof's part of ./dev.
+
+LDPROOF_BUILD_PACKAGES=(
+  g++ cmake ninja-build
+  libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+  libdw-dev libelf-dev libbz2-dev liblzma-dev
+)
+# The real tools that the tests build fixtures with and compare against.
+LDPROOF_TEST_PACKAGES=(
+  binutils clang gcc-multilib libomp-dev lld mold musl-tools openmpi-bin patchelf rpm strace util-linux
+)
+
+# ldproof_configure [PRESET]
+ldproof_configure() {
+  local preset=${1:-release}
+  LDPROOF_BUILD=$ROOT/build/ldproof-$preset
+  LDPROOF_BUILD=${LDPROOF_BUILD%-release}
+  need_packages "${LDPROOF_BUILD_PACKAGES[@]}"
+  # Also regenerates when a source was added, which lint must see.
+  [ -f "$LDPROOF_BUILD/build.ninja" ] || cmake -S "$ROOT/ldproof" --preset "$preset" --log-level=WARNING >/dev/null
+  ninja -C "$LDPROOF_BUILD" build.ninja >/dev/null
+}
+
+# ldproof_build [PRESET]: silent when there is nothing to do, since `./dev ldproof` comes through here.
+ldproof_build() {
+  ldproof_configure "$@"
+  [ -x "$LDPROOF_BUILD/bin/ldproof" ] || say "building ldproof"
+  local log
+  log=$(ninja -C "$LDPROOF_BUILD" -j "$JOBS" ldproof 2>&1) || { printf '%s\n' "$log" >&2; die "the build failed"; }
+}
+
+ldproof_pytest() {
+  LDPROOF=$LDPROOF_BUILD/bin/ldproof LDPROOF_DEV_CACHE=$CACHE \
+    "$VENV/bin/python" -m pytest -q -rs -n "$JOBS" -p no:cacheprovider "$ROOT/ldproof/tests" "$@"
+}
+
+ldproof_test() {
+  need_packages "${LDPROOF_TEST_PACKAGES[@]}"
+  need_test_venv
+  ldproof_build
+  if [ "${1:-}" != --full ]; then
+    ldproof_pytest
+    return
+  fi
+  local setup
+  # shellcheck disable=SC1090
+  for setup in "$ROOT"/ldproof/tests/full_setup/*.sh; do . "$setup"; done
+  ldproof_pytest --full
+  ldproof_build sanitize
+  ldproof_pytest --sanitized
+}
+
+ldproof_install() {
+  ldproof_build
+  cmake --install "$LDPROOF_BUILD" --prefix "$1" --strip
+}

@@ -1,0 +1,157 @@
+#include "inspect/describe.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "base/path.h"
+
+namespace ldproof {
+namespace {
+
+std::vector<CandidateReport> describe_search(const Process& process, const Trail& trail) {
+  std::vector<CandidateReport> search;
+  bool ended = false;
+  for (const Candidate& tried : trail) {
+    // Past the winner, only other copies are of interest.
+    if (ended && tried.verdict != Verdict::kChosen) continue;
+    std::string outcome = tried.verdict == Verdict::kChosen   ? (ended ? "shadowed" : "chosen")
+                          : tried.verdict == Verdict::kAbsent ? "absent"
+                                                              : tried.reason;
+    bool has_owner = tried.rule == Rule::kRpath || tried.rule == Rule::kRunpath;
+    search.push_back({tried.path, std::string(rule_name(tried.rule)),
+                      has_owner ? process[tried.owner].path : "", outcome});
+    ended |= tried.ends_search();
+  }
+  return search;
+}
+
+// The search as it went, then the copies that it would have met next.
+Trail whole_search(const Process& process, ObjectId id, const Need& need) {
+  Trail trail = need.trail ? *need.trail : Trail();
+  const FileSystem& files = process.system().files;
+  std::set<FileId> seen = {process[id].id};
+  for (const Candidate& other : process.all_candidates(process[id].requester, need.name))
+    if (other.verdict == Verdict::kChosen &&
+        seen.insert(files.status(join_path(process.launch().cwd, other.path)).id).second)
+      trail.push_back(other);
+  return trail;
+}
+
+void add_requests(const Process& process, const Detail& detail, const std::vector<ObjectReport*>& reports) {
+  const FileSystem& files = process.system().files;
+  std::set<std::pair<ObjectId, FileId>> known;
+  auto add = [&](ObjectId requester, const Need& need) {
+    ObjectReport* report = need.object == kNoObject ? nullptr : reports[need.object];
+    if (!report) return;
+    if (detail.searches && !need.reused)
+      report->search = describe_search(process, whole_search(process, need.object, need));
+    if (!detail.shadows) return;
+    for (const Candidate& other : process.all_candidates(requester, need.name, need.reused)) {
+      const FileStatus& status = files.status(join_path(process.launch().cwd, other.path));
+      if (other.verdict == Verdict::kChosen && status.id != process[need.object].id &&
+          known.emplace(need.object, status.id).second)
+        report->shadows.push_back(other.path);
+    }
+  };
+  for (ObjectId id : process.load_order())
+    for (const Need& need : process[id].needs) add(id, need);
+  for (size_t i = 1; i < process.loads().size(); ++i) add(process.loads()[i].caller, process.loads()[i].root);
+}
+
+std::vector<BindingReport> describe_bindings(const Process& process) {
+  std::vector<BindingReport> all;
+  for (ObjectId id : process.load_order()) {
+    const Object& object = process[id];
+    if (!object.bindings || !object.elf) continue;
+    const DynamicSymbols& symbols = object.elf->symbols();
+    std::set<std::pair<uint32_t, ObjectId>> listed;
+    for (const Binding& binding : *object.bindings) {
+      Symbol symbol = symbols[binding.symbol];
+      if (symbol.is_local() || !listed.emplace(binding.symbol, binding.definer).second) continue;
+      const SymbolVersion* version = symbols.version(binding.symbol);
+      all.push_back({object.path, std::string(symbol.name), version ? std::string(version->name) : "",
+                     binding.definer == kNoObject ? "" : process[binding.definer].path,
+                     binding.depends_on_timing});
+    }
+  }
+  return all;
+}
+
+void add_loads(const Process& process, ProcessReport& report) {
+  for (size_t i = 0; i < process.loads().size(); ++i) {
+    const Load& load = process.loads()[i];
+    if (i)
+      report.dlopens.push_back(
+          {load.call.name, process[load.caller].path,
+           load.call.mode_known ? std::optional(mode_names(load.call.mode)) : std::nullopt,
+           load.succeeded ? process[load.root.object].path : "", load.error});
+    for (const Failure& failure : load.failures) {
+      const std::string& requester = process[failure.requester].path;
+      auto is_listed = [&](const MissingReport& missing) {
+        return missing.name == failure.name && missing.requested_by == requester;
+      };
+      if (failure.trail && std::none_of(report.missing.begin(), report.missing.end(), is_listed))
+        report.missing.push_back({failure.name, requester, describe_search(process, *failure.trail)});
+    }
+  }
+}
+
+}  // namespace
+
+ObjectReport describe_file(const Machine& machine, const std::string& path, const Detail& detail) {
+  const FileStatus& status = machine.files.status(path);
+  ObjectReport report{.path = path, .realpath = machine.files.realpath(path), .size = status.size};
+  const ElfFile* file = machine.system.elf(path);
+  if (file) report.soname = file->soname();
+  if (!detail.identity) return report;
+  if (file) report.build_id = file->build_id();
+  const Claim& claim = machine.packages.owner(path);
+  if (claim.package) report.package = {claim.package->manager, claim.package->name, claim.package->version};
+  report.recorded_sha256 = claim.sha256;
+  bool is_identified =
+      !report.build_id.empty() || (!claim.sha256.empty() && claim.size.value_or(status.size) == status.size);
+  if (detail.hashes == Detail::kHashAll || (detail.hashes == Detail::kHashUnidentified && !is_identified))
+    report.sha256 = machine.system.hash(path);
+  if (const auto& component = machine.components.identify(path))
+    report.component = {component->name, component->version, component->evidence};
+  for (const CompiledAgainst& built : machine.components.compiled_against(path))
+    report.compiled_against.push_back({built.name, built.version, built.evidence, built.is_lower_bound});
+  return report;
+}
+
+ProcessReport describe_process(const Machine& machine, const Process& process, const Detail& detail) {
+  ProcessReport report{.target = process.launch().program};
+  for (const std::string& difference : process.disagreements())
+    report.caveats.push_back("observation overrides the model: " + difference);
+  if (!detail.objects) return report;
+  std::vector<ObjectId> listed = process.load_order();
+  std::erase_if(listed, [&](ObjectId id) { return process[id].is_unobserved; });
+  report.objects.resize(listed.size());
+  std::vector<ObjectReport*> by_id(process.objects().size());
+  auto describe = [&](size_t i) {
+    const Object& object = process[listed[i]];
+    ObjectReport& entry = report.objects[i];
+    if (object.elf) entry = describe_file(machine, object.lookup_path, detail);
+    entry.path = object.path;
+    entry.realpath = object.realpath;
+    entry.requested_by = object.requester == kNoObject ? "" : process[object.requester].path;
+    entry.requested_as = object.requested_as;
+    entry.found_by = rule_name(object.is_preload ? Rule::kPreload : object.found.rule);
+    entry.found_through = object.found.entry;
+    entry.unloaded = object.state == Object::kUnloaded;
+    for (const Need& need : object.needs)
+      entry.needs.push_back({need.name, need.object == kNoObject ? "" : process[need.object].path});
+    by_id[listed[i]] = &entry;
+  };
+  if (detail.identity) {
+    parallel_for(listed.size(), describe);
+  } else {
+    for (size_t i = 0; i < listed.size(); ++i) describe(i);
+  }
+  if (detail.shadows || detail.searches) add_requests(process, detail, by_id);
+  add_loads(process, report);
+  if (detail.bindings) report.bindings = describe_bindings(process);
+  return report;
+}
+
+}  // namespace ldproof

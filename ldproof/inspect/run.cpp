@@ -1,0 +1,225 @@
+#include "inspect/run.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <set>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "observe/audit_log.h"
+
+namespace ldproof {
+namespace {
+
+struct Replayed {
+  Situation situation;
+  ProcessReport facts;  // pid, parent, arguments and caveats
+};
+
+bool is_loader(const System& system, const std::string& path) {
+  const ElfFile* file = system.elf(path);
+  return file && file->interpreter().empty() && file->soname().starts_with("ld");
+}
+
+Launch launch_of(const System& system, const Image& image) {
+  Launch launch{image.program, image.environment, image.cwd};
+  remove_audit_settings(launch.environment);
+  // Under `ld.so PROGRAM` the loader has taken itself off the arguments.
+  if (is_loader(system, image.program) && !image.argv.empty()) launch.program = image.argv[0];
+  return launch;
+}
+
+class Replay {
+ public:
+  Replay(const Machine& machine, const AuditLog& log)
+      : machine_(machine), log_(log), results_(log.images.size()) {
+    for (size_t i = 0; i < log.images.size(); ++i)
+      if (log.images[i].forked_from) forks_[*log.images[i].forked_from].emplace(log.images[i].forked_at, i);
+  }
+
+  std::vector<Replayed> run() {
+    parallel_for(log_.images.size(), [&](size_t i) {
+      const Image& image = log_.images[i];
+      // ldd lists libraries without running the program.
+      if (image.forked_from || image.episodes.empty() ||
+          image.environment.contains("LD_TRACE_LOADED_OBJECTS"))
+        return;
+      follow(i, Process(machine_.system, launch_of(machine_.system, image), Depth::kSymbols,
+                        &image.episodes[0].witness));
+    });
+    std::erase_if(results_, [](const Replayed& result) { return !result.situation.process; });
+    return std::move(results_);
+  }
+
+ private:
+  void follow(size_t index, Process process) {
+    const Image& image = log_.images[index];
+    Replayed& result = results_[index];
+    size_t inherited_loads = image.forked_from ? process.loads().size() : 0,
+           inherited_objects = process.load_order().size();
+    auto forks = forks_.contains(index) ? forks_.at(index) : std::multimap<int64_t, size_t>();
+    auto follow_forks_before = [&](int64_t sequence) {
+      for (; !forks.empty() && forks.begin()->first < sequence; forks.erase(forks.begin()))
+        follow(forks.begin()->second, process);
+    };
+    // A loop that opens one library again and again is reported once.
+    std::set<std::tuple<std::string, std::string, int, size_t>> idle_calls;
+    for (const Episode& episode : image.episodes) {
+      follow_forks_before(episode.sequence);
+      const OpenCall& call = episode.call;
+      if (episode.kind == Episode::kClose) {
+        process.unload(call.name);
+        idle_calls.clear();
+      } else if (episode.kind == Episode::kOtherNamespace) {
+        add_unique(result.facts.caveats,
+                   call.name + " was loaded into another namespace by dlmopen, and is not analysed");
+      } else if (episode.kind == Episode::kOpen &&
+                 (idle_calls.emplace(call.name, call.caller, call.mode, process.load_order().size()).second ||
+                  episode.witness.outcome == Witness::kSucceeded)) {
+        process.open(call, &episode.witness);
+      }
+    }
+    follow_forks_before(INT64_MAX);
+    auto failed = [](const Load& load) { return !load.failures.empty(); };
+    if (image.forked_from && process.load_order().size() == inherited_objects &&
+        std::none_of(process.loads().begin() + inherited_loads, process.loads().end(), failed))
+      return;
+    process.settle();
+    if (!image.is_hooked && process.loads().size() > 1)
+      result.facts.caveats.emplace_back(
+          "dlopen was not hooked: its modes are unknown, and a failed call by path is not seen");
+    result.facts.pid = image.pid;
+    result.facts.parent = image.parent_pid;
+    result.facts.argv = image.argv;
+    result.situation = {.process = std::make_shared<Process>(std::move(process)),
+                        .observed = true,
+                        .first_judged_load = inherited_loads};
+  }
+
+  const Machine& machine_;
+  const AuditLog& log_;
+  std::map<size_t, std::multimap<int64_t, size_t>> forks_;
+  std::vector<Replayed> results_;
+};
+
+// For a program that ran unobserved: the prediction in its place, and the reason.
+std::optional<Replayed> predict(const Machine& machine, ExecCall call, std::string obstacle) {
+  const System& system = machine.system;
+  std::string program =
+      call.searches_path ? system.find_program(call.program, call.environment, call.cwd) : call.program;
+  program = join_path(call.cwd, system.follow_scripts(join_path(call.cwd, program), call.environment));
+  if (!system.elf(program)) return std::nullopt;
+  if (std::string inherent = obstacle_to_observing(system, program); !inherent.empty()) obstacle = inherent;
+  if (obstacle.empty()) return std::nullopt;
+  remove_audit_settings(call.environment);
+  Replayed result{{.process = std::make_shared<Process>(
+                       system, Launch{program, call.environment, call.cwd, system.runs_secure(program)},
+                       Depth::kSymbols)}};
+  (call.spawns ? result.facts.parent : result.facts.pid) = call.pid;
+  result.facts.argv = call.argv;
+  result.facts.caveats.push_back(
+      fmt::format("not observed, because {}; what follows is predicted, and has no dlopen calls", obstacle));
+  return result;
+}
+
+void add_unobserved(const Machine& machine, const RunRequest& request, const Observation& observation,
+                    const AuditLog& log, std::vector<Replayed>& all) {
+  const Outcome& outcome = observation.outcome;
+  std::string obstacle = observation.obstacle;
+  if (outcome.exec_error)
+    obstacle = fmt::format("it could not be started ({})", std::strerror(outcome.exec_error));
+  if (obstacle.empty() && log.images.empty()) obstacle = "its loader did not start the audit module";
+  ExecCall command{
+      outcome.pid,      false, true, request.command[0], machine.files.working_directory(), request.command,
+      own_environment()};
+  if (auto first = predict(machine, command, obstacle)) all.insert(all.begin(), std::move(*first));
+  std::set<std::pair<std::string, Environment>> seen;
+  for (const ExecCall& call : log.execs)
+    if (seen.emplace(join_path(call.cwd, call.program), call.environment).second)
+      if (auto child =
+              predict(machine, call,
+                      has_audit_module(call.environment) ? "" : "its environment was cleared of LD_AUDIT"))
+        all.push_back(std::move(*child));
+}
+
+bool has_same_loader_variables(const Environment& a, const Environment& b) {
+  return variable(a, "LD_LIBRARY_PATH") == variable(b, "LD_LIBRARY_PATH") &&
+         variable(a, "LD_PRELOAD") == variable(b, "LD_PRELOAD");
+}
+
+// A fix worked if the command then succeeds and a fresh observation no longer has the finding.
+void try_fixes(const RunRequest& request, Report& report) {
+  for (Finding& finding : report.findings) {
+    for (Fix& fix : finding.fixes) {
+      if (fix.env.empty() || finding.severity == Severity::kNote) continue;
+      Environment before = own_environment();
+      auto apply = [](const std::string& name, const char* value) {
+        value ? setenv(name.c_str(), value, 1) : unsetenv(name.c_str());
+      };
+      for (const auto& [name, value] : fix.env) apply(name, value ? value->c_str() : nullptr);
+      Report again;
+      Outcome outcome = run_and_report(Machine(),
+                                       {.command = request.command,
+                                        .hook_calls = request.hook_calls,
+                                        .quiet = true,
+                                        .detail = {.objects = false}},
+                                       again);
+      for (const auto& [name, value] : fix.env)
+        apply(name, before.contains(name) ? before[name].c_str() : nullptr);
+      if (outcome.signal == SIGINT) return;
+      auto is_back = [&](const Finding& other) {
+        return other.code == finding.code && other.culprit == finding.culprit &&
+               other.severity != Severity::kNote;
+      };
+      fix.worked = outcome.status == 0 && std::none_of(again.findings.begin(), again.findings.end(), is_back);
+    }
+  }
+}
+
+}  // namespace
+
+Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report) {
+  Observation observation = observe_command(request.command, request.hook_calls, request.quiet);
+  const Outcome& outcome = observation.outcome;
+  AuditLog log = parse_audit_log(observation.log);
+  std::vector<Replayed> all = Replay(machine, log).run();
+  add_unobserved(machine, request, observation, log, all);
+  if (outcome.exec_error)
+    report.unreadable.push_back(
+        fmt::format("cannot run `{}`: {}", request.command[0], std::strerror(outcome.exec_error)));
+  if (log.is_damaged && !all.empty())
+    all[0].facts.caveats.emplace_back(
+        "the audit log is cut short, as by a full disk; later loads are absent");
+
+  Environment users = own_environment();
+  DiagnosisOptions options{.compare_hashes = request.detail.hashes == Detail::kHashAll};
+  std::vector<Diagnoses> diagnoses(all.size());
+  report.processes.resize(all.size());
+  auto last_image = std::find_if(all.rbegin(), all.rend(),
+                                 [&](const Replayed& one) { return one.facts.pid == outcome.pid; });
+  if (last_image != all.rend()) last_image->facts.status = outcome.status;
+  parallel_for(all.size(), [&](size_t i) {
+    auto& [situation, facts] = all[i];
+    situation.command_status = outcome.status;
+    situation.has_users_environment =
+        has_same_loader_variables(users, situation.process->launch().environment);
+    diagnoses[i] = examine(machine, situation, options);
+    ProcessReport& process = report.processes[i] =
+        describe_process(machine, *situation.process, request.detail);
+    std::tie(process.observed, process.pid, process.parent, process.status, process.argv) =
+        std::tie(situation.observed, facts.pid, facts.parent, facts.status, facts.argv);
+    process.caveats.insert(process.caveats.begin(), facts.caveats.begin(), facts.caveats.end());
+  });
+  Diagnoses together;
+  for (Diagnoses& some : diagnoses) std::move(some.begin(), some.end(), std::back_inserter(together));
+  report.findings = conclude(machine, std::move(together), options);
+  if (outcome.signal)
+    report.summary = fmt::format("the command was killed by SIG{}", sigabbrev_np(outcome.signal)
+                                                                        ? sigabbrev_np(outcome.signal)
+                                                                        : std::to_string(outcome.signal));
+  if (request.try_fixes) try_fixes(request, report);
+  return outcome;
+}
+
+}  // namespace ldproof

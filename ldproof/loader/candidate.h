@@ -1,0 +1,19 @@
+// The loader judges a file twice: by its header while it searches (Searcher::examine), and by its
+// segments once it has chosen it.
+#pragma once
+
+#include "system/system.h"
+
+namespace ldproof {
+
+struct Refusal {
+  const char* reason = nullptr;  // in the loader's words; null if the file maps
+  bool by_policy = false;        // the file is sound, but this mount or this loader will not map it
+};
+
+Refusal judge_mapping(const System& system, const LoaderProfile& profile, const std::string& path,
+                      bool by_dlopen);
+
+bool wants_executable_stack(const ElfFile& file);
+
+}  // namespace ldproof

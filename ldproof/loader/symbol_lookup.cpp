@@ -1,0 +1,126 @@
+// glibc: elf/dl-lookup.c. musl: ldso/dynlink.c, find_sym.
+#include "loader/symbol_lookup.h"
+
+namespace ldproof {
+namespace {
+
+// An undefined function with an address is a non-PIE program's PLT entry. It stands for the function
+// wherever an address is taken, but calls and TLS must reach the real thing.
+bool can_define(const Symbol& symbol, Reference::Kind kind) {
+  constexpr unsigned kCodeOrData =
+      1 << STT_NOTYPE | 1 << STT_OBJECT | 1 << STT_FUNC | 1 << STT_COMMON | 1 << STT_TLS | 1 << STT_GNU_IFUNC;
+  if (!symbol.value && symbol.section != SHN_ABS && symbol.type != STT_TLS) return false;
+  if (!symbol.defined() && kind != Reference::kAddress && kind != Reference::kCopy) return false;
+  return kCodeOrData >> symbol.type & 1;
+}
+
+uint32_t match_ignoring_versions(const DynamicSymbols& symbols, const HashedName& name,
+                                 Reference::Kind kind) {
+  uint32_t found = 0;
+  symbols.for_each_named(name, [&](uint32_t index, const Symbol& symbol) {
+    if (symbols.version_index(index) & DynamicSymbols::kHiddenVersion) return false;
+    if (can_define(symbol, kind) && symbol.binding != STB_LOCAL) found = index;
+    return true;
+  });
+  return found;
+}
+
+}  // namespace
+
+uint32_t match_definition(const DynamicSymbols& symbols, const HashedName& name, const SymbolVersion* version,
+                          Reference::Kind kind) {
+  uint32_t found = 0, default_version = 0, default_versions = 0;
+  bool is_local = false;
+  symbols.for_each_named(name, [&](uint32_t index, const Symbol& symbol) {
+    if (!can_define(symbol, kind)) return false;
+    uint16_t slot = symbols.version_index(index);
+    bool hidden = slot & DynamicSymbols::kHiddenVersion;
+    if (version && symbols.has_version_table()) {
+      // f@V takes f@V from any file, or a plain f, and never another version.
+      const SymbolVersion* has = symbols.version(index);
+      if (has ? has->name != version->name : hidden || version->hidden) return false;
+    } else if (!version && (slot & ~DynamicSymbols::kHiddenVersion) > 2) {
+      // A plain f takes the file's first version even when that is not the default; else the one default.
+      if (!hidden && !default_versions++) default_version = symbol.is_local() ? 0 : index;
+      return false;
+    }
+    found = index;
+    is_local = symbol.is_local();
+    return true;
+  });
+  if (found) return is_local ? 0 : found;
+  return default_versions == 1 ? default_version : 0;
+}
+
+Scope::Scope(const Process& process, const std::vector<ObjectId>& members)
+    : process_(process),
+      is_musl_(process.profile()->is_musl),
+      prefers_strong_(!is_musl_ && !process.launch().secure &&
+                      process.launch().environment.contains("LD_DYNAMIC_WEAK")) {
+  constexpr size_t kLongScope = 256;
+  members_.reserve(members.size());
+  for (ObjectId id : members) {
+    const ElfFile* file = process[id].elf;
+    complete_ &= file != nullptr;
+    if (file) members_.push_back({file->symbols().bloom(), &file->symbols(), id});
+  }
+  if (members_.size() > kLongScope) index_members();
+}
+
+void Scope::index_members() {
+  for (uint32_t position = 0; position < members_.size(); ++position) {
+    auto hashes = members_[position].symbols->stored_hashes();
+    if (!hashes) unindexed_.push_back(position);
+    for (uint32_t hash : hashes.value_or(std::vector<uint32_t>())) index_.emplace_back(hash, position);
+  }
+  std::sort(index_.begin(), index_.end());
+}
+
+Binding Scope::search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind) const {
+  Binding found{.kind = kind};
+  auto settles = [&](const Member& member) {
+    if (kind == Reference::kCopy && member.id == 0) return false;
+    uint32_t index = is_musl_ ? match_ignoring_versions(*member.symbols, name, kind)
+                              : match_definition(*member.symbols, name, version, kind);
+    if (!index) return false;
+    uint8_t binding = member.symbols->binding_of(index);
+    // The first match wins, weak or not, unless LD_DYNAMIC_WEAK is set.
+    bool tentative = prefers_strong_ && binding == STB_WEAK;
+    if (!tentative || found.definer == kNoObject)
+      found = {.definition = index,
+               .definer = member.id,
+               .kind = kind,
+               .is_unique = binding == STB_GNU_UNIQUE && !is_musl_};
+    return !tentative;
+  };
+  if (index_.empty()) {
+    for (const Member& member : members_)
+      if (member.bloom.admits(name.hash) && settles(member)) break;
+    return found;
+  }
+  std::vector<uint32_t> positions = unindexed_;
+  for (auto entry = std::lower_bound(index_.begin(), index_.end(), std::pair(name.hash >> 1, 0U));
+       entry != index_.end() && entry->first == name.hash >> 1; ++entry)
+    positions.push_back(entry->second);
+  std::sort(positions.begin(), positions.end());
+  for (uint32_t position : positions)
+    if (settles(members_[position])) break;
+  return found;
+}
+
+Binding Scope::bind(ObjectId referrer, const Reference& reference) const {
+  const DynamicSymbols& symbols = process_[referrer].elf->symbols();
+  Symbol symbol = symbols[reference.symbol];
+  Binding own{reference.symbol, reference.symbol, referrer, reference.kind};
+  if (symbol.is_local()) return own;
+  HashedName name(symbol.name);
+  const SymbolVersion* version = symbols.version(reference.symbol);
+  Binding found = search(name, version, reference.kind);
+  found.symbol = reference.symbol;
+  if (symbol.visibility != STV_PROTECTED || is_musl_) return found;
+  // A protected symbol binds to its own object; only a program's PLT entry can stand in for its address.
+  ObjectId real_definer = search(name, version, Reference::kCall).definer;
+  return real_definer != kNoObject && real_definer != referrer ? own : found;
+}
+
+}  // namespace ldproof

@@ -1,0 +1,61 @@
+// What the package managers' databases say, read directly: nothing is spawned.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "packages/requirement.h"
+
+namespace ldproof {
+
+class Database;
+
+struct Package {
+  std::string manager;  // pip, conda, dpkg or rpm
+  std::string name;
+  std::string version;
+  std::string build;      // conda's build string
+  std::string record;     // the file or folder that describes it
+  std::string installer;  // of a wheel: pip, uv, ...
+  const Database* database = nullptr;
+
+  std::string label() const { return name + " " + version; }
+  // "torch==2.5.1", in its manager's spelling.
+  std::string pin() const {
+    return name + (manager == "pip" ? "==" : manager == "rpm" ? "-" : "=") + version;
+  }
+};
+
+// A package's statement that it installed a file.
+struct Claim {
+  const Package* package = nullptr;
+  std::string path;
+  std::optional<uint64_t> size;
+  std::string sha256;
+};
+
+class Database {
+ public:
+  explicit Database(std::string location) : location_(std::move(location)) {}
+  virtual ~Database() = default;
+
+  // A site-packages folder, a conda prefix, or "/".
+  const std::string& location() const { return location_; }
+  // `path` has a real folder; its last component may be a link.
+  virtual std::vector<Claim> claims(const std::string& path) const = 0;
+
+  // The rest is known for Python environments only.
+  virtual std::vector<const Package*> packages() const { return {}; }
+  virtual std::vector<Requirement> requirements(const Package&) const { return {}; }
+  // Every listed file with a shared library's name, present or not.
+  virtual std::vector<Claim> libraries() const { return {}; }
+
+ private:
+  std::string location_;
+};
+
+// The indexes leave out the sources, headers and data that make up most of a package.
+bool may_be_native(std::string_view path);
+
+}  // namespace ldproof

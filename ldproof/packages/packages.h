@@ -1,0 +1,48 @@
+// Who owns a file, and what that owner requires. A database is read when a question first needs it.
+#pragma once
+
+#include "packages/databases.h"
+#include "system/system.h"
+
+namespace ldproof {
+
+// A requirement that the installed package does not meet.
+struct BrokenPin {
+  const Package* requirer = nullptr;
+  Requirement requirement;
+  const Package* installed = nullptr;
+};
+
+class Packages {
+ public:
+  explicit Packages(const System& system) : system_(system) {}
+
+  // Every wheel or conda package that lists the file or the link to it; the file need not exist.
+  std::vector<Claim> environment_claims(std::string_view path) const;
+  // The claim that the bytes on disk bear out best, from any manager; `package` is null if there is none.
+  const Claim& owner(std::string_view path) const;
+  // The same, without reading the system's much larger databases.
+  const Package* environment_owner(std::string_view path) const;
+
+  // The pip and conda databases of the environment that holds a path.
+  const std::vector<const Database*>& databases_around(std::string_view path) const;
+  const std::vector<Requirement>& requirements(const Package& package) const;
+  const Package* installed_beside(const Package& package, const std::string& normalised_name) const;
+  // The package itself, then all that it requires, directly or not, and is installed.
+  const std::vector<const Package*>& with_requirements(const Package& package) const;
+  std::vector<BrokenPin> broken_pins(const Package& package) const;
+
+ private:
+  const Database& pip(const std::string& site) const;
+  Claim best_claim(std::string_view path, const std::vector<Claim>& claims) const;
+
+  const System& system_;
+  Memo<std::string, std::unique_ptr<Database>> databases_;
+  Memo<std::string, std::vector<const Database*>> databases_by_folder_;
+  Memo<std::string, Claim> owners_;
+  Memo<const Package*, std::vector<Requirement>> requirements_;
+  Memo<const Package*, std::vector<const Package*>> closures_;
+  Memo<const Database*, std::map<std::string, const Package*>> names_;
+};
+
+}  // namespace ldproof

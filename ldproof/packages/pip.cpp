@@ -1,0 +1,108 @@
+// Installed wheels: NAME-VERSION.dist-info/{METADATA,RECORD,INSTALLER}.
+#include <deque>
+
+#include "base/path.h"
+#include "packages/databases.h"
+
+namespace ldproof {
+namespace {
+
+// RECORD spells a digest in URL-safe base64 without padding.
+std::string record_digest(std::string_view field) {
+  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  if (!field.starts_with("sha256=")) return "";
+  field.remove_prefix(7);
+  if (field.size() == 64) return lower_case(field);  // some build tools write hexadecimal
+  std::string bytes;
+  unsigned bits = 0, count = 0;
+  for (char c : field.substr(0, field.find('='))) {
+    size_t value = kAlphabet.find(c == '+' ? '-' : c == '/' ? '_' : c);
+    if (value == kAlphabet.npos) return "";
+    bits = bits << 6 | value;
+    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+  }
+  return bytes.size() == 32 ? hex(bytes) : "";
+}
+
+std::string unquote_csv(std::string_view field) {
+  if (field.size() < 2 || !field.starts_with('"')) return std::string(field);
+  std::string text;
+  for (size_t at = 1; at + 1 < field.size(); at += field[at] == '"' ? 2 : 1) text += field[at];
+  return text;
+}
+
+class PipDatabase : public Database {
+ public:
+  PipDatabase(const FileSystem& files, const std::string& site) : Database(site), files_(files) {
+    for (const FolderEntry& entry : files.list(site))
+      if (entry.name.ends_with(".dist-info")) add_package(join_path(site, entry.name));
+  }
+
+  std::vector<Claim> claims(const std::string& path) const override {
+    std::vector<Claim> found;
+    for (auto [entry, end] = claims_.equal_range(path); entry != end; ++entry) found.push_back(entry->second);
+    return found;
+  }
+
+  std::vector<const Package*> packages() const override {
+    std::vector<const Package*> all;
+    for (const Package& package : packages_) all.push_back(&package);
+    return all;
+  }
+
+  std::vector<Requirement> requirements(const Package& package) const override {
+    std::vector<Requirement> all;
+    for (const std::string& line :
+         header_values(decode_text(files_.read(package.record + "/METADATA").value_or("")), "Requires-Dist"))
+      all.push_back(parse_pip_requirement(line));
+    return all;
+  }
+
+  std::vector<Claim> libraries() const override {
+    std::vector<Claim> all;
+    for (const auto& [path, claim] : claims_)
+      if (LibraryName(path).is_library) all.push_back(claim);
+    return all;
+  }
+
+ private:
+  void add_package(const std::string& folder) {
+    // Other managers ship the wheel's records too, but strip or relocate the files after those were written.
+    std::string installer = lower_case(trim(files_.head(folder + "/INSTALLER", 64)));
+    if (any_glob_matches("conda dpkg debian rpm apt dnf spack nix*", installer) && !installer.empty()) return;
+    std::string metadata = decode_text(files_.head(folder + "/METADATA", 4096)), stem = base_name(folder);
+    stem.resize(stem.rfind('.'));
+    Strings name = header_values(metadata, "Name"), version = header_values(metadata, "Version");
+    const Package& package = packages_.emplace_back(
+        Package{.manager = "pip",
+                .name = name.empty() ? stem.substr(0, stem.find('-')) : name[0],
+                .version = version.empty() ? stem.substr(stem.find('-') + 1) : version[0],
+                .record = folder,
+                .installer = installer,
+                .database = this});
+    std::string record = decode_text(files_.read(folder + "/RECORD").value_or(""));
+    for (std::string_view line : split(record, "\n")) add_row(package, trim(line));
+  }
+
+  void add_row(const Package& package, std::string_view row) {
+    size_t size_at = row.rfind(','),
+           digest_at = size_at && size_at != row.npos ? row.rfind(',', size_at - 1) : row.npos;
+    if (digest_at == row.npos || !may_be_native(row.substr(0, digest_at))) return;
+    std::string path = join_path(location(), unquote_csv(row.substr(0, digest_at)));
+    if (LibraryName(path).is_library || contains(path, "..")) path = files_.real_entry(path);
+    claims_.emplace(path, Claim{&package, path, parse_number(row.substr(size_at + 1)),
+                                record_digest(row.substr(digest_at + 1, size_at - digest_at - 1))});
+  }
+
+  const FileSystem& files_;
+  std::deque<Package> packages_;
+  std::multimap<std::string, Claim> claims_;
+};
+
+}  // namespace
+
+std::unique_ptr<Database> read_pip_database(const FileSystem& files, const std::string& site) {
+  return std::make_unique<PipDatabase>(files, site);
+}
+
+}  // namespace ldproof

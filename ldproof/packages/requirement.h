@@ -1,0 +1,25 @@
+// A declared dependency: a wheel's Requires-Dist or a conda package's "depends".
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ldproof {
+
+struct Requirement {
+  std::string text;      // as written, without its marker
+  std::string name;      // normalised
+  std::string versions;  // ">=2.1,<3", with "|" between alternatives
+  std::string build;     // conda's build pattern
+  bool only_for_extra = false;
+
+  bool accepts(std::string_view version, std::string_view build_string = "") const;
+};
+
+// Lower case, with runs of "-", "_" and "." as one "-".
+std::string normalise_package_name(std::string_view name);
+Requirement parse_pip_requirement(std::string_view text);
+Requirement parse_conda_requirement(std::string_view text);
+bool version_meets(std::string_view version, std::string_view versions);
+
+}  // namespace ldproof

@@ -1,0 +1,105 @@
+#include "render/page.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+namespace ldproof {
+namespace {
+
+// Three-byte characters from U+3000 to U+DFFF, which holds the CJK scripts, take two cells.
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  for (unsigned char byte : text) width += (byte & 0xc0) == 0x80 ? 0 : byte >= 0xe3 && byte <= 0xed ? 2 : 1;
+  return width;
+}
+
+std::string_view own_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+}  // namespace
+
+Terminal describe_terminal(int descriptor) {
+  winsize size = {};
+  bool is_terminal = ioctl(descriptor, TIOCGWINSZ, &size) == 0;
+  return {parse_number(own_variable("COLUMNS")).value_or(size.ws_col),
+          is_terminal && own_variable("NO_COLOR").empty() && own_variable("TERM") != "dumb"};
+}
+
+void Page::put(std::string_view printable_text, Style style) {
+  constexpr const char* kCodes[] = {"",           "\033[1m",  "\033[2m",   "\033[1;31m",
+                                    "\033[1;33m", "\033[32m", "\033[1;34m"};
+  bool styled = terminal_.colour && style != Style::kPlain && !printable_text.empty();
+  text_.append(styled ? kCodes[static_cast<int>(style)] : "")
+      .append(printable_text)
+      .append(styled ? "\033[0m" : "");
+}
+
+void Page::line(const Row& spans, size_t indent, size_t hanging) {
+  if (!terminal_.width) return verbatim(spans, indent);
+  text_.append(indent, ' ');
+  size_t column = indent, spaces = 0;
+  for (const Span& span : spans) {
+    std::string text = printable(span.text);
+    bool first = true;
+    for (std::string_view word : split(text, " ")) {
+      spaces += !std::exchange(first, false);
+      if (word.empty()) continue;
+      if (spaces && column > indent + hanging && column + spaces + display_width(word) > terminal_.width) {
+        text_ += '\n';
+        column = 0;
+        spaces = indent + hanging;
+      }
+      text_.append(spaces, ' ');
+      put(word, span.style);
+      column += std::exchange(spaces, 0) + display_width(word);
+    }
+  }
+  text_ += '\n';
+}
+
+void Page::verbatim(const Row& spans, size_t indent) {
+  text_.append(indent, ' ');
+  for (const Span& span : spans) put(printable(span.text), span.style);
+  text_ += '\n';
+}
+
+void Page::table(const std::vector<Row>& rows, size_t indent) {
+  constexpr size_t kGutter = 2, kContinued = 4;
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    if (row.size() < 2) continue;
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], display_width(printable(row[i].text)));
+  }
+  for (const Row& row : rows) {
+    if (row.size() < 2) {
+      line(row, indent ? indent - kGutter : 0);
+      continue;
+    }
+    size_t column = indent, pending = indent;
+    for (size_t i = 0; i < row.size(); ++i) {
+      std::string cell = printable(row[i].text);
+      if (i && terminal_.width && column + widths[i] > terminal_.width) {
+        text_ += '\n';
+        column = pending = indent + kContinued;
+      }
+      if (!cell.empty()) text_.append(std::exchange(pending, 0), ' ');
+      put(cell, row[i].style);
+      pending += widths[i] - display_width(cell) + kGutter;
+      column += widths[i] + kGutter;
+    }
+    text_ += '\n';
+  }
+}
+
+void Page::gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+}
+
+}  // namespace ldproof

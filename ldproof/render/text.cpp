@@ -1,0 +1,133 @@
+#include "render/text.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/path.h"
+#include "components/catalogue.h"
+
+namespace ldproof {
+namespace {
+
+void write_fix(Page& page, const Fix& fix) {
+  Span mark = fix.worked     ? (*fix.worked ? Span{" (tried: it works)", Style::kGreen}
+                                            : Span{" (tried: it does not help)", Style::kRed})
+              : fix.verified ? Span{" (verified)", Style::kGreen}
+                             : Span{};
+  page.line({{"help: ", Style::kBlue}, {fix.text}, mark}, 2, 6);
+  if (!fix.command.empty()) page.verbatim({{fix.command, Style::kBold}}, 8);
+}
+
+std::string process_heading(const ProcessReport& process) {
+  constexpr size_t kLongest = 160;
+  std::string text = process.argv.empty() ? process.target : shell_line(process.argv);
+  if (text.size() > kLongest && !process.argv.empty())
+    text = text.substr(0, text.rfind(' ', kLongest)) + " ...";
+  return text;
+}
+
+bool has_more_than_the_runtime(const ProcessReport& process) {
+  return std::any_of(process.objects.begin(), process.objects.end(), [](const ObjectReport& object) {
+    const ComponentRule* rule = object.component ? rule_for_name(object.soname) : nullptr;
+    return object.component && object.component->name != "musl" &&
+           !(rule && (rule->traits & kCompilerRuntime));
+  });
+}
+
+// Launchers and workers repeat one another, and shells load nothing of interest. Only the rest is shown.
+void write_processes(Page& page, const Report& report, bool all) {
+  std::vector<std::set<std::string_view>> stacks;
+  for (const ProcessReport& process : report.processes) {
+    auto& stack = stacks.emplace_back();
+    for (const ObjectReport& object : process.objects) stack.insert(object.realpath);
+  }
+  std::vector<size_t> by_size(stacks.size()), shown;
+  for (size_t i = 0; i < by_size.size(); ++i) by_size[i] = i;
+  std::stable_sort(by_size.begin(), by_size.end(),
+                   [&](size_t a, size_t b) { return stacks[a].size() > stacks[b].size(); });
+  for (size_t i : by_size) {
+    auto covers = [&](size_t other) {
+      return std::includes(stacks[other].begin(), stacks[other].end(), stacks[i].begin(), stacks[i].end());
+    };
+    bool matters = has_more_than_the_runtime(report.processes[i]) || !report.processes[i].caveats.empty();
+    if (all || (matters && std::none_of(shown.begin(), shown.end(), covers))) shown.push_back(i);
+  }
+  if (shown.empty() && !stacks.empty()) shown.push_back(by_size[0]);
+  std::sort(shown.begin(), shown.end());
+  for (size_t i : shown) {
+    const ProcessReport& process = report.processes[i];
+    std::string facts = process.observed ? "observed" : "predicted";
+    if (process.pid) facts += fmt::format(", pid {}", *process.pid);
+    if (process.status) facts += fmt::format(", exit status {}", *process.status);
+    page.gap();
+    page.line({{process_heading(process), Style::kBold},
+               {fmt::format("  ({}, {})", facts, counted(process.objects.size(), "object")), Style::kFaint}});
+    for (const std::string& caveat : process.caveats) page.line({{"caveat: ", Style::kYellow}, {caveat}}, 2);
+    write_stack(page, process, all);
+  }
+  if (size_t hidden = stacks.size() - shown.size()) {
+    page.gap();
+    page.line({{counted(hidden, "other process", "other processes") +
+                    " loaded no further component; --all lists them",
+                Style::kFaint}});
+  }
+}
+
+void write_verdict(Page& page, const Report& report) {
+  Strings counts;
+  for (Severity severity : {Severity::kError, Severity::kWarning, Severity::kNote})
+    if (size_t count = report.count(severity)) counts.push_back(counted(count, severity_name(severity)));
+  bool is_clean = !report.count(Severity::kError) && !report.count(Severity::kWarning);
+  if (is_clean) counts.insert(counts.begin(), "no errors or warnings");
+  if (!report.unreadable.empty())
+    counts.push_back(counted(report.unreadable.size(), "input") + " not checked");
+  page.gap();
+  page.line({{join(counts, ", "), is_clean && report.unreadable.empty() ? Style::kGreen : Style::kBold},
+             {report.summary.empty() ? "" : ": " + report.summary}});
+}
+
+}  // namespace
+
+std::string package_text(const std::optional<PackageReport>& package) {
+  return package ? fmt::format("{} {} ({})", package->name, package->version, package->manager)
+                 : "no package";
+}
+
+void write_findings(Page& page, const Report& report, bool all) {
+  bool after_short_note = false;
+  for (const Finding& finding : report.findings) {
+    bool is_short = finding.severity == Severity::kNote && !all;
+    if (!is_short || !after_short_note) page.gap();
+    after_short_note = is_short;
+    Style style = finding.severity == Severity::kError     ? Style::kRed
+                  : finding.severity == Severity::kWarning ? Style::kYellow
+                                                           : Style::kFaint;
+    page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style},
+               {": " + finding.message, is_short ? Style::kPlain : Style::kBold}},
+              0, 4);
+    if (is_short) continue;
+    for (const std::string& line : finding.evidence) page.line(line, 2);
+    for (const Fix& fix : finding.fixes) write_fix(page, fix);
+  }
+}
+
+std::string render_text(const Report& report, const Terminal& terminal, bool all) {
+  Page page(terminal);
+  if (report.command == "tree") {
+    for (const ProcessReport& process : report.processes) {
+      page.gap();
+      write_tree(page, process, all);
+    }
+  } else if (all || report.command == "run" || report.command == "pid") {
+    write_processes(page, report, all);
+  }
+  write_findings(page, report, all);
+  bool nothing_was_read = report.processes.empty() && report.findings.empty() && report.summary.empty() &&
+                          !report.unreadable.empty();
+  if (!nothing_was_read && (report.command != "tree" || !report.findings.empty()))
+    write_verdict(page, report);
+  return page.text();
+}
+
+}  // namespace ldproof

@@ -1,0 +1,120 @@
+// The one result type of every command. Its JSON form is described by docs/report.schema.json.
+// An empty string stands for JSON's null wherever a field may be unknown.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace ldproof {
+
+constexpr int kReportSchema = 1;
+
+enum class Severity { kNote, kWarning, kError };
+std::string_view severity_name(Severity severity);
+
+// A variable's new value, or nullopt to unset it.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+struct Fix {
+  std::string text;
+  std::string command;  // a line to paste
+  EnvironmentChanges env;
+  Strings link_command;
+  bool verified = false;
+  std::optional<bool> worked;  // set by `run --try-fixes`
+};
+
+struct Finding {
+  std::string code;
+  Severity severity = Severity::kError;
+  std::string message;
+  std::string culprit;
+  Strings evidence;
+  std::vector<Fix> fixes;
+};
+
+struct PackageReport {
+  std::string manager, name, version;
+};
+
+struct ComponentReport {
+  std::string name, version, evidence;
+  bool is_lower_bound = false;  // for compiled_against only
+};
+
+// One place where the loader looked.
+struct CandidateReport {
+  std::string path;
+  std::string rule;
+  std::string owner;    // whose RPATH or RUNPATH
+  std::string outcome;  // "chosen", "absent", "shadowed", or why it was turned down
+};
+
+struct NeedReport {
+  std::string name;
+  std::string path;  // empty if nothing serves it
+};
+
+struct ObjectReport {
+  std::string path, realpath, soname, build_id;
+  uint64_t size = 0;
+  std::string sha256, recorded_sha256;
+  std::string requested_by, requested_as, found_by;
+  std::string found_through;  // the list entry as written, such as "$ORIGIN/../lib"
+  Strings shadows;
+  std::optional<PackageReport> package;
+  std::optional<ComponentReport> component;
+  std::vector<ComponentReport> compiled_against;
+  std::vector<NeedReport> needs;
+  std::vector<CandidateReport> search;  // only where asked for
+  bool unloaded = false;
+};
+
+struct DlopenReport {
+  std::string name, caller;
+  std::optional<Strings> mode;  // nullopt when it was not observed
+  std::string loaded, error;
+};
+
+struct MissingReport {
+  std::string name, requested_by;
+  std::vector<CandidateReport> search;
+};
+
+struct BindingReport {
+  std::string from, symbol, version, to;
+  bool depends_on_timing = false;
+};
+
+struct ProcessReport {
+  bool observed = false;
+  std::optional<int64_t> pid, parent, status;
+  Strings argv;
+  std::string target;  // the file that was judged
+  std::vector<DlopenReport> dlopens;
+  std::vector<MissingReport> missing;
+  std::vector<ObjectReport> objects;
+  std::optional<std::vector<BindingReport>> bindings;
+  Strings caveats;  // what could not be observed, and where the model had to yield
+
+  const ObjectReport* object(std::string_view path) const;
+};
+
+struct Report {
+  std::string command;  // the ldproof command that made it
+  std::string host;
+  std::optional<int64_t> rank;
+  std::string root;
+  std::string summary;  // what was looked at, in one line
+  std::vector<ProcessReport> processes;
+  std::vector<Finding> findings;
+  Strings unreadable;  // one line for each input that got no answer
+
+  size_t count(Severity severity) const;
+};
+
+}  // namespace ldproof

@@ -1,0 +1,28 @@
+import pytest
+
+pytest.register_assert_rewrite("workshop")
+
+from workshop import Workshop  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run what is slow or large")
+    parser.addoption("--sanitized", action="store_true", help="LDPROOF is the dynamic, sanitized build")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: runs only under --full")
+    config.addinivalue_line("markers", "static: needs the static binary, which loader variables cannot reach")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("full") and not config.getoption("--full"):
+            item.add_marker(pytest.mark.skip(reason="slow or large: run ./dev test --full"))
+        if item.get_closest_marker("static") and config.getoption("--sanitized"):
+            item.add_marker(pytest.mark.skip(reason="needs the static binary"))
+
+
+@pytest.fixture
+def w(tmp_path):
+    return Workshop(tmp_path)

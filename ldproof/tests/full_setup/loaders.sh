@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# Older and newer glibc loaders, AArch64 under emulation, and conda's torch.
+need_packages qemu-user gcc-12-aarch64-linux-gnu libc6-dev-arm64-cross
+for release in 2.17 2.28 2.34 2.39; do
+  need_conda_env "glibc-$release" "sysroot_linux-64=$release" || true
+done
+need_conda_env torch-cpu python=3.13 'pytorch=2.14.1=cpu_mkl_py313*' numpy || true
+need_venv stack
