@@ -62,7 +62,7 @@ minic10_test() {
   "$ROOT/build/minic10-asan/bin/minic10_tests" --gtest_brief=1
   # Python is not built with the sanitizer, and never frees some of its memory.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
-    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 minic10_pytest "$ROOT/build/minic10-asan" tests/python
+    CXXFLAGS="-O0 -fsanitize=address,undefined" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 minic10_pytest "$ROOT/build/minic10-asan" tests/python
 }
 
 minic10_bench() {

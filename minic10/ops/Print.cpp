@@ -1,5 +1,7 @@
-// libtorch's way of printing: one number format for each matrix, and a last line with type and shape.
+// libtorch's way of printing, odd spacing included: one number format for each matrix, and a last line with
+// type and shape.
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdio>
 
@@ -39,7 +41,14 @@ NumberFormat choose_format(ArrayRef<double> values) {
   return {"%*.4f", std::max(most, 1) + 6};
 }
 
-std::string shortest(double value) { return NumberFormat{"%*g", 0}(value); }
+/// The fewest digits that identify the value.
+std::string shortest(double value) {
+  const bool plain = value == 0 || (std::abs(value) >= 1e-4 && std::abs(value) < 1e16);
+  char text[64];
+  return {text, std::to_chars(text, std::end(text), value,
+                              plain ? std::chars_format::fixed : std::chars_format::scientific)
+                    .ptr};
+}
 
 void print_vector(std::string& text, ArrayRef<double> values) {
   const NumberFormat format = choose_format(values);
@@ -57,7 +66,7 @@ void print_matrix(std::string& text, ArrayRef<double> values, int64_t columns, i
     if (per_line < columns) text += str(first > 0 ? "\n" : "", "Columns ", first + 1, " to ", last, margin);
     if (format.scale != 1) text += shortest(format.scale) + " *\n" + margin;
     for (size_t row = 0; row < values.size(); row += columns) {
-      if (row > 0) text += margin;
+      if (row > 0) text += format.scale != 1 ? margin + ' ' : margin;
       for (int64_t column = first; column < last; ++column)
         text += format(values[row + column]) + (column + 1 < last ? ' ' : '\n');
     }
@@ -75,7 +84,7 @@ void print_matrices(std::string& text, ArrayRef<double> values, IntArrayRef size
       matrix = matrix * sizes[d] + position[d];
       text += std::to_string(position[d] + 1) + ',';
     }
-    text += ".,.) = \n ";
+    text += ".,.) = \n";
     print_matrix(text, values.slice(matrix * per_matrix, per_matrix), sizes.back(), line_width, 1);
     for (size_t d = 0; d < position.size() && ++position[d] == sizes[d]; ++d) position[d] = 0;
   }

@@ -21,7 +21,12 @@ target_compile_options(minic10_python_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 
 Python_add_library(_C MODULE WITH_SOABI _C.c)
 target_link_libraries(_C PRIVATE minic10_python)
-target_link_options(_C PRIVATE LINKER:--as-needed,--enable-new-dtags)
+# Note [DT_RPATH under Python]
+# conda's Python finds its own, newer libstdc++ through its DT_RPATH, which an object with DT_RUNPATH does not
+# search. Imported first, such an object would load the system's libstdc++, and torch could then not be imported.
+foreach(target _C minic10_python)
+  target_link_options(${target} PRIVATE LINKER:--as-needed,--disable-new-dtags)
+endforeach()
 set_target_properties(_C PROPERTIES
   INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -13,12 +13,17 @@
 #include <climits>
 #include <cmath>
 #include <iostream>
+#include <stdexcept>
+
+// Extensions must compile unchanged, so they get more. A program is spared the time.
+#ifdef TORCH_API_INCLUDE_EXTENSION_H
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <set>
-#include <stdexcept>
 #include <unordered_map>
 #include <unordered_set>
+#endif
 
 MINIC10_BEGIN_NAMESPACE
 namespace compat {

@@ -28,10 +28,10 @@ MINIC10_END_NAMESPACE
   }()
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `alias` is a name to declare.
-#define AT_PRIVATE_CASE_TYPE_USING_HINT(type, alias, ...)                               \
-  case type: {                                                                          \
-    using alias [[maybe_unused]] = typename ::minic10::ScalarTypeToCPPType<type>::type; \
-    return __VA_ARGS__();                                                               \
+#define AT_PRIVATE_CASE_TYPE_USING_HINT(dtype, alias, ...)                   \
+  case dtype: {                                                              \
+    using alias [[maybe_unused]] = ::c10::impl::ScalarTypeToCPPTypeT<dtype>; \
+    return __VA_ARGS__();                                                    \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 #define AT_DISPATCH_CASE(type, ...) AT_PRIVATE_CASE_TYPE_USING_HINT(type, scalar_t, __VA_ARGS__)

@@ -64,4 +64,8 @@ def tensor_repr(tensor: Any) -> str:
         notes += [f"size={tensor.shape}"] * (tensor.shape != (0,))
     if tensor.dtype.name not in (("float32", "int64", "bool") if has_values else ("float32",)):
         notes.append(f"dtype={tensor.dtype}")
-    return _PREFIX + ", ".join([body, *notes]) + ")"
+    text = _PREFIX + body
+    for note in notes:
+        fits = len(text.rpartition("\n")[2]) + len(note) + 4 <= _WIDTH
+        text += (", " if fits else ",\n" + " " * len(_PREFIX)) + note
+    return text + ")"

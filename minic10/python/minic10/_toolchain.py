@@ -16,6 +16,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 _LIBRARIES = ("minic10_python", "minic10_cpu", "minic10")
+_INHERIT_RUN_PATH = "-Wl,--disable-new-dtags"  # see Note [DT_RPATH under Python]
 CUDA_SUFFIXES = (".cu", ".hip")
 
 
@@ -51,6 +52,7 @@ def link_flags(name: str, static: bool) -> list[str]:
             f"-Wl,--exclude-libs,{':'.join(archives)}",
             f"-Wl,--version-script={PACKAGE / 'static.map'}",
             "-pthread",
+            _INHERIT_RUN_PATH,
         ]
     # The first run path finds the package beside an installed extension, in any environment.
     beside = "$ORIGIN/" + "../" * name.count(".") + "minic10/lib"
@@ -58,7 +60,8 @@ def link_flags(name: str, static: bool) -> list[str]:
         # An extension with only TORCH_LIBRARY calls nothing in libminic10_python, yet needs its bridge to torch.
         "-Wl,--push-state,--no-as-needed",
         *(str(next(folder.glob(f"lib{library}.so*"))) for library in _LIBRARIES),
-        "-Wl,--pop-state,--enable-new-dtags",
+        "-Wl,--pop-state",
+        _INHERIT_RUN_PATH,
         *("-Xlinker", "-rpath", "-Xlinker", f"{beside}:{folder}"),
     ]
 

@@ -8,8 +8,8 @@
 MINIC10_BEGIN_NAMESPACE
 
 /// CPU computes and Meta holds shapes without data. The others wait for a back end to register kernels.
-enum class DeviceType : int8_t { CPU, CUDA, HIP, XPU, MPS, Meta, PrivateUse1 };
-inline constexpr int kDeviceTypeCount = 7;
+enum class DeviceType : int8_t { CPU, CUDA, HIP, XPU, MPS, Meta, PrivateUse1, COMPILE_TIME_MAX_DEVICE_TYPES };
+inline constexpr int kDeviceTypeCount = int(DeviceType::COMPILE_TIME_MAX_DEVICE_TYPES);
 
 inline constexpr DeviceType kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA, kHIP = DeviceType::HIP,
                             kXPU = DeviceType::XPU, kMPS = DeviceType::MPS, kMeta = DeviceType::Meta,

@@ -1,0 +1,180 @@
+"""Measures minic10 against libtorch in one run: compare.py BUILD_FOLDER [operators|program|extension]..."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import resource
+import subprocess
+import sys
+import sysconfig
+import time
+import timeit
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(sys.argv[1]).resolve()
+OUT = BUILD / "bench" / "out"
+TORCH = Path(sysconfig.get_path("purelib")) / "torch"
+PACKAGE = BUILD / "site" / "minic10"
+
+TORCH_FLAGS = [
+    *(f"-I{TORCH}/include{folder}" for folder in ("", "/torch/csrc/api/include")),
+    *(f"-L{TORCH}/lib", f"-Wl,-rpath,{TORCH}/lib", "-ltorch_cpu", "-lc10"),
+]
+MINIC10_FLAGS = [
+    *(f"-I{PACKAGE}/include{folder}" for folder in ("", "/minic10/compat")),
+    *(f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lminic10_cpu", "-lminic10"),
+]
+
+
+def cpu_seconds(*command: str | Path) -> float:
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return used() - before
+
+
+def compile_cpp(source: Path, output: str, flags: Sequence[str]) -> float:
+    return cpu_seconds("c++", "-O2", "-std=c++20", source, *flags, "-o", OUT / output)
+
+
+def best_of(rounds: int, *measurements: Callable[[], float]) -> list[float]:
+    """Takes turns, and keeps the least of each."""
+    return [min(times) for times in zip(*([measure() for measure in measurements] for _ in range(rounds)))]
+
+
+def heading(title: str, peer: str = "libtorch") -> None:
+    print(f"\n| {title} | {peer} | minic10 | Speed-up |\n|---|--:|--:|--:|")
+
+
+def report(name: str, theirs: float, ours: float) -> None:
+    def show(seconds: float) -> str:
+        unit, scale = next(u for u in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= u[1])
+        return f"{seconds / (scale or 1e-9):.3g} {unit}"
+
+    print(f"| {name} | {show(theirs)} | {show(ours)} | {theirs / ours:.2f} |", flush=True)
+
+
+class Server:
+    """A program built on serve.h."""
+
+    def __init__(self, *command: str | Path, **environment: str) -> None:
+        self.process: Any = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **environment},
+        )
+        self.names: list[str] = self.process.stdout.readline().split()
+
+    def seconds(self, name: str, pause: float = 0) -> float:
+        time.sleep(pause)
+        print(name, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline()) * 1e-9
+
+
+def openblas_kernels() -> list[str]:
+    """OpenBLAS falls back to old kernels on a CPU that it does not know, so its best ones are tried by name."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    return [
+        "",
+        *(["Haswell", "Zen"] if "avx2" in flags else []),
+        *(["SkylakeX"] if "avx512vl" in flags else []),
+    ]
+
+
+def operators() -> None:
+    compile_cpp(SOURCE / "bench/operators.cpp", "operators_ours", MINIC10_FLAGS)
+    compile_cpp(SOURCE / "bench/operators.cpp", "operators_theirs", TORCH_FLAGS)
+    for threads in ("1", "2"):
+        theirs, ours = (
+            Server(OUT / f"operators_{side}", threads, OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
+            for side in ("theirs", "ours")
+        )
+        heading("One thread" if threads == "1" else "Two threads")
+        pause = 0 if threads == "1" else 0.02  # lets the other program's threads stop spinning
+        for name in ours.names:
+            if threads == "1" or name.endswith("M") or "M_" in name or "matmul" in name:
+                report(
+                    name,
+                    *best_of(25, partial(theirs.seconds, name, pause), partial(ours.seconds, name, pause)),
+                )
+
+    ours = Server(OUT / "operators_ours", "1")
+    blas = [
+        Server(BUILD / "bin/bench_openblas", **({"OPENBLAS_CORETYPE": k} if k else {}))
+        for k in openblas_kernels()
+    ]
+    *peers, own = best_of(25, *(partial(server.seconds, "matmul_1024") for server in (*blas, ours)))
+    heading("One thread", "OpenBLAS")
+    report("matmul_1024", min(peers), own)
+
+
+def program() -> None:
+    hello = SOURCE / "examples/hello/hello.cpp"
+    heading("examples/hello")
+    ours = best_of(3, lambda: compile_cpp(hello, "hello_ours", MINIC10_FLAGS))
+    report("build", compile_cpp(hello, "hello_theirs", TORCH_FLAGS), *ours)
+    sides = [OUT / "hello_theirs", OUT / "hello_ours"]
+    if len({subprocess.check_output(side) for side in sides}) != 1:
+        raise SystemExit("the two builds of hello.cpp print different text")
+    runs = [partial(subprocess.run, side, stdout=subprocess.DEVNULL) for side in sides]
+    report("start, run and exit", *best_of(15, *(partial(timeit.timeit, run, number=1) for run in runs)))
+    subprocess.run(["strip", "-o", OUT / "core.so", BUILD / "lib/libminic10.so"], check=True)
+    subprocess.run(["strip", "-o", OUT / "cpu.so", BUILD / "lib/libminic10_cpu.so"], check=True)
+    print(
+        f"\nThe stripped libraries take {sum((OUT / name).stat().st_size for name in ('core.so', 'cpu.so')) / 1e6:.1f} MB."
+    )
+
+
+def extension() -> None:
+    source = SOURCE / "examples/nms/nms.cpp"
+    # Both builds are loaded into this process, so they need different operator namespaces.
+    flags = [
+        "-shared",
+        "-fPIC",
+        "-fvisibility=hidden",
+        f"-I{sysconfig.get_path('include')}",
+        "-Dboxes=their_boxes",
+    ]
+    builder = [sys.executable, "-m", "minic10.build", str(source), "--name=ours", "-o", str(OUT)]
+    heading("examples/nms")
+    their_flags = [*flags, "-DTORCH_EXTENSION_NAME=theirs", *TORCH_FLAGS, "-ltorch_python"]
+    report(
+        "build",
+        *best_of(2, lambda: compile_cpp(source, "theirs.so", their_flags), lambda: cpu_seconds(*builder)),
+    )
+
+    sys.path.append(str(OUT))
+    torch, theirs, ours = map(importlib.import_module, ("torch", "theirs", "ours"))
+    torch.set_num_threads(1)
+    boxes, scores = torch.rand(4, 4).cumsum(1), torch.rand(4)
+    calls = {
+        "nms of 4 boxes": [partial(module.nms, boxes, scores, 0.5) for module in (theirs, ours)],
+        "box_iou of 4 by 4 boxes": [
+            partial(module.box_iou, boxes, boxes.clone()) for module in (theirs, ours)
+        ],
+        "nms through torch.ops": [
+            partial(ops.nms.default, boxes, scores, 0.5) for ops in (torch.ops.their_boxes, torch.ops.boxes)
+        ],
+    }
+    for name, pair in calls.items():
+        timers = [partial(timeit.timeit, call, timer=time.thread_time, number=2000) for call in pair]
+        report(name, *(seconds / 2000 for seconds in best_of(25, *timers)))
+
+
+if __name__ == "__main__":
+    OUT.mkdir(parents=True, exist_ok=True)
+    parts = {part.__name__: part for part in (operators, program, extension)}
+    for chosen in sys.argv[2:] or parts:
+        if chosen not in parts:
+            raise SystemExit(f"there is no benchmark {chosen}; choose from {', '.join(parts)}")
+        parts[chosen]()

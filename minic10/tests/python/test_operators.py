@@ -1,0 +1,161 @@
+"""Every operator against real PyTorch."""
+
+import math
+import re
+import sys
+
+import oracle
+import pytest
+import torch
+from operator_cases import CASES, DTYPES, Draw
+
+import minic10
+from minic10 import _names
+
+LEVELS = ["avx512", "avx2", "sse4", "neon", "scalar"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_random_shapes_strides_and_dtypes(name, full):
+    oracle.check_operator(name, 300 if full else 40)
+
+
+def test_every_operator_has_cases_and_is_documented(source):
+    operators = {name.rstrip("_") for name in (*_names.METHODS, *_names.FUNCTIONS)}
+    assert operators == {name.rstrip("_") for name in CASES}
+    listed = (
+        (source.parent / "docs/minic10-operators.md")
+        .read_text()
+        .partition("## Operators")[2]
+        .partition("\n## ")[0]
+    )
+    assert operators == {name.rstrip("_") for name in re.findall(r"`(\w+)`", listed)}
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_lower_simd_level(level, run, full):
+    ask = "import minic10; print(minic10.simd_level())"
+    if run(sys.executable, "-c", ask, MINIC10_SIMD=level).strip() != level:
+        pytest.skip(f"this CPU has no {level}")
+    if level != minic10.simd_level():
+        assert (
+            run(sys.executable, oracle.__file__, 100 if full else 20, MINIC10_SIMD=level).split()[0] == level
+        )
+        run(sys.executable, "-m", "pytest", "-q", __file__, "-k", "large or edges", MINIC10_SIMD=level)
+
+
+def test_an_unknown_simd_level_is_an_error(run):
+    error = run(
+        sys.executable, "-c", "import minic10; minic10.ones(1).exp()", MINIC10_SIMD="avx3", fails=True
+    )
+    assert "MINIC10_SIMD is 'avx3', not one of" in error
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sigmoid", "sqrt"])
+def test_vector_math_is_accurate_to_its_edges(name, dtype):
+    info = torch.finfo(dtype)
+    edges = [
+        0,
+        info.tiny,
+        info.tiny / 64,
+        info.max,
+        math.inf,
+        math.nan,
+        1,
+        88.72,
+        88.73,
+        103.9,
+        709.78,
+        709.79,
+        745,
+    ]
+    magnitudes = torch.cat([torch.tensor(edges, dtype=dtype), torch.logspace(-30, 3, 5000, dtype=dtype)])
+    x = torch.cat([magnitudes, -magnitudes])
+    ours = getattr(minic10, name)(x)
+    torch.testing.assert_close(ours, getattr(x, name)(), rtol=4 * info.eps, atol=info.tiny, equal_nan=True)
+
+
+def test_softmax_at_its_edges():
+    rows = torch.tensor([[-math.inf, -math.inf], [math.inf, 0], [math.nan, 0], [-math.inf, 0], [1e30, -1e30]])
+    for x in (rows, rows.repeat(1, 19)):
+        oracle.assert_same(minic10.from_dlpack(x).softmax(1), x.softmax(1))
+        oracle.assert_same(minic10.from_dlpack(x).log_softmax(1), x.log_softmax(1))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_sixteen_bit_floats_convert_exactly(dtype):
+    every = torch.arange(-(2**15), 2**15).to(torch.int16).view(dtype)
+    wide = every.float()
+    torch.testing.assert_close(
+        minic10.from_dlpack(every).float().torch(), wide, rtol=0, atol=0, equal_nan=True
+    )
+    ties = wide[:-1] / 2 + wide[1:] / 2
+    for x in (wide, ties, ties.nextafter(wide[1:]), wide * 1.0003):
+        torch.testing.assert_close(
+            minic10.from_dlpack(x).to(dtype).torch(), x.to(dtype), rtol=0, atol=0, equal_nan=True
+        )
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64])
+def test_extreme_integers_wrap_and_do_not_trap(dtype):
+    info = torch.iinfo(dtype)
+    x = torch.tensor([info.min, info.max, info.max - 1], dtype=dtype)
+    for name, arguments in [
+        ("neg", []),
+        ("abs", []),
+        ("add", [x]),
+        ("mul", [3]),
+        ("remainder", [-1]),
+        ("sort", []),
+    ]:
+        oracle.compare(name, [x, *arguments], {}, True)
+    assert minic10.floor_divide(x, -1).tolist() == (-x).tolist()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("seed", range(8))
+def test_large_tensors_span_tiles_and_threads(seed, threads):
+    minic10.set_num_threads(threads)
+    draw = Draw(seed)
+    shape = draw.choice([[3, 157, 211], [2, 9001], [70001], [4099, 3], [300, 1100]])
+    x, y = (
+        draw.tensor(shape, [*DTYPES[:3], torch.int32][seed % 4], specials=False),
+        draw.tensor(shape, specials=False),
+    )
+    across = draw.tensor(shape[::-1], x.dtype, specials=False).permute(*reversed(range(len(shape))))
+    calls = [
+        ("add", [y]),
+        ("mul", [across]),
+        ("lt", [x[..., :1]]),
+        ("copy_", [across]),
+        ("exp", []),
+        ("flip", [[-1]]),
+    ]
+    calls += [(name, [dim]) for name in ("sum", "max", "softmax") for dim in (0, -1)] + [("sum", [])]
+    for name, arguments in calls:
+        oracle.compare(name, [x, *arguments], {}, True)
+    oracle.compare("contiguous", [across], {}, True)
+    oracle.compare("sort", [x], {"stable": True, "dim": -1, "descending": bool(seed % 2)}, True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "sizes", [(151, 530, 37), (7, 300, 2100), (1, 700, 300), (300, 700, 1), (145, 1, 17)]
+)
+def test_large_products_span_blocks(sizes, dtype):
+    rows, depth, columns = sizes
+    for seed in range(4):
+        draw = Draw(seed)
+        oracle.compare(
+            "matmul",
+            [draw.tensor([rows, depth], dtype, False), draw.tensor([depth, columns], dtype, False)],
+            {},
+            True,
+        )
+
+
+def test_large_sums_keep_their_precision():
+    tenths = minic10.full((2**21, 2), 0.1)
+    assert tenths.sum().item() == pytest.approx(2**22 * 0.1, rel=1e-5)
+    assert tenths.sum(0).tolist() == pytest.approx([2**21 * 0.1] * 2, rel=1e-5)
