@@ -84,18 +84,22 @@ const Package* Packages::environment_owner(std::string_view path) const {
       .package;
 }
 
-const Claim& Packages::owner(std::string_view path) const {
+std::vector<Claim> Packages::entry_claims(std::string_view path) const {
   const FileSystem& files = system_.files;
-  return owners_.get(files.absolute(path), [&] {
+  std::string entry = files.real_entry(path);
+  std::vector<Claim> claims;
+  for (const Database* database : databases_around(entry))
+    if (claims.empty()) claims = database->claims(entry);
+  if (!claims.empty() || !environment_prefix_of(files, dir_name(entry)).empty()) return claims;
+  claims = databases_.get("dpkg", [&] { return read_dpkg_database(files); })->claims(entry);
+  return claims.empty() ? databases_.get("rpm", [&] { return read_rpm_database(files); })->claims(entry)
+                        : claims;
+}
+
+const Claim& Packages::owner(std::string_view path) const {
+  return owners_.get(system_.files.absolute(path), [&] {
     std::vector<Claim> claims = environment_claims(path);
-    if (claims.empty() && environment_prefix_of(files, files.realpath(path)).empty()) {
-      claims =
-          databases_.get("dpkg", [&] { return read_dpkg_database(files); })->claims(files.realpath(path));
-      if (claims.empty())
-        claims =
-            databases_.get("rpm", [&] { return read_rpm_database(files); })->claims(files.realpath(path));
-    }
-    return best_claim(path, claims);
+    return best_claim(path, claims.empty() ? entry_claims(system_.files.realpath(path)) : claims);
   });
 }
 

@@ -19,6 +19,8 @@ class Packages {
 
   // Every wheel or conda package that lists the file or the link to it; the file need not exist.
   std::vector<Claim> environment_claims(std::string_view path) const;
+  // Who lists this very name, from any manager. A link and its target can have different owners.
+  std::vector<Claim> entry_claims(std::string_view path) const;
   // The claim that the bytes on disk bear out best, from any manager; `package` is null if there is none.
   const Claim& owner(std::string_view path) const;
   // The same, without reading the system's much larger databases.

@@ -70,6 +70,7 @@ class PipDatabase : public Database {
     // Other managers ship the wheel's records too, but strip or relocate the files after those were written.
     std::string installer = lower_case(trim(files_.head(folder + "/INSTALLER", 64)));
     if (any_glob_matches("conda dpkg debian rpm apt dnf spack nix*", installer) && !installer.empty()) return;
+    if (!files_.is_file(folder + "/METADATA") && !files_.is_file(folder + "/RECORD")) return;
     std::string metadata = decode_text(files_.head(folder + "/METADATA", 4096)), stem = base_name(folder);
     stem.resize(stem.rfind('.'));
     Strings name = header_values(metadata, "Name"), version = header_values(metadata, "Version");
