@@ -143,13 +143,12 @@ void Process::relocate() {
 void Process::fix_unique_bindings(ObjectId id, std::vector<Binding>& bindings) {
   for (Binding& binding : bindings) {
     if (!binding.is_unique) continue;
-    std::string_view name = objects_[id].elf->symbols()[binding.symbol].name;
-    if (binding.kind == Reference::kCopy) {
-      unique_symbols_.try_emplace(name, id, binding.symbol);
-    } else {
-      std::tie(binding.definer, binding.definition) =
-          unique_symbols_.try_emplace(name, binding.definer, binding.definition).first->second;
-    }
+    Symbol symbol = objects_[id].elf->symbols()[binding.symbol];
+    std::pair own(id, binding.symbol), found(binding.definer, binding.definition);
+    bool is_copy = binding.kind == Reference::kCopy;
+    auto fixed = unique_symbols_.try_emplace(symbol.name, is_copy ? own : found).first->second;
+    if (!is_copy)
+      std::tie(binding.definer, binding.definition) = symbol.visibility == STV_PROTECTED ? own : fixed;
   }
 }
 
@@ -188,14 +187,16 @@ void Process::record_binding_failures(ObjectId id) {
                             .is_lazy = is_lazy});
       continue;
     }
-    if (symbols.binding_of(binding.symbol) == STB_WEAK || (version && version_already_failed(*version)) ||
-        !reported.insert(binding.symbol).second)
+    if ((symbols.binding_of(binding.symbol) == STB_WEAK && !binding.is_barred) ||
+        (version && version_already_failed(*version)) || !reported.insert(binding.symbol).second)
       continue;
     failures.push_back({.kind = Failure::kUndefined,
                         .requester = id,
                         .name = std::string(symbols[binding.symbol].name),
                         .version = version && !is_musl ? std::string(version->name) : "",
                         .provider = version ? provider_of(id, version->file) : kNoObject,
+                        .path = binding.is_barred ? std::string(version->file) : "",
+                        .is_barred = binding.is_barred,
                         .is_lazy = is_lazy});
   }
 }
@@ -234,9 +235,12 @@ void Process::rebind_lazy_slots(ObjectId id) {
   std::optional<std::vector<Binding>> changed;
   for (size_t i = 0; i < object.bindings->size(); ++i) {
     const Binding& before = (*object.bindings)[i];
-    bool can_wait = before.kind == Reference::kCall || (profile()->is_musl && before.definer == kNoObject);
-    if (!can_wait || (before.definer != kNoObject && (!objects_[before.definer].load || profile()->is_musl)))
-      continue;
+    // musl binds at once, and only tries again what would otherwise have been an error.
+    bool can_change = profile()->is_musl ? before.definer == kNoObject &&
+                                               object.elf->symbols().binding_of(before.symbol) != STB_WEAK
+                                         : before.kind == Reference::kCall &&
+                                               (before.definer == kNoObject || objects_[before.definer].load);
+    if (!can_change) continue;
     if (!scope) scope.emplace(*this, scope_of(id));
     Binding after = scope->bind(id, {before.symbol, before.kind});
     if (after.definer == before.definer || after.definer == kNoObject) continue;

@@ -100,7 +100,8 @@ void Searcher::judge_header(const Binary& file, Candidate& candidate) const {
 Refusal judge_mapping(const System& system, const LoaderProfile& profile, const std::string& path,
                       bool by_dlopen) {
   const ElfFile* file = system.elf(path);
-  if (profile.is_musl && (!file || !file->dynamic().present || file->architecture() != profile.architecture))
+  if (profile.is_musl && (!file || !file->dynamic().present || file->architecture() != profile.architecture ||
+                          (file->header().type != ET_DYN && file->header().type != ET_EXEC)))
     return {"Exec format error"};
   if (!file) return {"the file is cut short or damaged, which ends in a bus error"};
   if (system.is_noexec(path)) return {"failed to map segment from shared object", true};

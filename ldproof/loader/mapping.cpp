@@ -53,6 +53,7 @@ ObjectId Process::add_object(Candidate found, std::string_view name, ObjectId re
                                    .parent = requester,
                                    .found = std::move(found),
                                    .load = loads_.size() - 1});
+  if (object.load) order_.push_back(id);
   // The program's $ORIGIN comes from /proc/self/exe, so its links are resolved. A library's are not.
   bool is_program = id == 0 && (!object.elf || object.elf->is_program());
   object.origin = dir_name(is_program ? object.realpath : absolute);
@@ -142,13 +143,18 @@ ObjectId Process::admit(ObjectId requester, const Need& need, bool is_preload, b
        is_musl = profile()->is_musl;
   bool only_asks = is_root && (load.call.mode & kOpenNoLoad);
   auto fail = [&](Failure::Kind kind, const std::string& path, const char* reason) {
-    if (!only_asks)
-      load.failures.push_back({.kind = kind,
-                               .requester = requester,
-                               .name = need.name,
-                               .path = path,
-                               .reason = reason,
-                               .trail = need.trail});
+    Failure failure{.kind = kind,
+                    .requester = requester,
+                    .name = need.name,
+                    .path = path,
+                    .reason = reason,
+                    .trail = need.trail};
+    // RTLD_NOLOAD sets dlerror too, but its caller expects to hear "no".
+    if (only_asks) {
+      load.error = loader_message(*this, failure);
+    } else {
+      load.failures.push_back(std::move(failure));
+    }
     return kNoObject;
   };
   if (need.trail->empty() || !need.trail->back().ends_search())
@@ -247,6 +253,9 @@ std::vector<ObjectId> Process::gather_members(std::vector<ObjectId> roots) {
       }
       auto inserted = members.insert(current, need.object);
       if (next == current) next = inserted;
+      // The loader's list of objects follows, even where the target was loaded long ago.
+      if (std::erase(order_, need.object))
+        order_.insert(std::find(order_.begin(), order_.end(), *current), need.object);
     }
     current = next;
   }

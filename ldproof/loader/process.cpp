@@ -106,18 +106,16 @@ const Load& Process::open(const OpenCall& call, const Witness* witness) {
   if (!load.succeeded) {
     // A failed dlopen takes back everything that it added.
     for (auto id = first_new_; id < std::ssize(objects_); ++id) remove(id, Object::kRolledBack);
-    if (first_new_ < std::ssize(objects_))
+    if (first_new_ < std::ssize(objects_)) {
+      std::erase_if(order_, [&](ObjectId id) { return id >= first_new_; });
       std::erase_if(unique_symbols_, [&](const auto& entry) { return entry.second.first >= first_new_; });
+    }
     static_tls_used_ = static_tls_before;
     return load;
   }
-  for (ObjectId id : load.members) {
-    if (id >= first_new_) {
-      order_.push_back(id);
-    } else if (objects_[id].is_lazy && objects_[id].load) {
+  for (ObjectId id : load.members)
+    if (id < first_new_ && objects_[id].is_lazy && objects_[id].load && !profile()->is_musl)
       objects_[id].joined_loads.push_back(loads_.size() - 1);
-    }
-  }
   if (call.mode & kOpenGlobal) add_to_global_scope(load.members);
   return load;
 }
@@ -202,9 +200,14 @@ ObjectId Process::provider_of(ObjectId requester, std::string_view file) const {
 std::string loader_message(const Process& process, const Failure& failure) {
   const std::string& requester = process[failure.requester].path;
   bool is_musl = process.profile() && process.profile()->is_musl;
+  if (is_musl && failure.trail) {
+    bool is_root = std::any_of(process.loads().begin(), process.loads().end(),
+                               [&](const Load& load) { return load.root.trail == failure.trail; });
+    return fmt::format("Error loading shared library {}: {}{}", failure.name, failure.reason,
+                       is_root ? "" : " (needed by " + requester + ")");
+  }
   switch (failure.kind) {
     case Failure::kNotFound:
-      if (is_musl) return fmt::format("Error loading shared library {}: {}", failure.name, failure.reason);
       return fmt::format(
           "{}: {}{}", failure.name,
           failure.reason.starts_with("wrong") ? "" : "cannot open shared object file: ", failure.reason);
@@ -214,6 +217,9 @@ std::string loader_message(const Process& process, const Failure& failure) {
                          requester);
     case Failure::kUndefined:
       if (is_musl) return fmt::format("Error relocating {}: {}: symbol not found", requester, failure.name);
+      if (failure.is_barred)
+        return fmt::format("{}: symbol {}, version {} not defined in file {} with link time reference",
+                           requester, failure.name, failure.version, failure.path);
       return fmt::format("{}: undefined symbol: {}{}{}", requester, failure.name,
                          failure.version.empty() ? "" : ", version ", failure.version);
     default: return fmt::format("{}: {}", failure.path, failure.reason);

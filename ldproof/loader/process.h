@@ -68,6 +68,7 @@ struct Binding {
   ObjectId definer = kNoObject;
   Reference::Kind kind = Reference::kAddress;
   bool is_unique = false;
+  bool is_barred = false;          // an older loader gave up at the file that the version names
   bool depends_on_timing = false;  // lazy, and a later dlopen changes the answer
 };
 
@@ -119,6 +120,7 @@ struct Failure {
   std::string path;    // the file at fault
   std::string reason;  // in the loader's words
   std::shared_ptr<const Trail> trail;
+  bool is_barred = false;    // as in Binding
   bool is_lazy = false;      // strikes at the first call, not at load
   bool is_ignored = false;   // a preload: the loader warns and goes on
   bool is_doubtful = false;  // too near a limit to call

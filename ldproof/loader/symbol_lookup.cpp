@@ -76,7 +76,8 @@ void Scope::index_members() {
   std::sort(index_.begin(), index_.end());
 }
 
-Binding Scope::search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind) const {
+Binding Scope::search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind,
+                      ObjectId last) const {
   Binding found{.kind = kind};
   auto settles = [&](const Member& member) {
     if (kind == Reference::kCopy && member.id == 0) return false;
@@ -93,9 +94,12 @@ Binding Scope::search(const HashedName& name, const SymbolVersion* version, Refe
                .is_unique = binding == STB_GNU_UNIQUE && !is_musl_};
     return !tentative;
   };
-  if (index_.empty()) {
-    for (const Member& member : members_)
+  if (index_.empty() || last != kNoObject) {
+    for (const Member& member : members_) {
       if (member.bloom.admits(name.hash) && settles(member)) break;
+      if (member.id == last && !match_definition(*member.symbols, name, version, kind))
+        return {.kind = kind, .is_barred = true};
+    }
     return found;
   }
   std::vector<uint32_t> positions = unindexed_;
@@ -108,6 +112,14 @@ Binding Scope::search(const HashedName& name, const SymbolVersion* version, Refe
   return found;
 }
 
+bool Scope::is_programs_copy(const Binding& binding) const {
+  if (binding.definer != 0) return false;
+  const auto& references = process_[0].elf->relocations().references;
+  return std::any_of(references.begin(), references.end(), [&](const Reference& reference) {
+    return reference.kind == Reference::kCopy && reference.symbol == binding.definition;
+  });
+}
+
 Binding Scope::bind(ObjectId referrer, const Reference& reference) const {
   const DynamicSymbols& symbols = process_[referrer].elf->symbols();
   Symbol symbol = symbols[reference.symbol];
@@ -115,11 +127,15 @@ Binding Scope::bind(ObjectId referrer, const Reference& reference) const {
   if (symbol.is_local()) return own;
   HashedName name(symbol.name);
   const SymbolVersion* version = symbols.version(reference.symbol);
-  Binding found = search(name, version, reference.kind);
+  bool stops_early = version && !version->file.empty() && process_.profile()->stops_at_named_file;
+  Binding found = search(name, version, reference.kind,
+                         stops_early ? process_.provider_of(referrer, version->file) : kNoObject);
   found.symbol = reference.symbol;
-  if (symbol.visibility != STV_PROTECTED || is_musl_) return found;
-  // A protected symbol binds to its own object; only a program's PLT entry can stand in for its address.
-  ObjectId real_definer = search(name, version, Reference::kCall).definer;
+  if (symbol.visibility != STV_PROTECTED || is_musl_ || found.is_unique) return found;
+  // A protected symbol binds to its own object. Only the program can stand in for it: by a PLT entry for its
+  // address or, on some loaders, by a copy of its data.
+  bool skips_copy = process_.profile()->shares_protected_data && is_programs_copy(found);
+  ObjectId real_definer = search(name, version, skips_copy ? Reference::kCopy : Reference::kCall).definer;
   return real_definer != kNoObject && real_definer != referrer ? own : found;
 }
 

@@ -22,7 +22,9 @@ class Scope {
   };
 
   void index_members();
-  Binding search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind) const;
+  Binding search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind,
+                 ObjectId last = kNoObject) const;
+  bool is_programs_copy(const Binding& binding) const;
 
   const Process& process_;
   std::vector<Member> members_;

@@ -31,6 +31,8 @@ struct LoaderProfile {
   bool refuses_executable_stack = false;
   bool asserts_on_lost_versions = false;
   bool checks_relr_version = false;
+  bool stops_at_named_file = false;    // a versioned lookup goes no further than the file that it names
+  bool shares_protected_data = false;  // a library uses the program's copy of its protected variable
 };
 
 LoaderProfile read_loader_profile(const FileSystem& files, const ElfFile& loader, const std::string& path);
