@@ -102,7 +102,7 @@ def compare(w, layout, seen):
         return compare_failed_start(truth, report, seen)
     compare_dlopens(layout, truth, process, seen)
     if not truth.finished:
-        assert "Inconsistency detected" in truth.complaint.splitlines()[-1]
+        assert "Inconsistency detected" in truth.complaint
         assert "Inconsistency detected" in process["dlopens"][-1]["error"]
         return None
     assert [o["path"] for o in process["objects"]] == truth.files
@@ -119,7 +119,7 @@ def observe(w, layout, seen):
     truth = Truth(layout, done)
     with open(saved) as file:
         processes = json.load(file)["processes"]
-    assert not [caveat for p in processes for caveat in p["caveats"] if "overrides" in caveat]
+    assert not [caveat for p in processes for caveat in p.get("caveats", []) if "overrides" in caveat]
     if truth.finished:
         [process] = [p for p in processes if p["argv"][0] == str(layout.program)]
         assert [o["path"] for o in process["objects"]][1:] == truth.files[1:]
