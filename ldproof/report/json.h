@@ -7,7 +7,8 @@ namespace ldproof {
 
 std::string to_json(const Report& report);
 // Takes the bytes of a file in any encoding that decode_text() knows. Throws InputError, naming `name`.
-Report parse_report(std::string_view bytes, const std::string& name);
+// `stack_only` checks the searches, needs and bindings without keeping them, which is much faster.
+Report parse_report(std::string_view bytes, const std::string& name, bool stack_only = false);
 // Whether the first bytes of a file could be those of a report.
 bool looks_like_report(std::string_view head);
 

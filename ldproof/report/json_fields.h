@@ -36,6 +36,21 @@ void fields(auto& v, ComponentReport& x) {
   v.nullable("version", x.version);
   v.always("evidence", x.evidence);
   v.if_set("is_lower_bound", x.is_lower_bound);
+  v.if_set("source", x.source);
+}
+
+void fields(auto& v, ProbeReport& x) {
+  v.always("function", x.function);
+  v.always("outcome", x.outcome);
+  v.nullable("version", x.version);
+  v.nullable("answered_by", x.answered_by);
+  v.nullable("detail", x.detail);
+}
+
+void fields(auto& v, GpuCodeReport& x) {
+  v.always("targets", x.targets);
+  v.always("containers", x.containers);
+  v.always("bytes", x.bytes);
 }
 
 void fields(auto& v, CandidateReport& x) {
@@ -69,6 +84,10 @@ void fields(auto& v, ObjectReport& x) {
   v.if_set("needs", x.needs);
   v.if_set("search", x.search);
   v.if_set("unloaded", x.unloaded);
+  v.if_set("on_disk", x.on_disk);
+  v.if_set("embedded", x.embedded);
+  v.if_set("gpu_code", x.gpu_code);
+  v.if_set("probe", x.probe);
 }
 
 void fields(auto& v, DlopenReport& x) {
@@ -93,6 +112,19 @@ void fields(auto& v, BindingReport& x) {
   v.if_set("depends_on_timing", x.depends_on_timing);
 }
 
+void fields(auto& v, MountReport& x) {
+  v.always("point", x.point);
+  v.always("type", x.type);
+  v.always("source", x.source);
+  v.if_set("subtree", x.subtree);
+}
+
+void fields(auto& v, DriverLibraryReport& x) {
+  v.always("path", x.path);
+  v.nullable("version", x.version);
+  v.nullable("found_by", x.found_by);
+}
+
 void fields(auto& v, ProcessReport& x) {
   v.choice("basis", x.observed, "observed", "predicted");
   v.nullable("pid", x.pid);
@@ -101,20 +133,71 @@ void fields(auto& v, ProcessReport& x) {
   v.nullable("status", x.status);
   v.if_set("target", x.target);
   v.if_set("caveats", x.caveats);
+  v.if_set("rank", x.rank);
+  v.if_set("environment", x.environment);
+  v.if_set("mounts", x.mounts);
+  v.if_set("driver_library", x.driver_library);
   v.always("dlopens", x.dlopens);
   v.always("missing", x.missing);
   v.always("objects", x.objects);
   v.if_set("bindings", x.bindings);
 }
 
+void fields(auto& v, GpuReport& x) {
+  v.always("model", x.model);
+  v.nullable("target", x.target);
+}
+
+void fields(auto& v, DriverReport& x) {
+  v.always("version", x.version);
+  v.always("evidence", x.evidence);
+  v.always("gpus", x.gpus);
+}
+
+void fields(auto& v, LayerReport& x) {
+  v.always("component", x.component);
+  v.always("layer", x.layer);
+  v.always("kind", x.kind);
+  v.nullable("version", x.version);
+  v.always("source", x.source);
+  v.nullable("verdict", x.verdict);
+  v.nullable("remark", x.remark);
+}
+
+void fields(auto& v, DifferenceReport& x) {
+  v.always("subject", x.subject);
+  v.nullable("expected", x.expected);
+  v.nullable("found", x.found);
+  v.always("matters", x.matters);
+}
+
+void fields(auto& v, MemberReport& x) {
+  v.nullable("rank", x.rank);
+  v.always("host", x.host);
+  v.always("file", x.file);
+}
+
+void fields(auto& v, GroupReport& x) {
+  v.always("label", x.label);
+  v.always("is_odd", x.is_odd);
+  v.always("differences", x.differences);
+  v.always("members", x.members);
+}
+
 void fields(auto& v, Report& x) {
+  v.if_set("ldproof_version", x.ldproof_version);
   v.always("command", x.command);
   v.always("host", x.host);
   v.nullable("rank", x.rank);
+  v.if_set("world_size", x.world_size);
+  v.if_set("driver", x.driver);
   v.if_set("root", x.root);
   v.always("summary", x.summary);
   v.if_set("unreadable", x.unreadable);
   v.always("findings", x.findings);
+  v.if_set("versions", x.versions);
+  v.if_set("groups", x.groups);
+  v.if_set("absent_ranks", x.absent_ranks);
   v.always("processes", x.processes);
 }
 

@@ -1,113 +1,144 @@
 // Absent fields keep their defaults and unknown ones are passed over, so every schema-1 report opens.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <charconv>
+#include <utility>
 
 #include "base/error.h"
 #include "report/json.h"
+#include "report/json_cursor.h"
 #include "report/json_fields.h"
 
 namespace ldproof {
 namespace {
 
-using Json = nlohmann::json;
-
 class JsonReader {
  public:
-  JsonReader(const Json& object, const std::string& file) : object_(object), file_(file) {}
+  JsonReader(JsonCursor& cursor, bool stack_only) : cursor_(cursor), stack_only_(stack_only) {}
 
-  template <class T>
-  void always(const char* key, T& value) {
-    key_ = key;
-    if (auto found = object_.find(key); found != object_.end() && !found->is_null()) read(*found, value);
+  // Offers the key under the cursor to each field of a record, until one takes it.
+  void read_member(std::string_view key, auto& record) {
+    offered_ = key;
+    bool is_wanted =
+        !key.empty() && !(stack_only_ && (key == "needs" || key == "search" || key == "bindings"));
+    if (is_wanted) fields(*this, record);
+    if (!is_wanted || !offered_.empty()) cursor_.skip();
+    offered_ = {};
   }
-  void nullable(const char* key, auto& value) { always(key, value); }
-  void if_set(const char* key, auto& value) { always(key, value); }
-  void choice(const char* key, bool& value, std::string_view yes, std::string_view no) {
+
+  void always(std::string_view key, auto& value) {
+    if (key != offered_) return;
+    offered_ = {};
+    field_ = key;
+    if (!cursor_.take("null")) read(value);
+  }
+  void nullable(std::string_view key, auto& value) { always(key, value); }
+  void if_set(std::string_view key, auto& value) { always(key, value); }
+  void choice(std::string_view key, bool& value, std::string_view yes, std::string_view no) {
+    if (key != offered_) return;
     std::string text(no);
     always(key, text);
-    expect(text == yes || text == no, fmt::format("\"{}\" or \"{}\"", yes, no));
+    if (text != yes && text != no) expect(false, fmt::format("\"{}\" or \"{}\"", yes, no));
     value = text == yes;
   }
 
  private:
   void expect(bool holds, std::string_view kind) const {
-    if (!holds) throw Malformed(file_, fmt::format("the report's field \"{}\" must be {}", key_, kind));
+    if (!holds) cursor_.reject(fmt::format("the report's field \"{}\" must be {},", field_, kind));
   }
 
-  void read(const Json& json, bool& value) {
-    expect(json.is_boolean(), "true or false");
-    value = json.get<bool>();
+  void read(bool& value) {
+    value = cursor_.take("true");
+    expect(value || cursor_.take("false"), "true or false");
   }
   template <std::integral T>
-  void read(const Json& json, T& value) {
-    expect(json.is_number_integer(), "a whole number");
-    value = json.get<T>();
+  void read(T& value) {
+    expect(cursor_.peek() == '-' || is_digit(cursor_.peek()), "a whole number");
+    std::string_view digits = cursor_.number();
+    if (digits.ends_with(".0")) digits.remove_suffix(2);
+    auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    expect(error == std::errc() && end == digits.data() + digits.size(), "a whole number in range");
   }
-  void read(const Json& json, std::string& value) {
-    expect(json.is_string(), "a string");
-    value = unescape_bytes(json.get_ref<const std::string&>());
+  void read(std::string& value) {
+    expect(cursor_.peek() == '"', "a string");
+    value = unescape_bytes(cursor_.string());
   }
-  void read(const Json& json, Severity& value) {
-    expect(json == "error" || json == "warning" || json == "note", "\"error\", \"warning\" or \"note\"");
-    value = json == "error" ? Severity::kError : json == "warning" ? Severity::kWarning : Severity::kNote;
-  }
-  template <class T>
-  void read(const Json& json, std::optional<T>& value) {
-    if (!json.is_null()) read(json, value.emplace());
-  }
-  template <class T>
-  void read(const Json& json, std::vector<T>& items) {
-    expect(json.is_array(), "a list");
-    for (const Json& item : json) read(item, items.emplace_back());
+  void read(Severity& value) {
+    std::string name;
+    read(name);
+    expect(name == "error" || name == "warning" || name == "note", R"("error", "warning" or "note")");
+    value = name == "error" ? Severity::kError : name == "warning" ? Severity::kWarning : Severity::kNote;
   }
   template <class T>
-  void read(const Json& json, std::map<std::string, T>& entries) {
-    expect(json.is_object(), "an object");
-    for (const auto& entry : json.items()) read(entry.value(), entries[unescape_bytes(entry.key())]);
+  void read(std::optional<T>& value) {
+    if (!cursor_.take("null")) read(value.emplace());
   }
   template <class T>
-  void read(const Json& json, T& record) {
-    expect(json.is_object(), "an object, or a list of them");
-    JsonReader inner(json, file_);
-    fields(inner, record);
+  void read(std::vector<T>& items) {
+    expect(cursor_.peek() == '[', "a list");
+    cursor_.items([&, field = field_] {
+      field_ = field;
+      read(items.emplace_back());
+    });
+  }
+  template <class T>
+  void read(std::map<std::string, T>& entries) {
+    expect(cursor_.peek() == '{', "an object");
+    cursor_.members([&](std::string_view key) { read(entries[unescape_bytes(key)]); });
+  }
+  template <class T>
+  void read(T& record) {
+    expect(cursor_.peek() == '{', "an object, or a list of them");
+    cursor_.members([&](std::string_view key) { read_member(key, record); });
   }
 
-  const Json& object_;
-  const std::string& file_;
-  const char* key_ = "";
+  JsonCursor& cursor_;
+  bool stack_only_;
+  std::string_view offered_;  // empty once a field has taken it
+  std::string_view field_;
 };
+
+// A file that is no schema-1 report is told apart from a damaged one, wherever its keys stand.
+void require_schema_one(const std::string& text, const std::string& name) {
+  JsonCursor cursor(text, name);
+  std::string schema;
+  bool has_processes = false;
+  cursor.members([&](std::string_view key) {
+    has_processes |= key == "processes";
+    key == "schema" && is_digit(cursor.peek()) ? void(schema = cursor.number()) : cursor.skip();
+  });
+  if (!schema.empty() && schema != "1" && schema != "1.0")
+    throw Malformed(name, fmt::format("the report has schema {}, and this ldproof reads schema {}", schema,
+                                      kReportSchema));
+  if (schema.empty() || !has_processes)
+    throw Malformed(name, R"(not a report: it lacks "schema" or "processes")");
+}
 
 }  // namespace
 
 bool looks_like_report(std::string_view head) { return trim(decode_text(head)).starts_with('{'); }
 
-Report parse_report(std::string_view bytes, const std::string& name) {
+Report parse_report(std::string_view bytes, const std::string& name, bool stack_only) {
   std::string text = decode_text(bytes);
   if (!trim(text).starts_with('{'))
     throw Malformed(
         name, trim(text).empty() ? "not a report: it is empty" : "not a report: it is not a JSON object");
-  Json json;
+  JsonCursor cursor(text, name);
+  JsonReader reader(cursor, stack_only);
+  Report report{.was_saved = true};
+  bool has_schema = false, has_processes = false;
   try {
-    json = Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    size_t line = 1 + std::count(text.begin(), text.begin() + std::min(error.byte, text.size()), '\n');
-    throw Malformed(name, error.byte > text.size()
-                              ? "the report is cut short"
-                              : fmt::format("the report is not valid JSON at line {}", line));
-  } catch (const Json::exception&) {
-    throw Malformed(name, "the report holds a number that is out of range");
+    cursor.members([&](std::string_view key) {
+      has_processes |= key == "processes";
+      if (key != "schema" || !is_digit(cursor.peek())) return reader.read_member(key, report);
+      has_schema = cursor.number() == "1";
+    });
+    cursor.finish();
+  } catch (const Malformed&) {
+    require_schema_one(text, name);
+    throw;
   }
-  if (!json.contains("schema") || !json.contains("processes"))
-    throw Malformed(name, "not a report: it has no \"schema\" and \"processes\"");
-  JsonReader reader(json, name);
-  int64_t schema = 0;
-  reader.always("schema", schema);
-  if (schema != kReportSchema)
-    throw Malformed(name, fmt::format("the report has schema {}, and this ldproof reads schema {}", schema,
-                                      kReportSchema));
-  Report report;
-  fields(reader, report);
+  if (!has_schema || !has_processes) require_schema_one(text, name);
   return report;
 }
 

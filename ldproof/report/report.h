@@ -44,6 +44,20 @@ struct PackageReport {
 struct ComponentReport {
   std::string name, version, evidence;
   bool is_lower_bound = false;  // for compiled_against only
+  std::string source;           // "REPOSITORY REVISION", where the release names one
+};
+
+// What a library's own version function said in a throw-away process.
+struct ProbeReport {
+  std::string function;
+  std::string outcome;  // "answered", "failed", "crashed", "timed-out" or "skipped"
+  std::string version, answered_by, detail;
+};
+
+// The fat binary containers of one file that hold the same targets.
+struct GpuCodeReport {
+  Strings targets;
+  uint64_t containers = 0, bytes = 0;
 };
 
 // One place where the loader looked.
@@ -72,6 +86,10 @@ struct ObjectReport {
   std::vector<NeedReport> needs;
   std::vector<CandidateReport> search;  // only where asked for
   bool unloaded = false;
+  std::string on_disk;  // "replaced" or "deleted", when the mapped bytes are no longer there
+  std::vector<ComponentReport> embedded;  // linked in statically
+  std::vector<GpuCodeReport> gpu_code;
+  std::optional<ProbeReport> probe;
 };
 
 struct DlopenReport {
@@ -90,6 +108,18 @@ struct BindingReport {
   bool depends_on_timing = false;
 };
 
+struct MountReport {
+  std::string point, type, source;
+  std::string subtree;  // the part of the source that a bind mount shows
+};
+
+// The libcuda that a process has loaded, or would get if it asked.
+struct DriverLibraryReport {
+  std::string path, version, found_by;
+};
+
+using Variables = std::map<std::string, std::string>;
+
 struct ProcessReport {
   bool observed = false;
   std::optional<int64_t> pid, parent, status;
@@ -100,8 +130,48 @@ struct ProcessReport {
   std::vector<ObjectReport> objects;
   std::optional<std::vector<BindingReport>> bindings;
   Strings caveats;  // what could not be observed, and where the model had to yield
+  std::optional<int64_t> rank;
+  Variables environment;
+  std::vector<MountReport> mounts;
+  std::optional<DriverLibraryReport> driver_library;
 
   const ObjectReport* object(std::string_view path) const;
+};
+
+struct GpuReport {
+  std::string model, target;
+};
+
+struct DriverReport {
+  std::string version, evidence;  // of the kernel module
+  std::vector<GpuReport> gpus;
+};
+
+// One row of the version table.
+struct LayerReport {
+  std::string component, layer;
+  std::string kind;  // "compile-time", "declared", "loaded" or "on-disk"
+  std::string version, source;
+  std::string verdict;  // "harmless", "harmful" or "unknown"; empty where nothing differs
+  std::string remark;
+};
+
+struct DifferenceReport {
+  std::string subject, expected, found;
+  bool matters = false;
+};
+
+struct MemberReport {
+  std::optional<int64_t> rank;
+  std::string host, file;
+};
+
+// Reports that differ from the baseline, or from the majority, in the same way.
+struct GroupReport {
+  std::string label;
+  bool is_odd = false;
+  std::vector<DifferenceReport> differences;
+  std::vector<MemberReport> members;
 };
 
 struct Report {
@@ -113,6 +183,13 @@ struct Report {
   std::vector<ProcessReport> processes;
   std::vector<Finding> findings;
   Strings unreadable;  // one line for each input that got no answer
+  std::string ldproof_version;
+  std::optional<int64_t> world_size;
+  std::optional<DriverReport> driver;
+  std::vector<LayerReport> versions;
+  std::vector<GroupReport> groups;
+  std::vector<int64_t> absent_ranks;
+  bool was_saved = false;  // not in the JSON: it was read from a file, and says nothing about this machine
 
   size_t count(Severity severity) const;
 };
