@@ -39,7 +39,7 @@ constexpr ComponentRule kCatalogue[] = {
   {"cuda-driver", "libcuda.so*", "libcuda1 libnvidia-compute-* cuda-compat*", kHeadline | kSiteProvided | kDriver,
    {kName, {kMarker, "Version ", nullptr, ". Copyright"}, {kMarker, "libnvidia-gpucomp.so."}}},
   {"nvml", "libnvidia-ml.so*", "libnvidia-ml1", kSiteProvided | kDriver, {kName}},
-  {"cudart", "libcudart.so* libcudart-*.so*", "cuda-cudart* nvidia-cuda-runtime* libcudart*", kHeadline, {{kUnnamedGetter, "", decode_cuda_version}, kName}},
+  {"cudart", "libcudart.so* libcudart[-.]*.so*", "cuda-cudart* nvidia-cuda-runtime* libcudart*", kHeadline, {{kUnnamedGetter, "", decode_cuda_version}, kName}},
   {"cudnn", "libcudnn_graph.so*", "*cudnn*", kCudaLibrary, {{kWithinGetter, "cudnnGetVersion", by_size}, {kNumber, "cudnn_graph_version", low_bytes}, kName}, "", "cudnn"},
   {"cudnn", "libcudnn_ops*.so*", "*cudnn*", kNeedsNoOlderMinor, {{kNumber, "cudnn_ops_infer_version", low_bytes}, kName}, "", "cudnn"},
   {"cudnn", "libcudnn_adv*.so*", "*cudnn*", kNeedsNoOlderMinor, {{kNumber, "cudnn_adv_infer_version", low_bytes}, kName}, "", "cudnn"},

@@ -89,10 +89,16 @@ bool Case::is_python(ObjectId id) const {
   return rule && rule->name == "python";
 }
 
+std::string brief_symbol(std::string_view mangled) {
+  constexpr size_t kLongest = 120;
+  std::string whole = demangle(mangled);
+  return whole.size() <= kLongest || !contains(whole, "(") ? whole : qualified_name(mangled) + "(...)";
+}
+
 std::string symbol_list(const Strings& mangled, size_t limit) {
   Strings names;
   for (const std::string& name : mangled)
-    names.push_back(names.size() <= limit ? "`" + demangle(name) + "`" : "");
+    names.push_back(names.size() <= limit ? "`" + brief_symbol(name) + "`" : "");
   return some_of(names, limit);
 }
 

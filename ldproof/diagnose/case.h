@@ -43,7 +43,9 @@ struct Case {
 inline std::string labelled(std::string_view label, std::string_view text) {
   return fmt::format("{:<10} {}", label, text);
 }
-// "`a`, `b` and 3 more", demangled.
+// Demangled, and without its parameters when they would fill the screen.
+std::string brief_symbol(std::string_view mangled);
+// "`a`, `b` and 3 more".
 std::string symbol_list(const Strings& mangled, size_t limit = 3);
 // The key under which a fault of one file absorbs the failures that it causes.
 inline std::string file_key(const std::string& realpath) { return "file " + realpath; }

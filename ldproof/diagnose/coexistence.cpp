@@ -136,7 +136,8 @@ void report_runtimes(Case& c, std::string_view kind, const Runtime& first, const
   if (!is_judged(c, later.id) && !is_judged(c, later.users.back())) return;
   Diagnosis& diagnosis = c.add("duplicate-runtime", severity,
                                fmt::format("two {} runtimes are in use, `{}` and `{}`; {}", kind,
-                                           c.name_of(first.id), c.name_of(later.id), consequence),
+                                           base_name(c.process[first.id].realpath),
+                                           base_name(c.process[later.id].realpath), consequence),
                                c.path_of(later.id));
   diagnosis.causes = {fmt::format("two of {}", kind)};
   diagnosis.explains = {provider_key(c.process[first.id].realpath),
@@ -152,9 +153,9 @@ void report_runtimes(Case& c, std::string_view kind, const Runtime& first, const
   for (const Runtime* runtime : {&later, &first})
     if (runtime->refuses_company && diagnosis.remedies.empty())
       diagnosis.remedies.push_back(
-          preload(c, c.process[runtime->id].lookup_path, "so that all users bind to that one"));
-  diagnosis.remedies.push_back(
-      advice(fmt::format("rebuild `{}` against {}", c.name_of(first.users[0]), c.path_of(later.id))));
+          preload(c, c.process[runtime->id].realpath, "so that all users bind to that one"));
+  diagnosis.remedies.push_back(advice(
+      fmt::format("rebuild `{}` against {}", c.name_of(first.users[0]), c.process[later.id].realpath)));
 }
 
 }  // namespace

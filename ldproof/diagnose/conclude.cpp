@@ -1,5 +1,6 @@
 // One cause makes one finding, and a fix is called verified only after the model has run with it.
 #include <numeric>
+#include <set>
 
 #include "diagnose/case.h"
 #include "diagnose/codes.h"
@@ -184,6 +185,13 @@ Finding merge(const Group& group, Verifier& verifier) {
 std::vector<Finding> conclude(const Machine& machine, Diagnoses diagnoses, const DiagnosisOptions& options) {
   Verifier verifier(machine, options);
   std::vector<Finding> findings;
+  // That a copy serves one user well is not worth saying where it fails another.
+  std::set<std::string> at_fault;
+  for (const Diagnosis& diagnosis : diagnoses)
+    if (is_serious(diagnosis)) at_fault.insert(diagnosis.finding.culprit);
+  std::erase_if(diagnoses, [&](const Diagnosis& d) {
+    return !is_serious(d) && d.finding.code == "library-shadowed" && at_fault.contains(d.finding.culprit);
+  });
   for (const Group& group : group_by_cause(diagnoses)) findings.push_back(merge(group, verifier));
   sort_findings(findings);
   return findings;

@@ -102,8 +102,13 @@ void diagnose_provider(Case& c, Severity severity, ObjectId requester, ObjectId 
 void diagnose_missing_versions(Case& c, const Load& load, const std::vector<const Failure*>& failures) {
   std::map<ObjectId, Strings> by_provider;
   for (const Failure* failure : failures) add_unique(by_provider[failure->provider], failure->version);
-  for (const auto& [provider, versions] : by_provider)
-    diagnose_provider(c, c.severity_of(load, *failures[0]), failures[0]->requester, provider, versions);
+  for (const auto& [provider, versions] : by_provider) {
+    // A back end for this site's fabric or MPI is as optional when that is too old as when it is absent.
+    bool is_optional = c.situation.may_be_unused &&
+                       c.machine.components.has_trait(c.process[provider].lookup_path, kSiteProvided);
+    diagnose_provider(c, is_optional ? Severity::kNote : c.severity_of(load, *failures[0]),
+                      failures[0]->requester, provider, versions);
+  }
 }
 
 }  // namespace ldproof

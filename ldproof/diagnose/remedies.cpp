@@ -17,10 +17,11 @@ Remedy set_list(const Case& c, std::string text, const char* name, const Strings
   if (!elements.empty()) value = elements.size() == 1 && elements[0].empty() ? "." : join(elements, ":");
   std::string line =
       value ? fmt::format("export {}={}", name, shell_quote(*value)) : fmt::format("unset {}", name);
-  // The user's own setting would not arrive, so nothing is promised.
+  Change change{.env = {{name, value}}, .intended = intended};
+  // The user's own setting would not arrive, so the fix has no `env` for a machine to apply.
   if (!c.situation.has_users_environment)
-    return advice(text + ", in the script that sets the variable for `" + c.name_of(0) + "`", line);
-  return {{std::move(text), line, {{name, value}}}, Change{.env = {{name, value}}, .intended = intended}};
+    return {{text + ", where the environment of `" + c.name_of(0) + "` is set", line}, change};
+  return {{std::move(text), line, change.env}, change};
 }
 
 // The last tool that changed the environment is the one that the user has.

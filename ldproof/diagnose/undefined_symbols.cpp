@@ -23,6 +23,15 @@ std::string provider_party(const Case& c, ObjectId id) {
   return rule && !rule->family.empty() ? std::string(rule->family) : c.party_of(id);
 }
 
+// Where two long signatures part, with a little on either side.
+std::string first_difference(const std::string& wanted, const std::string& other) {
+  constexpr size_t kBefore = 20, kShown = 90;
+  std::string a = demangle(wanted), b = demangle(other);
+  size_t at = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  at -= std::min(at, kBefore);
+  return fmt::format("wanted `...{}`, found `...{}`", a.substr(at, kShown), b.substr(at, kShown));
+}
+
 class FaultWriter {
  public:
   FaultWriter(Case& c, ObjectId requester, const SymbolInquiry& inquiry, const Fault& fault)
@@ -61,7 +70,7 @@ class FaultWriter {
 
  private:
   std::string need() const {
-    return fmt::format("`{}` needs `{}`", c_.name_of(requester_), demangle(fault_.symbols[0]));
+    return fmt::format("`{}` needs `{}`", c_.name_of(requester_), brief_symbol(fault_.symbols[0]));
   }
 
   Diagnosis& add(const std::string& clause, ObjectId culprit) {
@@ -110,8 +119,11 @@ class FaultWriter {
         add(fmt::format(", which `{}` has with other parameters: it was built for another release",
                         c_.name_of(provider_)),
             requester_);
-    diagnosis.finding.evidence = {labelled("nearest", "`" + demangle(cause_.other) + "`"),
+    diagnosis.finding.evidence = {labelled("nearest", "`" + brief_symbol(cause_.other) + "`"),
                                   labelled("in", c_.describe(provider_))};
+    if (brief_symbol(cause_.other) != demangle(cause_.other))
+      diagnosis.finding.evidence.push_back(
+          labelled("differs", first_difference(fault_.symbols[0], cause_.other)));
     add_broken_pins(c_, diagnosis, requester_, family());
     add_rebuild_advice(c_, diagnosis, requester_, provider_);
     return diagnosis;

@@ -119,7 +119,7 @@ std::optional<Replayed> predict(const Machine& machine, ExecCall call, std::stri
   (call.spawns ? result.facts.parent : result.facts.pid) = call.pid;
   result.facts.argv = call.argv;
   result.facts.caveats.push_back(
-      fmt::format("not observed, because {}; what follows is predicted, and has no dlopen calls", obstacle));
+      fmt::format("not observed, because {}; its start-up libraries are predicted", obstacle));
   return result;
 }
 

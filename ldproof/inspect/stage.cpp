@@ -191,6 +191,10 @@ Strings Stage::find_hosts(const Target& target, const Process* python, const Pro
       if (!owner ||
           has(machine_.packages.with_requirements(*owner), machine_.packages.environment_owner(library)))
         candidates.push_back(library);
+    // Any host has the C library, and plugins often count on that.
+    for (const char* name : {"libc.so.6", "libm.so.6"})
+      for (const Candidate& runtime : process.all_candidates(0, name))
+        if (runtime.verdict == Verdict::kChosen) candidates.push_back(runtime.path);
   } else if (python) {
     // A module counts only on libraries that a package it imports is seen to make global.
     for (const std::string& folder : related_folders(target.path, libraries)) {

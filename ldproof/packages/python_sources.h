@@ -22,7 +22,7 @@ class PythonSources {
   const std::string& text_of(const std::string& folder, bool shallow) const;
 
   const FileSystem& files_;
-  Memo<std::string, std::string> texts_;
+  Memo<std::string, std::string> texts_, top_folders_;
 };
 
 }  // namespace ldproof

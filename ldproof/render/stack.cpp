@@ -16,6 +16,12 @@ bool is_headline(const ObjectReport& object) {
   return true;
 }
 
+// "_ctypes" for _ctypes.cpython-311-x86_64-linux-gnu.so.
+std::string short_name(const std::string& path) {
+  std::string name = base_name(path);
+  return name.substr(0, name.find(".cpython-"));
+}
+
 void write_compiled_against(Page& page, const ProcessReport& process) {
   for (const ObjectReport& consumer : process.objects) {
     Strings pairs;
@@ -48,7 +54,7 @@ void write_stack(Page& page, const ProcessReport& process, bool all) {
          {component.version.empty() ? "unknown" : component.version},
          {base_name(object.realpath) + (object.unloaded ? " (unloaded)" : "")},
          {object.package ? object.package->name + " " + object.package->version : "-"},
-         {object.requested_by.empty() ? "-" : base_name(object.requested_by)},
+         {object.requested_by.empty() ? "-" : short_name(object.requested_by)},
          {object.found_by, object.found_by == "LD_LIBRARY_PATH" || object.found_by == "preload"
                                ? Style::kYellow
                                : Style::kPlain}});

@@ -35,6 +35,14 @@ bool has_more_than_the_runtime(const ProcessReport& process) {
   });
 }
 
+void write_hidden_caveats(Page& page, const Report& report, const std::vector<size_t>& shown) {
+  std::map<std::string, Strings> programs;
+  for (size_t i = 0; i < report.processes.size(); ++i)
+    for (const std::string& caveat : has(shown, i) ? Strings() : report.processes[i].caveats)
+      add_unique(programs[caveat], base_name(report.processes[i].target));
+  for (const auto& [caveat, names] : programs) page.line({{some_of(names) + ": ", Style::kYellow}, {caveat}});
+}
+
 // Launchers and workers repeat one another, and shells load nothing of interest. Only the rest is shown.
 void write_processes(Page& page, const Report& report, bool all) {
   std::vector<std::set<std::string_view>> stacks;
@@ -50,8 +58,10 @@ void write_processes(Page& page, const Report& report, bool all) {
     auto covers = [&](size_t other) {
       return std::includes(stacks[other].begin(), stacks[other].end(), stacks[i].begin(), stacks[i].end());
     };
-    bool matters = has_more_than_the_runtime(report.processes[i]) || !report.processes[i].caveats.empty();
-    if (all || (matters && std::none_of(shown.begin(), shown.end(), covers))) shown.push_back(i);
+    bool matters =
+        has_more_than_the_runtime(report.processes[i]) && std::none_of(shown.begin(), shown.end(), covers);
+    if (all || matters || (shown.empty() && !report.processes[i].caveats.empty() && i == 0))
+      shown.push_back(i);
   }
   if (shown.empty() && !stacks.empty()) shown.push_back(by_size[0]);
   std::sort(shown.begin(), shown.end());
@@ -68,6 +78,7 @@ void write_processes(Page& page, const Report& report, bool all) {
   }
   if (size_t hidden = stacks.size() - shown.size()) {
     page.gap();
+    write_hidden_caveats(page, report, shown);
     page.line({{counted(hidden, "other process", "other processes") +
                     " loaded no further component; --all lists them",
                 Style::kFaint}});

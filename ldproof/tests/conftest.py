@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("workshop")
+pytest.register_assert_rewrite("story", "workshop")
 
 from workshop import Workshop  # noqa: E402
 
