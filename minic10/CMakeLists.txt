@@ -57,7 +57,7 @@ target_compile_definitions(minic10_objects PRIVATE MINIC10_VERSION_STRING="${PRO
 target_link_options(minic10 PRIVATE LINKER:-z,nodelete)
 
 minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
-  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Indexing.cpp ops/Library.cpp
+  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
   ops/Views.cpp

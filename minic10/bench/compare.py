@@ -13,7 +13,6 @@ import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(sys.argv[1]).resolve()
@@ -66,23 +65,25 @@ class Server:
     """A program built on serve.h."""
 
     def __init__(self, *command: str | Path, **environment: str) -> None:
-        self.process: Any = subprocess.Popen(
+        process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             env={**os.environ, **environment},
         )
-        self.names: list[str] = self.process.stdout.readline().split()
+        assert process.stdin and process.stdout
+        self.requests, self.answers = process.stdin, process.stdout
+        self.names = self.answers.readline().split()
 
     def seconds(self, name: str, pause: float = 0) -> float:
         time.sleep(pause)
-        print(name, file=self.process.stdin, flush=True)
-        return float(self.process.stdout.readline()) * 1e-9
+        print(name, file=self.requests, flush=True)
+        return float(self.answers.readline()) * 1e-9
 
 
 def openblas_kernels() -> list[str]:
-    """OpenBLAS falls back to old kernels on a CPU that it does not know, so its best ones are tried by name."""
+    """OpenBLAS falls back to old kernels on a CPU that it does not know, so the best are tried by name."""
     flags = Path("/proc/cpuinfo").read_text().split()
     return [
         "",
@@ -130,9 +131,8 @@ def program() -> None:
     report("start, run and exit", *best_of(15, *(partial(timeit.timeit, run, number=1) for run in runs)))
     subprocess.run(["strip", "-o", OUT / "core.so", BUILD / "lib/libminic10.so"], check=True)
     subprocess.run(["strip", "-o", OUT / "cpu.so", BUILD / "lib/libminic10_cpu.so"], check=True)
-    print(
-        f"\nThe stripped libraries take {sum((OUT / name).stat().st_size for name in ('core.so', 'cpu.so')) / 1e6:.1f} MB."
-    )
+    size = sum((OUT / name).stat().st_size for name in ("core.so", "cpu.so"))
+    print(f"\nThe stripped libraries take {size / 1e6:.1f} MB.")
 
 
 def extension() -> None:

@@ -80,7 +80,8 @@ def function_declarations(table: list[Overload]) -> Iterator[str]:
 def method_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
         if op.is_method:
-            yield f"inline {_result_type(op)} {op.name}({_parameters(op.arguments[1:], defaults=True)}) const;"
+            parameters = _parameters(op.arguments[1:], defaults=True)
+            yield f"inline {_result_type(op)} {op.name}({parameters}) const;"
 
 
 def method_definitions(table: list[Overload]) -> Iterator[str]:

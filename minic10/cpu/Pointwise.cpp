@@ -8,25 +8,34 @@ MINIC10_BEGIN_NAMESPACE
 namespace cpu {
 namespace {
 
-/// Runs `loop` over a tile. Operand 0 is the output. `stored` are the operands' dtypes and `computed` the
-/// loop's.
-void run_tile(Loop loop, const Tile& tile, int operands, const ScalarType* stored,
-              const ScalarType* computed) {
+struct OperandPlan {
+  ScalarType stored, computed;  // the operand's dtype, and the loop's
+  char* repeated = nullptr;     // for a number: a whole tile of it
+};
+
+/// Runs `loop` over a tile. Operand 0 is the output.
+void run_tile(Loop loop, const Tile& tile, ArrayRef<OperandPlan> plans) {
+  const int operands = int(plans.size());
   constexpr int64_t kShortestRowWorthACall = 32;
   const auto [columns, rows] = tile.extent;
   Plane planes[kMaxOperands];
   bool one_run = true;
   for (int i = 0; i < operands; ++i) {
-    const auto itemsize = int64_t(elementSize(computed[i]));
+    const auto [stored, computed, repeated] = plans[i];
+    const auto itemsize = int64_t(elementSize(computed));
+    if (repeated) {
+      planes[i] = {repeated, itemsize, 0};
+      continue;
+    }
     const Plane& plane = planes[i] = tile.planes[i];
     const bool has_gaps = rows > 1 && plane.row_step != columns * itemsize;
-    if (stored[i] == computed[i] && plane.column_step == itemsize &&
+    if (stored == computed && plane.column_step == itemsize &&
         (!has_gaps || columns >= kShortestRowWorthACall)) {
       one_run &= !has_gaps;
       continue;
     }
     planes[i] = {tile_buffer(i), itemsize, columns * itemsize};
-    if (i > 0) convert(planes[i], computed[i], tile.planes[i], stored[i], tile.extent);
+    if (i > 0) convert(planes[i], computed, tile.planes[i], stored, tile.extent);
   }
   for (int64_t row = 0; row < (one_run ? 1 : rows); ++row) {
     const void* inputs[kMaxInputs];
@@ -34,7 +43,7 @@ void run_tile(Loop loop, const Tile& tile, int operands, const ScalarType* store
     loop(planes[0].row(row), inputs, one_run ? columns * rows : columns);
   }
   if (planes[0].data != tile.planes[0].data)
-    convert(tile.planes[0], stored[0], planes[0], computed[0], tile.extent);
+    convert(tile.planes[0], plans[0].stored, planes[0], plans[0].computed, tile.extent);
 }
 
 }  // namespace
@@ -61,25 +70,25 @@ void run_contiguous(Loop loop, const TensorBase& out, ArrayRef<const void*> inpu
 
 void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& out, ArrayRef<Input> inputs) {
   const ScalarType dtype = compute_type(common);
-  ScalarType stored[kMaxOperands] = {out.scalar_type()};
-  ScalarType computed[kMaxOperands] = {kernel.result == Pointwise::Result::Bool ? kBool : dtype};
-  alignas(double) char numbers[kMaxOperands][sizeof(double)];
+  InlineVector<OperandPlan, kMaxOperands> plans{
+      {out.scalar_type(), kernel.result == Pointwise::Result::Bool ? kBool : dtype}};
   StridedIterator iterator(out.sizes());
   iterator.add(out);
-  int operands = 1;
   for (const Input& input : inputs) {
-    computed[operands] = dtype;
-    stored[operands] = input.tensor ? input.tensor->scalar_type() : dtype;
     if (input.tensor) {
+      plans.push_back({input.tensor->scalar_type(), dtype});
       iterator.add(*input.tensor);
-    } else {
-      store(numbers[operands], dtype, input.number);
-      iterator.add_constant(numbers[operands]);
+      continue;
     }
-    ++operands;
+    char* repeated = tile_buffer(int(plans.size()));  // this thread's, though all threads read it
+    store(repeated, dtype, input.number);
+    convert({repeated, int64_t(elementSize(dtype)), 0}, dtype, {repeated, 0, 0}, dtype,
+            {std::min(out.numel(), kTileElements), 1});
+    plans.push_back({dtype, dtype, repeated});
+    iterator.add_constant(repeated);
   }
   const Loop loop = kernel.loop_for(common);
-  iterator.for_each([&](const Tile& tile) { run_tile(loop, tile, operands, stored, computed); });
+  iterator.for_each([&](const Tile& tile) { run_tile(loop, tile, plans); });
 }
 
 }  // namespace cpu

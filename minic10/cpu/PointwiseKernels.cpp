@@ -206,7 +206,7 @@ const Pointwise bitwise_right_shift = on<kIntegers>(
     [](auto x, auto count) { return shifts_everything_out(count) ? -int(is_negative(x)) : x >> count; });
 
 const Pointwise neg = on<kNumbers>([](auto x) { return -x; });
-const Pointwise abs = on<kNumbers>([](auto x) { return std::abs(x); });
+const Pointwise abs = on<kNumbers>([](auto x) { return std::abs(+x); });
 const Pointwise sign = on<kAll>([](auto x) { return int(x > 0) - int(is_negative(x)); });
 const Pointwise frac = on<kFloats>([](auto x) { return x - std::trunc(x); });
 MINIC10_ROUNDING(ceil, ceil);
@@ -220,6 +220,8 @@ const Pointwise nan_to_num = on<kFloats>([](auto x, auto for_nan, auto for_highe
 const Pointwise sqrt = real(SimdLoop::Sqrt);
 const Pointwise exp = real(SimdLoop::Exp);
 const Pointwise log = real(SimdLoop::Log);
+const Pointwise sin = real(SimdLoop::Sin);
+const Pointwise cos = real(SimdLoop::Cos);
 const Pointwise tanh = real(SimdLoop::Tanh);
 const Pointwise sigmoid = real(SimdLoop::Sigmoid);
 const Pointwise reciprocal = real([](auto x) { return 1 / x; });
@@ -235,8 +237,6 @@ MINIC10_FROM_LIBM(expm1);
 MINIC10_FROM_LIBM(log2);
 MINIC10_FROM_LIBM(log10);
 MINIC10_FROM_LIBM(log1p);
-MINIC10_FROM_LIBM(sin);
-MINIC10_FROM_LIBM(cos);
 MINIC10_FROM_LIBM(tan);
 MINIC10_FROM_LIBM(asin);
 MINIC10_FROM_LIBM(acos);

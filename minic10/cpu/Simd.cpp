@@ -32,9 +32,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class T>
 constexpr FloatKernels<T> kKernels = {
     {binary<T, Add>, binary<T, Sub>, binary<T, Mul>, binary<T, Div>, unary<T, Sqrt>, unary<T, Exp>,
-     unary<T, Log>, unary<T, Tanh>, unary<T, Sigmoid>},
+     unary<T, Log>, unary<T, Tanh>, unary<T, Sigmoid>, unary<T, Sin>, unary<T, Cos>},
     sum<T>,
     dot<T>,
+    find_extreme<T>,
     sum_rows<T>,
     softmax<T>,
     transpose<T>,

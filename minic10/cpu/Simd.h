@@ -22,7 +22,7 @@ namespace cpu {
 /// Computes `count` contiguous results. An input is either disjoint from `out` or the same as it.
 using Loop = void (*)(void* out, const void* const* inputs, int64_t count);
 
-enum class SimdLoop : uint8_t { Add, Sub, Mul, Div, Sqrt, Exp, Log, Tanh, Sigmoid, None };
+enum class SimdLoop : uint8_t { Add, Sub, Mul, Div, Sqrt, Exp, Log, Tanh, Sigmoid, Sin, Cos, None };
 
 template <class T>
 struct Matrix {
@@ -45,6 +45,8 @@ struct FloatKernels {
   Loop loops[int(SimdLoop::None)];
   double (*sum)(const T* values, int64_t count);
   T (*dot)(const T* a, const T* b, int64_t count);
+  /// Where the first NaN is, or else the first largest or smallest value. `count` is not 0.
+  int64_t (*find_extreme)(const T* values, int64_t count, bool largest);
   /// totals[j] = the sum of rows[i * stride + j] over i.
   void (*sum_rows)(T* totals, const T* rows, int64_t count, int64_t columns, int64_t stride);
   void (*softmax)(T* out, const T* in, int64_t count, bool logarithm);

@@ -38,6 +38,7 @@ void binary(void* result, const void* const* inputs, int64_t count) {
   T* out = static_cast<T*>(result);
   const T *a = static_cast<const T*>(inputs[0]), *b = static_cast<const T*>(inputs[1]);
   int64_t i = 0;
+  HWY_UNROLL(4)
   for (; i + kLanes<T> <= count; i += kLanes<T>)
     hn::StoreU(F::of(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
   for (; i < count; ++i) hn::StoreU(F::of(hn::LoadU(one, a + i), hn::LoadU(one, b + i)), one, out + i);
@@ -80,6 +81,43 @@ double sum(const T* values, int64_t count) {
 template <class T>
 T dot(const T* a, const T* b, int64_t count) {
   return T(accumulate_in_blocks<T, true>(a, b, count));
+}
+
+/// The extreme of a block, or NaN if it has one. `count` is at least one vector; the last one overlaps.
+template <class T, bool Largest>
+HWY_INLINE T extreme_of_block(const T* values, int64_t count) {
+  const Whole<T> d;
+  const auto better = [](auto a, auto b) HWY_ATTR { return Largest ? hn::Max(a, b) : hn::Min(a, b); };
+  auto even = hn::LoadU(d, values + count - kLanes<T>),
+       odd = hn::LoadU(d, values + HWY_MAX(count - 2 * kLanes<T>, 0));
+  auto all_numbers = hn::And(hn::Eq(even, even), hn::Eq(odd, odd));
+  for (int64_t i = 0; i + 2 * kLanes<T> <= count; i += 2 * kLanes<T>) {
+    const auto a = hn::LoadU(d, values + i), b = hn::LoadU(d, values + i + kLanes<T>);
+    even = better(even, a);
+    odd = better(odd, b);
+    all_numbers = hn::And(all_numbers, hn::And(hn::Eq(a, a), hn::Eq(b, b)));
+  }
+  if (!hn::AllTrue(d, all_numbers)) return std::numeric_limits<T>::quiet_NaN();
+  return hn::GetLane(Largest ? hn::MaxOfLanes(d, better(even, odd)) : hn::MinOfLanes(d, better(even, odd)));
+}
+
+// Finds the block that holds the extreme with vectors, and then looks through that block alone.
+template <class T>
+int64_t find_extreme(const T* values, int64_t count, bool largest) {
+  constexpr int64_t kBlock = 16 * kLanes<T>;
+  int64_t position = 0;
+  T best = values[0];
+  for (int64_t i = 0, length = 0; i < count && !std::isnan(best); i += length) {
+    length = count - i < kLanes<T> ? 1 : HWY_MIN(kBlock, count - i);
+    const T found = length < kLanes<T> ? values[i]
+                    : largest          ? extreme_of_block<T, true>(values + i, length)
+                                       : extreme_of_block<T, false>(values + i, length);
+    if (largest ? found <= best : found >= best) continue;
+    best = found;
+    position = i;
+  }
+  while (position + 1 < count && values[position] != best && !std::isnan(values[position])) ++position;
+  return position;
 }
 
 template <class T, int Rows>

@@ -4,11 +4,12 @@
 // A tile of c, kTileRows by two vectors, stays in registers while it gathers kDepth products. The strip of b
 // that it reads stays in the L1 cache, and the block of a in L2.
 
-constexpr int kTileRows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;  // 32 registers, or 16
+inline constexpr int kTileRows = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;  // 32 registers, or 16
 template <class T>
-constexpr int64_t kTileColumns = 2 * kLanes<T>;
-constexpr int64_t kDepth = 256, kBlockRows = 144, kBlockColumns = 2048;
-constexpr int64_t kPackedRow = kDepth + 16;  // not a power of two, so the rows fall into different cache sets
+inline constexpr int64_t kTileColumns = 2 * kLanes<T>;
+inline constexpr int64_t kDepth = 256, kBlockRows = 144, kBlockColumns = 2048;
+inline constexpr int64_t kPackedRow =
+    kDepth + 16;  // not a power of two, so the rows fall into different cache sets
 
 template <class T>
 HWY_NOINLINE void multiply_tile(const T* a, const T* b, int64_t depth, T* c, int64_t c_stride, bool add) {

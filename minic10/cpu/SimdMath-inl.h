@@ -84,6 +84,23 @@ struct Tanh {
   }
 };
 
+/// Highway's argument reduction holds only near zero, so the C library takes the other lanes.
+template <bool IsSine>
+struct Wave {
+  template <class D, class V>
+  static HWY_INLINE V of(D d, V x) {
+    const auto is_near = hn::Lt(hn::Abs(x), hn::Set(d, 100));
+    const V near = hn::IfThenElseZero(is_near, x), result = IsSine ? hn::Sin(d, near) : hn::Cos(d, near);
+    if (HWY_LIKELY(hn::AllTrue(d, is_near))) return result;
+    HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
+    hn::Store(x, d, lanes);
+    for (auto& lane : lanes) lane = IsSine ? std::sin(lane) : std::cos(lane);
+    return hn::IfThenElse(is_near, result, hn::Load(d, lanes));
+  }
+};
+using Sin = Wave<true>;
+using Cos = Wave<false>;
+
 struct Sigmoid {
   template <class D, class V>
   static HWY_INLINE V of(D d, V x) {

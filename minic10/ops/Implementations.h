@@ -88,6 +88,8 @@ Tensor scan(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype, bo
 TensorPair first_in_order(const Tensor& self, int64_t count, int64_t dim, bool descending);
 
 // LinearAlgebra.cpp
+/// Broadcasts all but the last two dimensions to `batch`.
+Tensor stacked_as(IntArrayRef batch, const Tensor& matrices);
 Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank);
 Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha);
 

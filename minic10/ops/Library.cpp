@@ -7,6 +7,16 @@ void detail::replace_arguments(Stack& stack, size_t count, Stack results) {
   for (IValue& result : results) stack.push_back(std::move(result));
 }
 
+std::string detail::parenthesised(std::initializer_list<std::string> types, bool named) {
+  std::string text;
+  int index = 0;
+  for (const std::string& type : types) {
+    text += (index ? ", " : "") + type + (named ? " _" + std::to_string(index) : "");
+    ++index;
+  }
+  return "(" + text + ")";
+}
+
 Library::Library(Kind, std::string name_space, std::optional<DispatchKey> key, const char*, uint32_t)
     : namespace_(std::move(name_space)), key_(key) {}
 

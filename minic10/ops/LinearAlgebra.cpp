@@ -1,7 +1,6 @@
 #include <minic10/core/Parallel.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/Simd.h"
 #include "cpu/Types.h"
@@ -50,22 +49,13 @@ void multiply_stacks(const Tensor& c, const Tensor& a, const Tensor& b) {
   });
 }
 
-/// Factors in place, row by row, so that every sum is a dot product of two contiguous rows. Returns the order
-/// of the first leading minor that is not positive definite, or 0.
-int64_t factor_lower(double* matrix, int64_t size) {
-  const auto dot = cpu::simd().of<double>().dot;
-  for (int64_t i = 0; i < size; ++i) {
-    double* row = matrix + i * size;
-    for (int64_t j = 0; j < i; ++j) row[j] = (row[j] - dot(row, matrix + j * size, j)) / matrix[j * size + j];
-    const double pivot = row[i] - dot(row, row, i);
-    if (!(pivot > 0)) return i + 1;
-    row[i] = std::sqrt(pivot);
-    std::fill(row + i + 1, row + size, 0);
-  }
-  return 0;
-}
-
 }  // namespace
+
+Tensor stacked_as(IntArrayRef batch, const Tensor& matrices) {
+  DimVector sizes(batch);
+  sizes.append(matrices.sizes().end() - 2, matrices.sizes().end());
+  return matrices.expand(sizes);
+}
 
 Tensor matmul_impl(const Tensor& self, const Tensor& other) {
   MINIC10_CHECK(self.dim() > 0 && other.dim() > 0 && self.size(-1) == other.size(other.dim() == 1 ? 0 : -2),
@@ -85,9 +75,7 @@ Tensor matmul_impl(const Tensor& self, const Tensor& other) {
   if (depth == 0 || checked_numel(sizes) == 0) return self.new_zeros(sizes);
 
   const auto as_stack = [&](const Tensor& matrices) {
-    DimVector expanded = batch;
-    expanded.append(matrices.sizes().end() - 2, matrices.sizes().end());
-    return matrices.expand(expanded).reshape({count, matrices.size(-2), matrices.size(-1)});
+    return stacked_as(batch, matrices).reshape({count, matrices.size(-2), matrices.size(-1)});
   };
   const Tensor result = allocate(sizes, wide);
   cpu::with_wide_type(wide, [&]<class T>() {
@@ -136,20 +124,9 @@ Tensor cross_impl(const Tensor& self, const Tensor& other, std::optional<int64_t
   return self.roll(-1, d) * other.roll(1, d) - self.roll(1, d) * other.roll(-1, d);
 }
 
-Tensor linalg_cholesky_impl(const Tensor& self, bool upper) {
-  MINIC10_CHECK(self.dim() >= 2 && self.size(-1) == self.size(-2), "expected square matrices, not shape ",
-                self.sizes());
-  MINIC10_CHECK(self.scalar_type() == kFloat || self.scalar_type() == kDouble, "not implemented for ",
-                self.scalar_type());
-  const Tensor factors = allocate(self.sizes(), kDouble);
-  initialise(factors, upper ? self.mT() : self);
-  const int64_t size = self.size(-1);
-  for (int64_t index = 0; index * size * size < factors.numel(); ++index) {
-    const int64_t minor = factor_lower(factors.data_ptr<double>() + index * size * size, size);
-    MINIC10_CHECK(minor == 0, "matrix ", index, " is not positive-definite: its leading minor of order ",
-                  minor, " is not");
-  }
-  return (upper ? factors.mT() : factors).to(self.scalar_type());
+Tensor trace_impl(const Tensor& self) {
+  MINIC10_CHECK(self.dim() == 2, "expected a matrix, not shape ", self.sizes());
+  return self.diagonal().sum();
 }
 
 }  // namespace ops

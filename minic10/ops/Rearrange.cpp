@@ -51,6 +51,25 @@ Tensor stack_impl(TensorList tensors, int64_t dim) {
   return cat_impl(layers, dim);
 }
 
+Tensor hstack_impl(TensorList tensors) {
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors) parts.push_back(at_least_1d(tensor));
+  return cat_impl(parts, !parts.empty() && parts[0].dim() > 1);
+}
+
+Tensor vstack_impl(TensorList tensors) {
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors)
+    parts.push_back(tensor.dim() < 2 ? at_least_1d(tensor).unsqueeze(0) : tensor);
+  return cat_impl(parts, 0);
+}
+
+Tensor tile_impl(const Tensor& self, IntArrayRef dims) {
+  DimVector repeats(std::max<int64_t>(self.dim() - int64_t(dims.size()), 0), 1);
+  repeats.append(dims.begin(), dims.end());
+  return self.repeat(repeats);
+}
+
 Tensor repeat_impl(const Tensor& self, IntArrayRef repeats) {
   const int64_t added = int64_t(repeats.size()) - self.dim();
   MINIC10_CHECK(added >= 0, "repeats ", repeats, " are too few for shape ", self.sizes());

@@ -71,15 +71,12 @@ Tensor wide_sum(const Tensor& self, OptionalIntArrayRef dims, bool keepdim, Scal
 }
 
 /// The first NaN wins, and otherwise the first of equals.
-template <class T, class Beats>
-int64_t position_of_best(const T* row, int64_t length, Beats beats) {
-  int64_t position = 0;
-  T best = row[0];
-  for (int64_t i = 0; i < length; ++i) {
-    if (cpu::is_nan(row[i])) return i;
-    if (beats(row[i], best)) best = row[position = i];
-  }
-  return position;
+template <class T>
+int64_t find_extreme(const T* row, int64_t length, bool largest) {
+  if constexpr (std::is_floating_point_v<T>)
+    return cpu::simd().of<T>().find_extreme(row, length, largest);
+  else
+    return (largest ? std::max_element(row, row + length) : std::min_element(row, row + length)) - row;
 }
 
 }  // namespace
@@ -119,8 +116,7 @@ TensorPair extremes(const Tensor& self, IntArrayRef dims, bool keepdim, bool lar
   cpu::with_wide_type(wide, [&]<class T>() {
     plan.for_each_row<T>([&, value = values.data_ptr<T>(), position = indices.data_ptr<int64_t>()](
                              const T* row, int64_t index) {
-      position[index] = largest ? position_of_best(row, plan.length, [](T a, T b) { return a > b; })
-                                : position_of_best(row, plan.length, [](T a, T b) { return a < b; });
+      position[index] = find_extreme(row, plan.length, largest);
       value[index] = row[position[index]];
     });
   });

@@ -7,8 +7,12 @@ execute_process(
           "from importlib.metadata import files; print(*[f.locate() for f in files('pybind11') if f.name == 'LICENSE'], end='')"
   OUTPUT_VARIABLE pybind11_license COMMAND_ERROR_IS_FATAL ANY)
 
-add_library(minic10_pybind11 INTERFACE)
-target_include_directories(minic10_pybind11 SYSTEM INTERFACE ${pybind11_include} ${Python_INCLUDE_DIRS})
+execute_process(COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/codegen/split_pybind11.py
+                        ${pybind11_include}/pybind11 ${generated}/bundled/pybind11 COMMAND_ERROR_IS_FATAL ANY)
+add_library(minic10_pybind11 STATIC PrebuiltPybind11.cpp)
+target_include_directories(minic10_pybind11 SYSTEM PUBLIC ${generated}/bundled ${Python_INCLUDE_DIRS})
+target_compile_options(minic10_pybind11 PRIVATE $<$<CONFIG:Release>:-O2>)
+set_target_properties(minic10_pybind11 PROPERTIES CXX_STANDARD 17)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host.py)
 file(READ host.py host_source)
@@ -17,7 +21,6 @@ file(CONFIGURE OUTPUT ${generated}/host.inc CONTENT "R\"python(@host_source@)pyt
 minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES
   Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp TensorType.cpp Values.cpp)
 target_include_directories(minic10_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_compile_options(minic10_python_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 
 Python_add_library(_C MODULE WITH_SOABI _C.c)
 target_link_libraries(_C PRIVATE minic10_python)
@@ -40,5 +43,6 @@ install(DIRECTORY minic10 DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE PAT
 install(FILES ${generated}/__init__.pyi ${generated}/_names.py DESTINATION minic10 ${wheel})
 minic10_install_headers(minic10/include ${wheel})
 # Casters.h specialises pybind11's templates, so the package brings the release that it was built with.
-install(DIRECTORY ${pybind11_include}/pybind11 DESTINATION minic10/include ${wheel})
+install(DIRECTORY ${generated}/bundled/pybind11 DESTINATION minic10/include ${wheel})
+install(FILES $<TARGET_FILE:minic10_pybind11> DESTINATION minic10/lib ${wheel})
 install(FILES ${pybind11_license} DESTINATION minic10/include/pybind11 ${wheel})

@@ -1,5 +1,7 @@
 #include "python/Call.h"
 
+#include <minic10/core/Parallel.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -26,7 +28,7 @@ uint64_t mix_bytes(uint64_t hash, const char* bytes, size_t count) {
   for (; done + sizeof lanes <= count; done += sizeof lanes)
     for (size_t i = 0; i < 4; ++i) lanes[i] = mix(lanes[i], bytes + done + 8 * i, 8);
   for (; done + 8 <= count; done += 8) lanes[0] = mix(lanes[0], bytes + done, 8);
-  for (; done < count; ++done) lanes[0] = mix(lanes[0], bytes + done, 1);
+  for (; done < count; ++done) lanes[1] = mix(lanes[1], bytes + done, 1);
   return lanes[0] + lanes[1] + lanes[2] + lanes[3];
 }
 
@@ -47,6 +49,16 @@ bool same_bits(const Tensor& a, const Tensor& b) {
                                                              b.contiguous().data_ptr(), a.nbytes()) == 0);
 }
 
+/// Under libtorch, torch.set_num_threads governs an extension too; DataLoader workers rely on that. Asking
+/// torch would slow the smallest calls, which hardly gain from threads anyway.
+void follow_torchs_thread_count(const Tensor& argument) {
+  constexpr int64_t kSmallest = 1024;
+  static int64_t followed = std::getenv("MINIC10_NUM_THREADS") ? -1 : 0;
+  if (followed < 0 || argument.numel() < kSmallest) return;
+  const int64_t count = to_integer(host("torch_thread_count", "()").get());
+  if (std::exchange(followed, count) != count) set_num_threads(int(count));
+}
+
 Object view_of_original(const char* function, PyObject* original, const Tensor& view) {
   return host(function, "(OOOL)", original, to_tuple(view.sizes()).get(), to_tuple(view.strides()).get(),
               static_cast<long long>(view.storage_offset()));
@@ -64,7 +76,8 @@ Call::~Call() {
 }
 
 Call* Call::current() {
-  return innermost_call && innermost_call->frame_ == PyEval_GetFrame() ? innermost_call : nullptr;
+  Call* call = innermost_call;
+  return call && call->frame_ == PyEval_GetFrame() ? call : nullptr;
 }
 
 Framework Call::framework() const {
@@ -90,17 +103,17 @@ Tensor Call::import(PyObject* object) {
     own = empty_strided(list(0), list(1),
                         device(kMeta).dtype(ScalarType(to_integer(items_of(geometry.get())[2]))));
   }
-  Imported imported =
+  Imported found =
       own.defined() ? Imported() : import_memory(object, framework, framework == Framework::Torch);
-  const bool tracked = imported.requires_grad && !below_autograd && host("is_grad_enabled", "()").is_true();
+  const bool tracked = found.requires_grad && !below_autograd && host("is_grad_enabled", "()").is_true();
 
-  lent_.reserve(4);
+  if (lent_.empty()) lent_.reserve(4);
   Lent& lent = lent_.emplace_back();
   lent.object = Object::borrow(object);
   if (own.defined()) return lent.tensor = own;
-  lent.imported = imported;
+  const Imported& imported = lent.imported = std::move(found);
   lent.tensor = imported.memory;
-  imported.owner->in_call = true;
+  imported.owner->in_call.store(true, std::memory_order_relaxed);
   if (imported.read_only || !imported.is_direct()) lend_stand_in(lent);
   if (tracked || imported.read_only) {
     auto* owner = static_cast<Foreign*>(lent.tensor.storage().unsafeGetStorageImpl()->owner());
@@ -113,7 +126,10 @@ Tensor Call::import(PyObject* object) {
   lent.strides.assign(lent.tensor.strides().begin(), lent.tensor.strides().end());
   lent.data = lent.storage.data();
   lent.is_out = true;
-  if (framework == Framework::Torch) lent.fingerprint = fingerprint(lent.storage);
+  if (framework == Framework::Torch) {
+    lent.fingerprint = fingerprint(lent.storage);
+    follow_torchs_thread_count(lent.tensor);
+  }
   return lent.tensor;
 }
 
@@ -170,8 +186,8 @@ bool Call::pass_on_new_geometry(const Lent& lent) {
 void Call::take_back(Lent& lent) {
   const Imported& imported = lent.imported;
   Foreign& owner = *imported.owner;
-  owner.in_call = false;
-  bool written = owner.written.exchange(false);
+  owner.in_call.store(false, std::memory_order_release);
+  bool written = owner.written;
   if (!lent.tensor.is_same(imported.memory)) {
     pass_on_new_geometry(lent);
     if (same_bits(lent.tensor, imported.resolve(imported.memory))) return;
@@ -187,7 +203,11 @@ void Call::take_back(Lent& lent) {
   // If C++ has kept the tensor or a view of it, the memory must outlive `tensor.data = ...` in Python.
   lent.tensor.reset();
   lent.imported.memory.reset();
-  if (lent.storage.unique() || owner.framework != Framework::Torch || owner.held.release) return;
+  if (owner.framework != Framework::Torch || owner.held.release) return;
+  if (lent.storage.unique()) {
+    Py_CLEAR(owner.held.object);  // cheaper here, where the GIL is known to be held
+    return;
+  }
   owner.held.resource = host("alias", "(O)", lent.object.get()).release();
   owner.held.release = [](void* alias) { Py_DECREF(static_cast<PyObject*>(alias)); };
 }
@@ -206,19 +226,22 @@ bool is_tensor(PyObject* object) noexcept {
 
 bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept {
   return guarded(false, [&] {
-    if (!Call::current()) {
+    Call* current = Call::current();
+    if (!current) {
       const auto end = [](PyObject* capsule) {
         delete static_cast<Call*>(PyCapsule_GetPointer(capsule, nullptr));
       };
-      *call = Object::own(PyCapsule_New(new Call, nullptr, end)).release();
+      *call =
+          Object::own(PyCapsule_New(current = std::make_unique<Call>().release(), nullptr, end)).release();
     }
-    *tensor = innermost_call->import(object);
+    *tensor = current->import(object);
     return true;
   });
 }
 
 PyObject* export_result(const Tensor& tensor) noexcept {
-  return guarded([&] { return Call::current() ? Call::current()->result(tensor) : Call().result(tensor); });
+  const Call* call = Call::current();
+  return guarded([&] { return call ? call->result(tensor) : Call().result(tensor); });
 }
 
 void enter_call() noexcept {

@@ -36,7 +36,7 @@ class Call {
     Tensor tensor;      // what C++ got: a stand-in if `imported.memory` could not be used as it is
     Imported imported;  // empty for a minic10.Tensor and for a meta tensor
     Storage storage;    // these three are `tensor` as it came in
-    DimVector sizes, strides;
+    InlineVector<int64_t, 4> sizes, strides;
     const void* data = nullptr;
     uint64_t fingerprint = 0;
     bool is_out = false;  // foreign, and not yet taken back

@@ -41,9 +41,9 @@ class Foreign final : public StorageOwner {
 /// A tensor on the owner's memory, and what it takes to read that as the owner does.
 struct Imported {
   Tensor memory;
-  Foreign* owner = nullptr;  // belongs to the storage
-  DimVector reversed_dims;   // NumPy's negative strides
-  bool negated = false;      // torch's negative bit
+  Foreign* owner = nullptr;            // belongs to the storage
+  std::vector<int64_t> reversed_dims;  // NumPy's negative strides
+  bool negated = false;                // torch's negative bit
   bool read_only = false;
   bool requires_grad = false;
 

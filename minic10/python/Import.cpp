@@ -8,6 +8,7 @@ MINIC10_BEGIN_NAMESPACE
 namespace python {
 namespace {
 
+// The commonest come first.
 constexpr ScalarType kAllTypes[] = {kFloat, kLong, kDouble,   kInt,  kBool,
                                     kByte,  kHalf, kBFloat16, kChar, kShort};
 
@@ -55,8 +56,9 @@ void view_array(const dlpack::Array& array, intrusive_ptr<Foreign> owner, bool r
   result.owner = owner.get();
   Storage storage({}, nbytes, DataPtr(reinterpret_cast<void*>(address), kCPU), GetCPUAllocator(), resizable);
   storage.unsafeGetStorageImpl()->set_owner(std::move(owner));
-  result.memory = Tensor(TensorImplPtr::make(std::move(storage), dtype, IntArrayRef()));
-  result.memory.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+  result.memory = Tensor(TensorImplPtr::make(std::move(storage), dtype, sizes));
+  if (result.memory.strides() != strides)
+    result.memory.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
 }
 
 template <class Managed>
@@ -109,18 +111,23 @@ void view_buffer(PyObject* object, intrusive_ptr<Foreign> owner, Imported& resul
 
 /// DLPack has no room for these bits, and torch drops them without a word.
 void read_torch_flags(PyObject* tensor, Imported& result) {
-  static PyObject* const requires_grad = PyUnicode_InternFromString("requires_grad");
-  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
-  result.requires_grad = Object::own(PyObject_GetAttr(tensor, requires_grad)).is_true();
-  result.negated = Object::own(PyObject_CallMethodNoArgs(tensor, is_neg)).is_true();
+  // Looking the descriptors up would cost as much as calling them.
+  static PyObject* descriptors = nullptr;
+  if (!descriptors) descriptors = host("torch_flag_descriptors", "()").release();
+  PyObject *requires_grad = PyTuple_GET_ITEM(descriptors, 0), *is_neg = PyTuple_GET_ITEM(descriptors, 1);
+  result.requires_grad =
+      Object::own(Py_TYPE(requires_grad)->tp_descr_get(requires_grad, tensor, nullptr)).is_true();
+  result.negated = Object::own(PyObject_Vectorcall(is_neg, &tensor, 1, nullptr)).is_true();
 }
 
 }  // namespace
 
 Framework framework_of(PyObject* object) {
   static auto* known = new std::unordered_map<PyTypeObject*, Framework>;
+  static std::pair<PyTypeObject*, Framework> latest;
   PyTypeObject* type = Py_TYPE(object);
-  if (const auto found = known->find(type); found != known->end()) return found->second;
+  if (type == latest.first) return latest.second;
+  if (const auto found = known->find(type); found != known->end()) return (latest = *found).second;
   const auto framework = type == tensor_type()
                              ? Framework::Minic10
                              : Framework(to_integer(host("framework_of", "(O)", type).get()));
@@ -149,7 +156,8 @@ Foreign::~Foreign() {
     if (last->release) last->release(last->resource);
     Py_DECREF(last->object);
   };
-  if (Py_IsInitialized()) run_with_gil(release, new Held(held));
+  if (!held.object || !Py_IsInitialized()) return;
+  if (auto* last = new (std::nothrow) Held(held)) run_with_gil(release, last);
 }
 
 void Foreign::on_write() {

@@ -22,6 +22,16 @@ struct GilTask {
   }
 };
 
+void warn_in_python(const std::string& message) {
+  const auto warn = [](void* erased) {
+    const std::unique_ptr<std::string> text(static_cast<std::string*>(erased));
+    if (PyErr_WarnEx(PyExc_UserWarning, text->c_str(), 1) != 0) throw ErrorIsSet();
+  };
+  if (Py_IsInitialized()) run_with_gil(warn, new std::string(message));
+}
+
+[[maybe_unused]] const bool warnings_redirected = (set_warning_handler(warn_in_python), true);
+
 }  // namespace
 
 Object to_tuple(IntArrayRef values) {

@@ -177,6 +177,14 @@ def torch_exchange_api() -> Any:
     return getattr(_torch().Tensor, "__dlpack_c_exchange_api__", None)
 
 
+def torch_flag_descriptors() -> tuple[Any, Any]:
+    return _torch().Tensor.requires_grad, _torch().Tensor.is_neg
+
+
+def torch_thread_count() -> int:
+    return int(_torch().get_num_threads())
+
+
 def is_grad_enabled() -> bool:
     return bool(_torch().is_grad_enabled())
 

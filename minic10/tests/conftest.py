@@ -1,4 +1,4 @@
-"""Run these with ./dev test, which sets MINIC10_BUILD to the build folder and puts its package on the path."""
+"""./dev test runs these. It sets MINIC10_BUILD to the build folder and puts its package on the path."""
 
 import fcntl
 import importlib

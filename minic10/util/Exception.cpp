@@ -1,5 +1,6 @@
 #include <minic10/util/Exception.h>
 
+#include <atomic>
 #include <cstdio>
 
 MINIC10_BEGIN_NAMESPACE
@@ -18,6 +19,13 @@ void detail::rethrow_from(const char* operator_name) {
   }
 }
 
-void detail::warn(const std::string& message) { std::fprintf(stderr, "Warning: %s\n", message.c_str()); }
+static std::atomic<void (*)(const std::string&)> warning_handler{nullptr};
+
+void set_warning_handler(void (*handler)(const std::string&)) { warning_handler = handler; }
+
+void detail::warn(const std::string& message) {
+  if (const auto handler = warning_handler.load()) return handler(message);
+  std::fprintf(stderr, "Warning: %s\n", message.c_str());
+}
 
 MINIC10_END_NAMESPACE

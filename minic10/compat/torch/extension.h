@@ -6,12 +6,9 @@
 // Extensions count on getting these too.
 #include <chrono>
 #include <deque>
-#include <fstream>
 #include <iomanip>
-#include <mutex>
 #include <queue>
 #include <random>
-#include <stack>
 #include <thread>
 
 namespace py = pybind11;

@@ -38,11 +38,15 @@ def compile_flags(name: str, given: Sequence[str]) -> list[str]:
     flags = [re.sub(r"^(-std=(?:c|gnu)\+\+)(?:0x|11|1y|14)$", r"\g<1>17", flag) for flag in given]
     standard = [] if any(flag.startswith("-std=") for flag in flags) else ["-std=c++20"]
     macros = [f"-DTORCH_EXTENSION_NAME={name.rpartition('.')[2]}", "-DTORCH_API_INCLUDE_EXTENSION_H"]
-    return [*standard, "-fvisibility=hidden", *macros, *flags]
+    return [*standard, "-fvisibility=hidden", *macros, "-DMINIC10_PYBIND11_PREBUILT", *flags]
 
 
 def link_flags(name: str, static: bool) -> list[str]:
     folder = PACKAGE / "lib"
+    return [str(folder / "libminic10_pybind11.a"), *_runtime_link_flags(folder, name, static)]
+
+
+def _runtime_link_flags(folder: Path, name: str, static: bool) -> list[str]:
     if static:
         archives = [f"lib{library}.a" for library in _LIBRARIES]
         return [
@@ -57,7 +61,7 @@ def link_flags(name: str, static: bool) -> list[str]:
     # The first run path finds the package beside an installed extension, in any environment.
     beside = "$ORIGIN/" + "../" * name.count(".") + "minic10/lib"
     return [
-        # An extension with only TORCH_LIBRARY calls nothing in libminic10_python, yet needs its bridge to torch.
+        # An extension with only TORCH_LIBRARY calls nothing in libminic10_python, yet needs its bridge.
         "-Wl,--push-state,--no-as-needed",
         *(str(next(folder.glob(f"lib{library}.so*"))) for library in _LIBRARIES),
         "-Wl,--pop-state",
@@ -131,7 +135,7 @@ def build_extension(
     ]
     given = [*shlex.split(os.environ.get("CXXFLAGS", "")), *cflags]
     flags = ["-O2", "-fPIC", *includes, *compile_flags(name, given)]
-    target = folder / (name.replace(".", "/") + sysconfig.get_config_var("EXT_SUFFIX"))
+    target = folder / f"{name.replace('.', '/')}{sysconfig.get_config_var('EXT_SUFFIX')}"
     target.parent.mkdir(parents=True, exist_ok=True)
     # A failed build leaves the old library alone, and a process that has it loaded keeps its copy.
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:

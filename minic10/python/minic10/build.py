@@ -14,7 +14,7 @@ from ._toolchain import BuildError, build_extension
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m minic10.build",
-        description="Builds a PyTorch C++ extension that works with every torch release, and prints its path.",
+        description="Builds a PyTorch C++ extension for every torch release, and prints its path.",
         epilog="CXX, CXXFLAGS, LDFLAGS and MAX_JOBS are read from the environment.",
     )
     parser.add_argument("sources", nargs="+", metavar="SOURCE")

@@ -108,7 +108,8 @@ def test_a_back_end_can_have_its_dependencies_loaded_globally(source, tmp_path, 
         "-o",
         tmp_path,
     )
-    script = f"import minic10 as m; m.load_library({built.strip()!r}); print(m.ops.backend.answer(m.tensor(0)).item())"
+    script = f"import minic10 as m; m.load_library({built.strip()!r})\n"
+    script += "print(m.ops.backend.answer(m.tensor(0)).item())"
     assert "undefined symbol: dependency_answer" in run(sys.executable, "-c", script, fails=True)
 
     listing = ["-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-ldependency"]
@@ -120,7 +121,8 @@ def test_load_rebuilds_only_what_changed(tmp_path, run):
     folder = tmp_path / "with space"
     folder.mkdir()
     (folder / "op.cpp").write_text(
-        '#include "value.h"\n#include <torch/library.h>\nTORCH_LIBRARY(jit, m) { m.def("f", [] { return VALUE; }); }'
+        '#include "value.h"\n#include <torch/library.h>\n'
+        'TORCH_LIBRARY(jit, m) { m.def("f", [] { return VALUE; }); }'
     )
     script = """if True:
         import torch
@@ -146,6 +148,22 @@ def test_load_inline_binds_the_named_functions(tmp_path):
     assert module.twice(minic10.ones(1)).item() == 2
 
 
+def test_clang_can_use_the_prebuilt_parts(source, tmp_path, run, full):
+    if not (full and shutil.which("clang++")):
+        pytest.skip("this needs clang++ and --full")
+    shutil.copy(source / "examples/nms/test_nms.py", tmp_path)
+    run(
+        sys.executable,
+        "-m",
+        "minic10.build",
+        source / "examples/nms/nms.cpp",
+        "--name=nms",
+        cwd=tmp_path,
+        CXX="clang++",
+    )
+    run(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)
+
+
 def test_build_errors_name_their_cause_and_keep_the_old_library(tmp_path, run):
     old = tmp_path / f"x{sysconfig.get_config_var('EXT_SUFFIX')}"
     old.write_text("old")
@@ -165,8 +183,10 @@ def test_a_setup_py_that_also_lists_cuda_builds_the_rest(tmp_path, run):
     (tmp_path / "cpu.cpp").write_text("int f() { return 0; }")
     (tmp_path / "setup.py").write_text(
         "import os, setuptools\nfrom minic10 import cpp_extension as e\n"
-        "both = [e.CUDAExtension('gpu', ['k.cu']), e.CppExtension('cpu', ['cpu.cpp'], extra_compile_args={'cxx': []})]\n"
-        "setuptools.setup(ext_modules=both[:int(os.environ['COUNT'])], cmdclass={'build_ext': e.BuildExtension})"
+        "both = [e.CUDAExtension('gpu', ['k.cu']),\n"
+        "        e.CppExtension('cpu', ['cpu.cpp'], extra_compile_args={'cxx': []})]\n"
+        "setuptools.setup(ext_modules=both[:int(os.environ['COUNT'])],\n"
+        "                 cmdclass={'build_ext': e.BuildExtension})"
     )
     command = [sys.executable, "setup.py", "build_ext", "--inplace"]
     assert "gpu has GPU sources" in run(*command, cwd=tmp_path, COUNT=1, fails=True)

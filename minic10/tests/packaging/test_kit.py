@@ -53,7 +53,8 @@ def test_the_dlpack_structs_match_torchs_header(tmp_path, run, flags):
         ("Managed", "DLManagedTensorVersioned"): "version context=manager_ctx deleter flags array=dl_tensor",
         ("ExchangeApi", "DLPackExchangeAPI"): "version=header.version older=header.prev_api "
         "managed_from_object=managed_tensor_from_py_object_no_sync "
-        "object_from_managed=managed_tensor_to_py_object_no_sync borrow_from_object=dltensor_from_py_object_no_sync",
+        "object_from_managed=managed_tensor_to_py_object_no_sync "
+        "borrow_from_object=dltensor_from_py_object_no_sync",
     }
     constants = (
         "kCpu=kDLCPU kCuda=kDLCUDA kCudaHost=kDLCUDAHost kRocm=kDLROCM kRocmHost=kDLROCMHost kSigned=kDLInt "

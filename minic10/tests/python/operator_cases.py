@@ -1,4 +1,4 @@
-"""Random arguments for every operator, as torch tensors. oracle.py gives minic10 the same bytes and layout."""
+"""Random arguments for every operator, as torch tensors."""
 
 import math
 import random
@@ -185,6 +185,13 @@ def positive_definite(d):
     return [root @ root.mT / 10 + torch.eye(size) * d.choice([2, 2, 2, -9]), {"upper": d.flag()}]
 
 
+def well_conditioned(d):
+    """Needs pivoting, and is now and then exactly singular."""
+    size = d.size()
+    noise = d.tensor([*d.shape(d.randint(0, 1)), size, size], d.choice(FLOATS[:2]), specials=False)
+    return (noise / 30 + torch.eye(size).roll(1, 0)) * (d.random() < 0.9)
+
+
 def with_dtype(d):
     return d.maybe(dtype=d.dtype())
 
@@ -291,10 +298,8 @@ factory(
 factory("bincount", lambda d: [d.indices([7], 5), d.choice([None, d.tensor([7])]), d.size()])
 
 case("add sub subtract rsub", lambda d, x: [d.operand(x), d.maybe(alpha=d.choice([2, -1, 0.5]))])
-case(
-    "mul multiply div divide true_divide floor_divide remainder fmod pow eq ne lt le gt ge clamp_min clamp_max",
-    lambda d, x: [d.operand(x)],
-)
+case("mul multiply div divide true_divide floor_divide remainder fmod pow", lambda d, x: [d.operand(x)])
+case("eq ne lt le gt ge clamp_min clamp_max", lambda d, x: [d.operand(x)])
 case("div", lambda d, x: [d.operand(x), {"rounding_mode": d.choice([None, "floor", "trunc"])}])
 factory("pow remainder", lambda d: [d.number(), d.tensor()])
 case(
@@ -317,7 +322,8 @@ case("clamp clip", lambda d, x: [d.choice([None, d.partner(x)]), d.like(x)])
 case("isclose allclose", lambda d, x: [d.choice([x.clone(), d.like(x)]), 0.125, 0.5, d.flag()])
 case("equal", lambda d, x: [d.choice([x.clone(), d.like(x)])])
 case(
-    "neg abs sign ceil floor round trunc frac reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sin cos tan "
+    "neg abs sign ceil floor round trunc frac reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p "
+    "sin cos tan "
     "asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma sigmoid relu square nan_to_num silu "
     "logical_not bitwise_not isnan isinf isfinite leaky_relu elu softplus",
     lambda d, x: [],
@@ -374,4 +380,12 @@ factory(
     ],
 )
 factory("linalg_cholesky", positive_definite)
+factory("inverse det linalg_inv linalg_det", lambda d: [well_conditioned(d)])
+factory(
+    "linalg_solve",
+    lambda d: [a := well_conditioned(d), d.tensor([a.shape[-1], 7][: d.randint(1, 2)], a.dtype, False)],
+)
+case("trace", lambda d, x: [], ranks=[2, 2, 1], dtypes=[*FLOATS[:2], *INTEGERS])
+case("tile", lambda d, x: [d.shape(2)], ranks=[0, 1, 3])
+factory("hstack vstack", lambda d: [[x := d.tensor(), d.tensor(x.shape)]])
 case("alias", lambda d, x: [])

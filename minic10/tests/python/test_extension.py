@@ -70,6 +70,17 @@ def test_errors_are_runtime_errors_and_earlier_writes_still_count(probe):
         probe.to_bfloat16(np.ones(1))
 
 
+def test_a_warning_is_a_python_warning(probe):
+    with pytest.warns(UserWarning, match="careful 1"):
+        probe.warn()
+
+
+def test_the_thread_count_follows_torchs(probe):
+    for count in (2, 1):
+        torch.set_num_threads(count)
+        assert probe.threads(torch.empty(5000)) == torch.get_num_threads()
+
+
 WRITES = pytest.mark.parametrize(
     "write",
     [lambda p, x: p.increment(x), lambda p, x: p.write_raw(x, 0), lambda p, x: p.write_from_workers(x)],

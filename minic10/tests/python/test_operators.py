@@ -52,7 +52,7 @@ def test_an_unknown_simd_level_is_an_error(run):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sigmoid", "sqrt"])
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sigmoid", "sqrt", "sin", "cos"])
 def test_vector_math_is_accurate_to_its_edges(name, dtype):
     info = torch.finfo(dtype)
     edges = [

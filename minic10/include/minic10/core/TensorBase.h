@@ -9,9 +9,7 @@ MINIC10_BEGIN_NAMESPACE
 class TensorBase {
  public:
   TensorBase() = default;
-  explicit TensorBase(TensorImplPtr impl) : impl_(std::move(impl)) {
-    MINIC10_CHECK(impl_.get(), "Tensor: the implementation is null");
-  }
+  explicit TensorBase(TensorImplPtr impl) : impl_(impl.get() ? std::move(impl) : TensorImplPtr()) {}
 
   bool defined() const { return impl_.defined(); }
   void reset() { impl_.reset(); }

@@ -67,15 +67,8 @@ struct Boxed<OptionalArrayRef<T>> : Boxed<std::optional<List<T>>> {
   static Held from(const IValue& value) { return {Boxed<std::optional<List<T>>>::from(value)}; }
 };
 
-inline std::string parenthesised(std::initializer_list<std::string> types, bool named) {
-  std::string text;
-  int index = 0;
-  for (const std::string& type : types) {
-    text += (index ? ", " : "") + type + (named ? " _" + std::to_string(index) : "");
-    ++index;
-  }
-  return "(" + text + ")";
-}
+/// "(Tensor, int)", or with `named` "(Tensor _0, int _1)".
+MINIC10_CPU_API std::string parenthesised(std::initializer_list<std::string> types, bool named);
 
 /// A function's result as the values that it leaves on the stack: none, one, or the elements of a tuple.
 template <class T>

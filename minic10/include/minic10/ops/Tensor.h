@@ -78,6 +78,9 @@ class Tensor : public TensorBase {
   }
   Tensor toType(ScalarType dtype) const { return to(dtype); }
   Tensor cuda() const { return to(kCUDA); }
+  /// Only false is accepted.
+  const Tensor& requires_grad_(bool value = true) const { return (void)minic10::requires_grad(value), *this; }
+  const Tensor& set_requires_grad(bool value) const { return requires_grad_(value); }
   Tensor mT() const { return transpose(-2, -1); }
   // Without these, an int would choose the overload that takes `unbiased`.
   Tensor var(int dim) const { return var(IntArrayRef(dim)); }
@@ -158,6 +161,8 @@ MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Scalar& b);
 
 namespace linalg {
 inline Tensor cholesky(const Tensor& self) { return linalg_cholesky(self); }
+inline Tensor inv(const Tensor& self) { return linalg_inv(self); }
+inline Tensor det(const Tensor& self) { return linalg_det(self); }
 }  // namespace linalg
 
 /// Restarts the one generator behind `rand` and its relatives.

@@ -9,9 +9,8 @@ class TensorRef {
  public:
   TensorRef(const TensorBase& tensor) : borrowed_(TensorImplPtr::reclaim(tensor.unsafeGetTensorImpl())) {}
   TensorRef(const TensorRef& other) : TensorRef(other.borrowed_) {}
-  TensorRef& operator=(const TensorRef& other) {
-    TensorRef copy(other);
-    std::swap(borrowed_, copy.borrowed_);
+  TensorRef& operator=(TensorRef other) noexcept {
+    std::swap(borrowed_, other.borrowed_);
     return *this;
   }
   ~TensorRef() { borrowed_.unsafeReleaseTensorImpl(); }

@@ -46,6 +46,9 @@ struct MINIC10_API InternalError : Error {
   using Error::Error;
 };
 
+/// Warnings go to stderr until a handler is set.
+MINIC10_API void set_warning_handler(void (*handler)(const std::string& message));
+
 /// Lets a vector be part of a message.
 template <class T>
 std::ostream& operator<<(std::ostream& stream, const std::vector<T>& list) {

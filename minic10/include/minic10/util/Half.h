@@ -58,6 +58,7 @@ struct BFloat16Format {
 }  // namespace detail
 
 // Mixed with an integer the result keeps 16 bits; mixed with float or double it takes that type.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
 #define MINIC10_FLOAT16_OPERATOR(op, assign)                                        \
   friend Float16 operator op(Float16 a, Float16 b) { return float(a) op float(b); } \
   template <class T>                                                                \
@@ -69,6 +70,7 @@ struct BFloat16Format {
     return Wide<T>(Mixed<T>(a)) op float(b);                                        \
   }                                                                                 \
   friend Float16& operator assign(Float16& a, Float16 b) { return a = a op b; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class Format>
 struct alignas(2) Float16 {

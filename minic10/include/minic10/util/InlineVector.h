@@ -3,8 +3,6 @@
 
 #include <minic10/util/ArrayRef.h>
 
-#include <cstring>
-
 MINIC10_BEGIN_NAMESPACE
 
 template <class T, size_t N>
@@ -96,7 +94,7 @@ class InlineVector final {
   MINIC10_COLD void grow(size_t needed) {
     const size_t capacity = needed > 2 * capacity_ ? needed : 2 * capacity_;
     T* larger = new T[capacity];
-    std::memcpy(larger, data_, size_ * sizeof(T));
+    for (size_t i = 0; i < size_; ++i) larger[i] = data_[i];
     if (data_ != inline_) delete[] data_;
     data_ = larger;
     capacity_ = capacity;
