@@ -156,6 +156,7 @@ class ImageBuilder {
       episode->witness.outcome = surely_failed ? Witness::kFailed : Witness::kUnknown;
       thread.is_over = true;
       if (surely_failed) return;
+      episode->call.mode = kOpenNow;  // closed at once: if it cannot bind, that is the likely reason
     }
     image.episodes.push_back({.kind = Episode::kClose, .sequence = sequence_, .call = {path}});
   }

@@ -24,7 +24,7 @@ def test_a_library_beside_the_program_needs_a_run_path(w):
 
 
 def test_libraries_missing_from_one_folder_are_one_finding(w):
-    libraries = [w.library(f"dépôt 'x'/lib{name}.so", LEAF) for name in "abc"]
+    libraries = [w.library(f"dépôt 'x'/lib{name}.so", LEAF) for name in "xyz"]
     finding = diagnose(w, w.program("app", MAIN, *libraries), "library-missing")
     w.must("bash", "-c", finding["fixes"][0]["command"] + " && ./app")
 
