@@ -21,6 +21,9 @@ class Layout:
         self.modules = {}  # by real path
         # Without calm layouts, few would get far enough to show their bindings.
         self.trouble = self.pick([0, 0, 0.3, 1])
+        # 2.17 cannot take back a failed dlopen that met a unique symbol, and keeps it half relocated.
+        self.is_ancient = loader.name == "glibc-2.17"
+        self.has_unique = not self.is_ancient or self.chance(0.3)
         self.names = [
             f"lib{letter}.so{self.pick(['', '.1'])}" for letter in "ABCDEFGH"[: self.random.randint(3, 8)]
         ]
@@ -39,6 +42,8 @@ class Layout:
         self.add_program(driver)
         self.environment = self.choose_environment()
         self.dlopens = [self.choose_dlopen() for _ in range(self.random.randint(0, 5))]
+        if self.is_ancient and self.has_unique:
+            self.dlopens = []
 
     def pick(self, choices):
         return self.random.choice(choices)
@@ -99,7 +104,9 @@ class Layout:
     def define(self, module, name):
         """A name with no version, with one, or with an old one beside the default."""
         versions = self.some(module.versions, 1, 2) if module.versions and self.chance(0.6) else [None]
-        bindings = [elf.GLOBAL, elf.GLOBAL, elf.WEAK] + [elf.UNIQUE] * 3 * name.startswith("data")
+        bindings = [elf.GLOBAL, elf.GLOBAL, elf.WEAK] + [elf.UNIQUE] * 3 * (
+            self.has_unique and name.startswith("data")
+        )
         for position, version in enumerate(versions):
             is_default = not position and not (version and self.chance(0.1))
             symbol = Symbol(name, True, self.pick(bindings), self.chance(0.1), version, None, is_default)
@@ -114,7 +121,9 @@ class Layout:
             symbol = Symbol(name)
             symbol.use = "address" if symbol.is_data else self.pick(["address", "call"])
             known = [library for library in needed if library in self.names]
-            if (library := self.pick([*known, None])) in self.versioned and self.chance(0.6):
+            if (library := self.pick([*known, None])) in self.versioned and self.chance(
+                0.1 if self.is_ancient else 0.6
+            ):
                 symbol.version, symbol.version_file = self.pick(VERSIONS), library
             is_promised = not symbol.version and any(name in self.promises[other] for other in known)
             may_fail = self.faulty(0.15) or (may_wait and self.chance(0.2 if symbol.use == "call" else 0.05))

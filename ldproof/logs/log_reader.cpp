@@ -1,0 +1,146 @@
+#include "logs/log_reader.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/path.h"
+#include "logs/reading.h"
+
+namespace ldproof {
+namespace {
+
+constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400;
+
+// What repeated tries have in common: "FFmpeg6" and "FFmpeg4", "libcudart.so.12" and "libcudart.so.11.0".
+std::string family_of(std::string_view name) {
+  std::string family = lower_case(LibraryName(name).stem);
+  std::erase_if(family, [](char c) { return c < 'a' || c > 'z'; });
+  return family;
+}
+
+// A host name that a launcher puts before every line looks like a program's, but repeats.
+std::string_view without_repeated_prefix(std::string_view text, std::string_view before) {
+  size_t end = text.find(' ');
+  return end != text.npos && end && text[end - 1] == ':' && !contains(text.substr(0, end), "/") &&
+                 !contains(text.substr(0, end), "Error") && !text.substr(0, end).ends_with("ld:") &&
+                 before.starts_with(text.substr(0, end + 1))
+             ? trim(text.substr(end))
+             : text;
+}
+
+}  // namespace
+
+void LogReader::add_line(std::string_view raw, uint64_t number) {
+  Line& newest = line(0);
+  newest.raw = raw;
+  newest.number = number;
+  newest.hints = wordings_hinted_by(raw);
+  newest.cleaned.reset();
+  ++added_;
+  if (!line(kReach).raw.empty() &&
+      (line(kReach - 1).hints.any() || line(kReach).hints.any() || line(kReach + 1).hints.any()))
+    read_middle_line();
+}
+
+void LogReader::read_middle_line() {
+  const auto& rank = line(kReach).clean().rank;
+  std::string text;
+  std::vector<std::pair<size_t, const Line*>> starts;
+  CleanLine before;
+  size_t from = 0, to = 0, wrap_width = 0;
+  for (size_t offset = 0; offset < window_.size(); ++offset) {
+    CleanLine current = line(offset).clean();
+    if (line(offset).raw.empty() || (rank && current.rank && rank != current.rank)) continue;
+    if (!starts.empty())
+      current.text = std::string(without_repeated_prefix(current.text, starts.back().second->cleaned->text));
+    wrap_width = continues_word(before, current, wrap_width) ? before.width : 0;
+    if (!wrap_width) text += '\n';
+    starts.emplace_back(text.size(), &line(offset));
+    if (offset == kReach) from = text.size(), to = from + current.text.size();
+    text += current.text;
+    before = std::move(current);
+  }
+  for (auto& [symptom, start, end] :
+       find_matches(text, from, to, line(kReach - 1).hints | line(kReach).hints | line(kReach + 1).hints)) {
+    // The raw lines still have the log level. One that ends in a colon introduces the next.
+    std::string context;
+    for (size_t i = 0; i < starts.size() && starts[i].first < end; ++i)
+      if (i + 1 == starts.size() || starts[i + 1].first > start ||
+          (starts[i + 1].first == start && starts[i].second->cleaned->text.ends_with(':')))
+        context += starts[i].second->raw;
+    symptom.quote = trim(std::string_view(text).substr(start, std::min(end - start, kLongestQuote)));
+    std::replace_if(
+        symptom.quote.begin(), symptom.quote.end(), [](char c) { return c == '\n' || c == '\t'; }, ' ');
+    symptom.line = line(kReach).number;
+    if (rank) symptom.ranks = {*rank};
+    if (interpret(symptom, std::string_view(text).substr(0, start), context)) record(std::move(symptom));
+  }
+}
+
+void LogReader::record(Symptom symptom) {
+  switch (symptom.kind) {
+    case Symptom::kTraceback: return frames_.clear();
+    case Symptom::kFrame:
+      if (symptom.object.starts_with('<')) return;
+      std::erase(frames_, symptom.object);
+      if (frames_.size() == kMostFrames) frames_.erase(frames_.begin());
+      return frames_.push_back(std::move(symptom.object));
+    case Symptom::kAttempt: attempt_ = family_of(symptom.name); return;
+    case Symptom::kGaveUp: gave_up_ = true; return;
+    case Symptom::kSuccess:
+      for (Symptom& earlier : log_.symptoms)
+        if (std::string family = family_of(symptom.name);
+            earlier.kind == Symptom::kLibraryAbsent && !family.empty() &&
+            (earlier.attempt == family || family_of(earlier.name) == family))
+          earlier.tone = Symptom::kAside, earlier.detail = "the log goes on to load `" + symptom.name + "`";
+      return;
+    default: break;
+  }
+  symptom.attempt = std::exchange(attempt_, "");
+  std::string key = join(
+      {std::to_string(symptom.kind), symptom.object, symptom.name, symptom.version, symptom.provider}, "\n");
+  if (auto known = known_.find(key); known != known_.end()) {
+    Symptom& first = log_.symptoms[known->second];
+    ++first.count;
+    first.tone = std::max(first.tone, symptom.tone);
+    if (first.ranks.size() < kMostRanks) first.ranks.merge(symptom.ranks);
+  } else if (++kind_counts_[symptom.kind] > kMostOfOneKind) {
+    ++log_.unlisted;
+  } else {
+    known_.emplace(std::move(key), log_.symptoms.size());
+    symptom.frames = frames_;
+    log_.symptoms.push_back(std::move(symptom));
+  }
+}
+
+Log LogReader::finish() {
+  log_.lines = splitter_.finish();
+  for (size_t i = 0; i < kReach; ++i) add_line("", 0);
+  // TensorFlow mentions each library that it lacks, and says apart whether that cost it the GPU.
+  for (Symptom& symptom : log_.symptoms)
+    if (gave_up_ && symptom.kind == Symptom::kLibraryAbsent && symptom.detail.empty())
+      symptom.tone = std::max(symptom.tone, Symptom::kWarned);
+  return std::move(log_);
+}
+
+Log read_log(const std::string& path) {
+  // Opening without blocking makes a FIFO that has no writer read as empty.
+  Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) throw_system_error(path, errno);
+  if (path != "-") fcntl(file.get(), F_SETFL, 0);
+  LogReader reader;
+  std::string piece(256 << 10, '\0');
+  for (bool is_first = true; ssize_t count = read(file.get(), piece.data(), piece.size()); is_first = false) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_system_error(path, errno);
+    if (const char* format = is_first ? binary_format_of(piece) : nullptr) throw Malformed(path, format);
+    reader.feed(std::string_view(piece).substr(0, count));
+  }
+  return reader.finish();
+}
+
+}  // namespace ldproof
