@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "inspect/pid.h"
 #include "inspect/run.h"
 #include "report/json.h"
 
@@ -86,17 +87,21 @@ CheckRequest ModelFlags::request(Strings targets) const {
 
 void Source::declare(Flags& flags) {
   flags.push_back({"source", &path_, "SOURCE", "A program, a library or a saved report; or `-- COMMAND...`"});
+  flags.push_back({"--pid", &pid_, "PID", "A running process as the source"});
   model.declare(flags);
 }
 
 Report Source::read(const Command& command, const Machine& machine, const Detail& detail) const {
-  if (!path_.empty() && !command.wrapped.empty())
-    throw InputError("give either a file or `-- COMMAND...`, not both");
+  if (!path_.empty() + !pid_.empty() + !command.wrapped.empty() > 1)
+    throw InputError("give only one of a file, --pid and `-- COMMAND...`");
   if (!is_given(command))
-    throw InputError(fmt::format("{} needs a file, a saved report or `-- COMMAND...`", command.name));
-  Report report = start_report(path_.empty() ? "run" : "check");
-  if (path_.empty()) {
-    if (!model.root().empty()) throw InputError("--root is for files; a command runs on this machine");
+    throw InputError(fmt::format("{} needs a file, a saved report, --pid or `-- COMMAND...`", command.name));
+  Report report = start_report(!pid_.empty() ? "pid" : path_.empty() ? "run" : "check");
+  if (path_.empty() && !model.root().empty())
+    throw InputError("--root is for files; a command runs on this machine");
+  if (!pid_.empty()) {
+    inspect_pids({.pids = {parse_pid(pid_)}, .detail = detail}, report);
+  } else if (path_.empty()) {
     run_and_report(machine, {.command = command.wrapped, .detail = detail}, report);
   } else if (path_ == "-" || looks_like_report(FileSystem().head(path_, 256))) {
     report = parse_report(read_input(path_), path_);

@@ -1,4 +1,4 @@
-// The flags that say what to model, and SOURCE: a file, a saved report or a command.
+// The flags that say what to model, and SOURCE: a file, a saved report, a process or a command.
 #pragma once
 
 #include "cli/output.h"
@@ -23,13 +23,15 @@ class Source {
  public:
   // Declares the positional SOURCE last, so declare the command's own positionals first.
   void declare(Flags& flags);
-  bool is_given(const Command& command) const { return !path_.empty() || !command.wrapped.empty(); }
+  bool is_given(const Command& command) const {
+    return !path_.empty() || !pid_.empty() || !command.wrapped.empty();
+  }
   Report read(const Command& command, const Machine& machine, const Detail& detail) const;
 
   ModelFlags model;
 
  private:
-  std::string path_;
+  std::string path_, pid_;
 };
 
 }  // namespace ldproof

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "components/embedded.h"
+#include "components/gpu_code.h"
+#include "report/secrets.h"
 
 namespace ldproof {
 namespace {
@@ -96,7 +99,52 @@ void add_loads(const Process& process, ProcessReport& report) {
   }
 }
 
+// NCCL tags each release, and torch records its commit. Only NCCL's own banner shows that it is a release.
+std::string source_of(const Machine& machine, const std::string& path, const ComponentReport& component) {
+  if (component.name == "nccl" && compare_versions(component.version, "2.6") >= 0)
+    for (const Component& banner : embedded_components(*machine.system.elf(path), Component{"cudart"}))
+      if (banner.version == component.version) return "NVIDIA/nccl v" + component.version + "-1";
+  if (component.name != "torch" || !machine.components.has_trait(path, kHeadline)) return "";
+  std::string commit = torch_build_value(machine.files, path, "git_version");
+  return commit.size() == 40 ? "pytorch/pytorch " + commit : "";
+}
+
+void add_cuda_facts(const ElfFile& file, const std::optional<Component>& own, const Detail& detail,
+                    ObjectReport& report) {
+  if (detail.cuda)
+    for (const Component& part : embedded_components(file, own))
+      report.embedded.push_back({part.name, part.version, part.evidence});
+  if (detail.gpu_code)
+    for (const auto& [targets, count] : read_gpu_code(file, detail.gpus))
+      report.gpu_code.push_back({targets, count.containers, count.bytes});
+}
+
+// The runtime opens libcuda at its first call, so a process that lacks it may be about to get it.
+std::optional<DriverLibraryReport> driver_library_of(const Machine& machine, const Process& process) {
+  std::string path;
+  Rule rule = Rule::kPath;
+  if (ObjectId id = process.loaded("libcuda.so.1"); id != kNoObject) {
+    path = process[id].lookup_path, rule = process[id].found.rule;
+  } else {
+    for (const Candidate& candidate : process.all_candidates(0, "libcuda.so.1"))
+      if (path.empty() && candidate.verdict == Verdict::kChosen)
+        path = join_path(process.launch().cwd, candidate.path), rule = candidate.rule;
+  }
+  const std::optional<Component>& component = machine.components.identify(path);
+  if (!component) return std::nullopt;
+  return DriverLibraryReport{path, component->from_package ? "" : component->version,
+                             std::string(rule_name(rule))};
+}
+
 }  // namespace
+
+void describe_mounts(const std::vector<Mount>& mounts, ProcessReport& report) {
+  std::set<const Mount*> listed = {nullptr};
+  report.mounts.clear();
+  for (const ObjectReport& object : report.objects)
+    if (const Mount* mount = mount_of(mounts, object.realpath); listed.insert(mount).second)
+      report.mounts.push_back({mount->point, mount->type, mount->source, mount->subtree});
+}
 
 ObjectReport describe_file(const Machine& machine, const std::string& path, const Detail& detail) {
   const FileStatus& status = machine.files.status(path);
@@ -110,10 +158,15 @@ ObjectReport describe_file(const Machine& machine, const std::string& path, cons
   report.recorded_sha256 = claim.sha256;
   bool is_identified =
       !report.build_id.empty() || (!claim.sha256.empty() && claim.size.value_or(status.size) == status.size);
-  if (detail.hashes == Detail::kHashAll || (detail.hashes == Detail::kHashUnidentified && !is_identified))
+  if (detail.hashes == Detail::kHashAll || (detail.hashes == Detail::kHashUnidentified && !is_identified) ||
+      (detail.hashes == Detail::kHashWithoutBuildId && report.build_id.empty()))
     report.sha256 = machine.system.hash(path);
-  if (const auto& component = machine.components.identify(path))
+  const auto& component = machine.components.identify(path);
+  if (component) {
     report.component = {component->name, component->version, component->evidence};
+    report.component->source = source_of(machine, path, *report.component);
+  }
+  if (file) add_cuda_facts(*file, component, detail, report);
   for (const CompiledAgainst& built : machine.components.compiled_against(path))
     report.compiled_against.push_back({built.name, built.version, built.evidence, built.is_lower_bound});
   return report;
@@ -150,6 +203,13 @@ ProcessReport describe_process(const Machine& machine, const Process& process, c
   }
   if (detail.shadows || detail.searches) add_requests(process, detail, by_id);
   add_loads(process, report);
+  for (const auto& [name, value] : process.launch().environment)
+    if (is_reported_variable(name)) report.environment[name] = value;
+  if (detail.identity && machine.files.root().empty()) {
+    static const auto kOwnMounts = parse_mounts(machine.files.read("/proc/self/mountinfo").value_or(""));
+    describe_mounts(kOwnMounts, report);
+  }
+  if (detail.cuda) report.driver_library = driver_library_of(machine, process);
   if (detail.bindings) report.bindings = describe_bindings(process);
   return report;
 }

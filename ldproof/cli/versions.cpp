@@ -1,0 +1,74 @@
+#include "base/error.h"
+#include "cli/source.h"
+#include "diagnose/layers.h"
+#include "inspect/installed.h"
+
+namespace ldproof {
+namespace {
+
+class VersionsCommand : public Command {
+ public:
+  VersionsCommand()
+      : Command("versions",
+                "Driver, toolkit, header, compiled-against, loaded and packaged versions, side by side",
+                true) {}
+
+  void declare(Flags& flags) override {
+    source_.declare(flags);
+    flags.push_back({"--log", &logs_, "FILE", "A job's log, for the version lines that NCCL printed"});
+    flags.push_back({"--search", &folders_, "DIR", "Also look for other copies under this folder"});
+    output_.declare(flags);
+  }
+
+  int run() override {
+    output_.prepare();
+    std::vector<LayerReport> logged;
+    for (const std::string& log : logs_)
+      for (LayerReport& row : layers_in_log(decode_text(read_input(log)), log))
+        logged.push_back(std::move(row));
+    const Machine& machine = lasting(source_.model.machine());
+    for (const std::string& folder : folders_)
+      if (!FileSystem(machine.files.root()).is_folder(folder))
+        throw InputError("--search: `" + folder + "` is not a folder");
+    CheckRequest request = source_.model.request({});
+    request.detail = output_.detail(true);
+    request.detail.cuda = request.detail.gpu_code = request.detail.shadows = true;
+    Report report = source_.is_given(*this) ? source_.read(*this, machine, request.detail)
+                                            : read_python(machine, request);
+    // A saved report may be from another machine, to which nothing that lies here belongs.
+    bool keeps_table = report.was_saved && !report.versions.empty();
+    report.command = name;
+    output_.complete(report);
+    if (!keeps_table) report.versions = layers_of(report);
+    if (!report.was_saved && !(report.processes.empty() && !report.unreadable.empty())) {
+      if (!report.driver)
+        report.versions.push_back({"cuda-driver", "kernel driver", "loaded", "",
+                                   "/proc/driver/nvidia/version", "", "no NVIDIA kernel module is loaded"});
+      add_installed_layers(machine, request.environment, folders_, report);
+    }
+    report.versions.insert(report.versions.end(), logged.begin(), logged.end());
+    judge_layers(report.versions);
+    return output_.deliver(report);
+  }
+
+ private:
+  Report read_python(const Machine& machine, CheckRequest request) const {
+    Report report = start_report(name);
+    if (!request.python.empty() &&
+        machine.files.status(machine.system.find_program(request.python, request.environment)).error &&
+        !machine.files.is_folder(request.python))
+      throw InputError("--python: there is no `" + request.python + "`");
+    request.targets = {installed_torch(machine, request.environment, request.python)};
+    if (!request.targets[0].empty()) check_targets(machine, request, report);
+    return report;
+  }
+
+  Source source_;
+  Output output_;
+  Strings logs_, folders_;
+};
+
+const Registration kVersionsCommand = register_command<VersionsCommand>(70);
+
+}  // namespace
+}  // namespace ldproof

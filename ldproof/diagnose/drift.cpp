@@ -1,0 +1,238 @@
+#include "diagnose/drift.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "packages/requirement.h"
+
+namespace ldproof {
+namespace {
+
+std::string setting_of(const Stack& stack, const std::string& name) {
+  auto found = stack.settings.find(name);
+  return found == stack.settings.end() ? "" : found->second;
+}
+
+std::string with_rule(const Library& library) {
+  return library.path + (library.found_by.empty() ? "" : "  (" + library.found_by + ")");
+}
+
+std::optional<Fix> variable_fix(const Library& library, const Stack& expected, const Stack& found) {
+  std::string name = library.found_by == "preload" ? "LD_PRELOAD" : library.found_by;
+  std::string value = setting_of(expected, name);
+  if (!name.starts_with("LD_") || value == setting_of(found, name) || contains(value, "***"))
+    return std::nullopt;
+  if (value.empty()) return Fix{"unset " + name, "unset " + name, {{name, std::nullopt}}};
+  return Fix{"set " + name + " back", fmt::format("export {}={}", name, shell_quote(value)), {{name, value}}};
+}
+
+std::string drift_message(const LibraryChange& change) {
+  const Library& library = change.subject();
+  if (!change.expected) return fmt::format("`{}` is loaded, and is not in the baseline", library.key);
+  if (!change.found) return fmt::format("`{}` is in the baseline, and is not loaded", library.key);
+  const std::string &before = change.expected->version, &after = library.version;
+  if (before == after || before.empty() || after.empty())
+    return fmt::format("`{}` has other bytes than in the baseline{}{}", library.key,
+                       before == after && !after.empty() ? ", though both are version " + after : "",
+                       changed_rule(change));
+  return fmt::format("`{}` is {}{}, and the baseline has {}", library.key, library.title(),
+                     changed_rule(change), before);
+}
+
+// What an object's version is under a name: that of a component, a library file or a package.
+std::optional<std::string> version_named(const ObjectReport& object, const std::string& name) {
+  std::string stem =
+      normalise_package_name(LibraryName(object.soname.empty() ? object.path : object.soname).stem);
+  if (object.component && (normalise_package_name(object.component->name) == name || stem == name))
+    return object.component->version;
+  if (object.package && normalise_package_name(object.package->name) == name) {
+    const std::string& version = object.package->version;
+    return version.substr(version.find(':') + 1);
+  }
+  for (const ComponentReport& part : object.embedded)
+    if (part.name == name && name != "cudart") return part.version;
+  if (stem == name || stem == "lib" + name || normalise_package_name(object.soname) == name)
+    return std::string(LibraryName(object.realpath).version);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string changed_rule(const LibraryChange& change) {
+  bool differs = change.found && !change.found->found_by.empty() && change.found->found_by != "program" &&
+                 (!change.expected || change.expected->found_by != change.found->found_by ||
+                  change.expected->path != change.found->path);
+  return differs ? ", through " + change.found->found_by : "";
+}
+
+std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<LibraryChange>& changes) {
+  std::vector<std::vector<LibraryChange>> causes;
+  std::map<std::string, size_t> places;
+  for (const LibraryChange& change : changes) {
+    const Library& library = change.subject();
+    Strings keys;
+    if (library.found_by == "LD_LIBRARY_PATH" && !changed_rule(change).empty())
+      keys.push_back("entry " + library.found_through);
+    if (!library.package.empty()) keys.push_back("package " + library.package);
+    // What came or went without a counterpart follows the library that asks for it, or else the rest.
+    if (!change.expected || !change.found)
+      keys.insert(keys.end(), {"file " + library.requested_by, change.found ? "added" : "removed"});
+    auto known =
+        std::find_if(keys.begin(), keys.end(), [&](const std::string& key) { return places.contains(key); });
+    size_t place = known == keys.end() ? causes.size() : places[*known];
+    causes.resize(std::max(causes.size(), place + 1));
+    causes[place].push_back(change);
+    for (const SharedLibrary& side : {change.expected, change.found})
+      if (side) keys.push_back("file " + side->path);
+    for (const std::string& key : keys) places.emplace(key, place);
+  }
+  return causes;
+}
+
+DifferenceReport describe_change(const LibraryChange& change, bool matters) {
+  return {change.subject().key, change.expected ? change.expected->mark() : "",
+          change.found ? change.found->mark() : "", matters};
+}
+
+std::vector<DifferenceReport> compare_settings(const Stack& expected, const Stack& found) {
+  std::set<std::string> names;
+  for (const Stack* stack : {&expected, &found})
+    for (const auto& [name, value] : stack->settings) names.insert(name);
+  std::vector<DifferenceReport> differences;
+  for (const std::string& name : names)
+    if (setting_of(expected, name) != setting_of(found, name))
+      differences.push_back({name, setting_of(expected, name), setting_of(found, name)});
+  return differences;
+}
+
+Finding finding_for_changes(const std::vector<LibraryChange>& cause, const Stack& expected,
+                            const Stack& found, std::string_view standard) {
+  const LibraryChange& lead = cause[0];
+  Finding finding{.culprit = lead.subject().path};
+  if (lead.found)
+    finding.evidence.push_back(fmt::format("found     {}: {}", with_rule(*lead.found), lead.found->mark()));
+  if (lead.expected)
+    finding.evidence.push_back(
+        fmt::format("expected  {}: {}", with_rule(*lead.expected), lead.expected->mark()));
+  Strings others;
+  for (size_t i = 1; i < cause.size(); ++i)
+    others.push_back(cause[i].subject().key + (!cause[i].found      ? " (absent)"
+                                               : !cause[i].expected ? " (new)"
+                                                                    : ""));
+  if (!others.empty()) finding.evidence.push_back("with it   " + some_of(others, 6));
+  for (const SharedLibrary& side : {lead.found, lead.expected})
+    if (auto fix = side && finding.fixes.empty() ? variable_fix(*side, expected, found) : std::nullopt) {
+      fix->text += fmt::format(", as in {}", standard);
+      finding.fixes.push_back(*fix);
+    }
+  if (finding.fixes.empty())
+    finding.fixes.push_back({!lead.expected ? fmt::format("find out what asks for it: ldproof why {} REPORT",
+                                                          shell_quote(lead.found->key))
+                             : lead.expected->package.empty()
+                                 ? fmt::format("restore the `{}` of {}", lead.expected->path, standard)
+                                 : fmt::format("install {}, as in {}", lead.expected->package, standard)});
+  return finding;
+}
+
+void judge_drift(const Stack& baseline, const Stack& found, const MemberReport& member, Report& report) {
+  // A prediction has no dlopen calls, and `pid` sees no wrapper, so between commands only common files count.
+  bool is_like_for_like = baseline.command == found.command && baseline.observed == found.observed;
+  GroupReport group{.members = {member}};
+  std::vector<LibraryChange> drifted;
+  Strings doubtful;
+  for (const LibraryChange& change : compare_stacks(baseline, found)) {
+    bool matters = change.is_certain &&
+                   ((change.expected && change.found) || is_like_for_like ||
+                    change.subject().found_by == "preload" || (change.is_second_copy && change.found));
+    if (matters) drifted.push_back(change);
+    change.is_certain ? group.differences.push_back(describe_change(change, matters))
+                      : doubtful.push_back(change.found->path);
+  }
+  for (const auto& cause : split_by_cause(drifted)) {
+    Finding finding = finding_for_changes(cause, baseline, found, "the baseline");
+    finding.code = "baseline-drift";
+    finding.message = drift_message(cause[0]);
+    finding.fixes.push_back({"if the change is intended, save a new baseline with -o"});
+    report.findings.push_back(std::move(finding));
+  }
+  if (!doubtful.empty())
+    report.findings.push_back(
+        {"not-checked",
+         Severity::kNote,
+         fmt::format("{} could not be compared, for want of a build ID or a hash on both sides",
+                     counted(doubtful.size(), "file")),
+         "",
+         doubtful,
+         {{"save both reports with --hash"}}});
+  for (DifferenceReport& setting : compare_settings(baseline, found))
+    group.differences.push_back(std::move(setting));
+  group.is_odd = !drifted.empty();
+  group.label = group.is_odd
+                    ? counted(drifted.size(), "library differs", "libraries differ") + " from the baseline"
+                    : "no library is found to differ from the baseline";
+  report.groups = {std::move(group)};
+}
+
+void validate_requirement(const std::string& text) {
+  Requirement requirement = parse_pip_requirement(text);
+  bool is_valid =
+      !requirement.name.empty() && text.find_first_of(";@[") == text.npos && !is_digit(requirement.name[0]);
+  for (std::string_view clause : split(requirement.versions, ",|")) {
+    size_t number = clause.find_first_not_of("<>=!~");
+    is_valid &=
+        requirement.versions.empty() || (number != clause.npos && is_digit(clause[number]) &&
+                                         clause.find_first_of("<>=!~", number) == clause.npos &&
+                                         any_glob_matches("== = != ~= >= <= > <", clause.substr(0, number)));
+  }
+  if (!is_valid)
+    throw InputError(fmt::format("--require: `{}` is not like nccl, 'nccl>=2.22' or 'torch>=2.5,<3'", text));
+}
+
+std::optional<Finding> judge_requirement(const Report& report, const std::string& text) {
+  Requirement requirement = parse_pip_requirement(text);
+  if (requirement.name == "cuda") requirement.name = "cudart";
+  Finding finding{.code = "requirement-unmet"};
+  bool is_loaded = false;
+  for (const ProcessReport& process : report.processes) {
+    std::vector<std::pair<const ObjectReport*, std::string>> copies;
+    for (const ObjectReport& object : process.objects)
+      if (auto version = version_named(object, requirement.name)) copies.emplace_back(&object, *version);
+    is_loaded |= !copies.empty();
+    for (const auto& [object, version] : copies) {
+      // Of the files of one component in one folder, a single one may state the version.
+      auto speaks_for_it = [&, folder = dir_name(object->realpath)](const auto& other) {
+        return !other.second.empty() && dir_name(other.first->realpath) == folder;
+      };
+      if (requirement.versions.empty() ||
+          (version.empty() ? std::any_of(copies.begin(), copies.end(), speaks_for_it)
+                           : version_meets(version, requirement.versions)))
+        continue;
+      if (finding.culprit.empty()) {
+        finding.culprit = object->path;
+        finding.message = fmt::format(
+            "`{}` is required, and {}", text,
+            version.empty() ? fmt::format("the version of `{}` is unknown", base_name(object->path))
+                            : fmt::format("`{}` is {}", base_name(object->path), version));
+        finding.fixes.push_back(
+            {version.empty() ? "add --probe to ask the library, or pin its bytes with --expect"
+             : object->found_by == "LD_LIBRARY_PATH"
+                 ? fmt::format("take `{}` off LD_LIBRARY_PATH, or put a fitting release there",
+                               object->found_through)
+                 : fmt::format("install a release of {} that fits",
+                               object->package ? object->package->name : requirement.name)});
+      }
+      add_unique(finding.evidence, fmt::format("{}  {}  ({})", version.empty() ? "unknown" : version,
+                                               object->path, object->found_by));
+    }
+  }
+  if (is_loaded) return finding.culprit.empty() ? std::nullopt : std::optional(finding);
+  finding.message = fmt::format("`{}` is required, and no such library is loaded", text);
+  finding.fixes.push_back(
+      {"name a component, library or package that --all lists; only `run` and `pid` see what dlopen loads"});
+  return finding;
+}
+
+}  // namespace ldproof

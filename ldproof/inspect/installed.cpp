@@ -1,0 +1,195 @@
+#include "inspect/installed.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <set>
+
+#include "base/path.h"
+#include "components/constants.h"
+#include "packages/python_layout.h"
+
+namespace ldproof {
+namespace {
+
+constexpr std::string_view kCopyNames =
+    "libnccl.so* libnccl-????????.so* librccl.so* libcudart.so* libcudart-*.so* libcudnn.so* libcuda.so* "
+    "libtorch_cpu.so";
+
+std::optional<uint64_t> macro_value(std::string_view header, std::string_view name) {
+  for (size_t at = 0; (at = header.find(name, at)) != header.npos; ++at) {
+    size_t start = header.rfind('\n', at) + 1;
+    auto parts = words(header.substr(start, header.find('\n', at) - start), " \t\r#");
+    if (parts.size() >= 3 && parts[0] == "define" && parts[1] == name) return parse_number(parts[2]);
+  }
+  return std::nullopt;
+}
+
+class Survey {
+ public:
+  Survey(const Machine& machine, const Environment& environment, Report& report)
+      : machine_(machine), files_(machine.files), environment_(environment), report_(report) {
+    for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "NCCL_HOME", "NCCL_ROOT"})
+      if (!variable(environment, name).empty()) prefixes_.emplace_back(variable(environment, name));
+    if (std::string nvcc = machine.system.find_program("nvcc", environment); !nvcc.empty())
+      prefixes_.push_back(dir_name(dir_name(files_.realpath(nvcc))));
+    prefixes_.insert(prefixes_.end(), {"/usr/local/cuda", "/usr/local", "/usr"});
+    for (const ProcessReport& process : report.processes) {
+      for (const ObjectReport& object : process.objects) {
+        if (report.was_saved || !object.on_disk.empty()) continue;
+        seen_.insert(files_.status(object.realpath).id);
+        if (!any_glob_matches(kCopyNames, object.soname)) continue;
+        add_unique(prefixes_, dir_name(dir_name(object.realpath)));
+        add_requirements(object);
+        for (const std::string& other : object.shadows) add_copy(other);
+      }
+    }
+  }
+
+  void add_toolkits() {
+    for (const std::string& prefix : prefixes_) {
+      add_nvcc(join_path(prefix, "bin/nvcc"));
+      for (const char* folder : {"include/", "include/x86_64-linux-gnu/", "include/aarch64-linux-gnu/"}) {
+        std::string path = join_path(prefix, folder);
+        add_header("cudart", path + "cuda_runtime_api.h", {"CUDART_VERSION"});
+        add_header("nccl", path + "nccl.h", {"NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"});
+        add_header("cudnn", path + "cudnn_version.h", {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"});
+      }
+    }
+  }
+
+  void add_copies(const Strings& asked) {
+    constexpr size_t kMostFolders = 30000;
+    for (const ProcessReport& process : report_.processes)
+      if (process.driver_library) add_copy(process.driver_library->path);
+    const LdCache& cache = machine_.system.cache("/etc/ld.so.cache");
+    for (std::string_view folder : words(variable(environment_, "LD_LIBRARY_PATH"), ":"))
+      walk({std::string(folder)}, 1);
+    for (size_t i = 0; i < cache.size(); ++i)
+      if (any_glob_matches(kCopyNames, cache[i].name)) add_copy(std::string(cache[i].path));
+    walk(asked, SIZE_MAX);
+    Strings usual = prefixes_;
+    usual.insert(usual.end(), {"/opt", "/srv", std::string(variable(environment_, "VIRTUAL_ENV")),
+                               std::string(variable(environment_, "HOME"))});
+    if (!walk(usual, kMostFolders))
+      report_.findings.push_back(
+          {"not-checked", Severity::kNote,
+           fmt::format("the search for other copies stopped after {}; --search DIR has no limit",
+                       counted(kMostFolders, "folder"))});
+  }
+
+ private:
+  bool is_new_file(const std::string& path) {
+    return files_.is_file(path) && seen_.insert(files_.status(path).id).second;
+  }
+
+  void add_nvcc(const std::string& path) {
+    if (!is_new_file(path)) return;
+    std::string version;
+    if (const ElfFile* file = machine_.system.elf(path))
+      find_marker(*file, ".rodata", "Cuda compilation tools, release ", [&](std::string_view rest) {
+        auto parts = words(rest.substr(0, rest.find('\0')), ", V\n");
+        if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
+        return !version.empty();
+      });
+    report_.versions.push_back({"cudart", "toolkit (nvcc)", "compile-time", version, path});
+  }
+
+  void add_header(const char* component, const std::string& path, const Strings& macros) {
+    if (!is_new_file(path)) return;
+    std::string text = files_.read(path).value_or("");
+    Strings parts;
+    for (const std::string& macro : macros)
+      if (auto value = macro_value(text, macro))
+        parts.push_back(macros.size() == 1 ? decode_cuda_version(*value) : std::to_string(*value));
+    report_.versions.push_back(
+        {component, "header", "compile-time", parts.size() == macros.size() ? join(parts, ".") : "", path});
+  }
+
+  void add_requirements(const ObjectReport& object) {
+    if (object.soname != "libtorch_cpu.so") return;
+    if (std::string cuda = torch_build_value(files_, object.realpath, "cuda"); !cuda.empty())
+      report_.versions.push_back({"cudart", "compiled against", "compile-time", cuda, "torch/version.py"});
+    const Package* torch = machine_.packages.environment_owner(object.realpath);
+    if (!torch) return;
+    for (const Requirement& requirement : machine_.packages.requirements(*torch))
+      for (const char* name : {"nccl", "cudnn"})
+        if (contains(requirement.name, name) && !contains(requirement.name, "frontend") &&
+            !requirement.only_for_extra)
+          report_.versions.push_back({name, "required", "declared", requirement.versions,
+                                      torch->label() + " requires " + requirement.name});
+  }
+
+  void add_copy(const std::string& path) {
+    const auto& component = is_new_file(path) ? machine_.components.identify(path) : std::nullopt;
+    if (!component) return;
+    bool is_stub = machine_.components.is_stub(path);
+    report_.versions.push_back(
+        {component->name, component->name == "cuda-driver" && !is_stub ? "user-mode driver" : "other copy",
+         "on-disk", component->version, path, "", is_stub ? "a link-time stub" : ""});
+  }
+
+  // In site-packages, only a few packages bring GPU libraries along; sources and data never do.
+  static bool may_hold_copies(const std::string& parent, const std::string& name) {
+    if (parent.ends_with("-packages"))
+      return any_glob_matches("nvidia* torch* *.libs *cuda* *nccl* jax* tensorflow* cupy*", name);
+    if (glob_matches("*/lib*/python[23]*", parent) && base_name(parent).starts_with("python"))
+      return name.ends_with("-packages");
+    return !any_glob_matches("include share doc __pycache__ .git node_modules ccache *.dist-info *.dir",
+                             name) &&
+           !(parent == "/" && any_glob_matches("proc sys dev", name));
+  }
+
+  // Breadth first, so that a limit cuts off the deepest folders. Returns whether it came to the end.
+  bool walk(const Strings& starts, size_t limit) {
+    std::deque<std::string> queue(starts.begin(), starts.end());
+    std::set<FileId> visited;
+    for (; !queue.empty() && visited.size() < limit; queue.pop_front()) {
+      const std::string& folder = queue.front();
+      if (!files_.is_folder(folder) || !visited.insert(files_.status(folder).id).second) continue;
+      for (const FolderEntry& entry : files_.list(folder)) {
+        if (entry.kind == FolderEntry::kFolder) {
+          if (may_hold_copies(folder, entry.name)) queue.push_back(join_path(folder, entry.name));
+        } else if (entry.name.starts_with("lib") && any_glob_matches(kCopyNames, entry.name)) {
+          add_copy(files_.realpath(join_path(folder, entry.name)));
+        }
+      }
+    }
+    return queue.empty();
+  }
+
+  const Machine& machine_;
+  const FileSystem& files_;
+  const Environment& environment_;
+  Report& report_;
+  Strings prefixes_;
+  std::set<FileId> seen_;
+};
+
+}  // namespace
+
+void add_installed_layers(const Machine& machine, const Environment& environment, const Strings& folders,
+                          Report& report) {
+  // The copies that the report knows only by name come back with their versions.
+  std::erase_if(report.versions, [](const LayerReport& row) { return row.layer == "other copy"; });
+  Survey survey(machine, environment, report);
+  survey.add_toolkits();
+  survey.add_copies(folders);
+}
+
+std::string installed_torch(const Machine& machine, const Environment& environment,
+                            const std::string& python) {
+  const FileSystem& files = machine.files;
+  std::string interpreter = files.is_folder(python) ? interpreter_for(files, python) : python;
+  for (const std::string& name : {interpreter, std::string("python"), std::string("python3")}) {
+    std::string path = name.empty() ? "" : machine.system.find_program(name, environment);
+    if (path.empty()) continue;
+    for (const std::string& site : site_folders_of_interpreter(files, path))
+      for (const FolderEntry& entry : files.list(site + "/torch"))
+        if (glob_matches("_C.*so", entry.name)) return site + "/torch/" + entry.name;
+    break;
+  }
+  return "";
+}
+
+}  // namespace ldproof

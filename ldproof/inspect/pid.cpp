@@ -1,0 +1,317 @@
+// A running process is replayed in the model over the bytes that it has mapped. Where the disk has changed
+// since, those bytes are laid over it.
+#include "inspect/pid.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/sha256.h"
+#include "diagnose/codes.h"
+#include "diagnose/replaced_files.h"
+#include "diagnose/situation.h"
+#include "inspect/live_replay.h"
+#include "observe/live_process.h"
+#include "system/ranks.h"
+
+namespace ldproof {
+namespace {
+
+// A mapped file to which its path, or the name it was opened by, no longer leads.
+struct StaleFile {
+  const MappedCode* code = nullptr;
+  std::string entry;                        // that name's directory entry
+  std::shared_ptr<const MappedFile> bytes;  // null if they cannot be had
+  bool is_partial = false;
+};
+
+struct Subject {
+  LiveProcess live;
+  Launch launch;
+  std::vector<LiveObject> objects;
+  std::vector<StaleFile> stale;
+  Situation situation;
+  ProcessReport report;
+};
+
+// Overlay and network file systems number a file differently in the maps, so the bytes have the last word.
+bool is_still_at_its_path(const LiveProcess& live, const MappedCode& file, const FileSystem& disk) {
+  const FileStatus& status = disk.status(file.path);
+  if (file.is_deleted || !status.is_file()) return false;
+  if (status.id.inode == file.inode) return true;
+  std::string head = read_memory(live.pid, file.ranges[0].start, 4096);
+  return head.starts_with(disk.head(file.path, head.size()));
+}
+
+// The process may have changed its folder since it opened a file by a relative path.
+std::string folder_at_start(const LiveProcess& live, const FileSystem& disk) {
+  std::string before(variable(live.environment, "PWD"));
+  for (const MappedCode& file : live.files)
+    if (!file.opened_as.empty() && !file.opened_as.starts_with('/') && before.starts_with('/') &&
+        disk.realpath(join_path(live.cwd, file.opened_as)) != file.path)
+      return before;
+  return live.cwd;
+}
+
+// Without the loader's list: the link named after the SONAME, if it lies beside the file.
+std::string likely_entry(const StaleFile& stale, const FileSystem& disk) {
+  try {
+    std::string link =
+        stale.bytes ? join_path(dir_name(stale.code->path), ElfFile(stale.bytes).soname()) : "";
+    if (disk.link_target(link)) return link;
+  } catch (const Malformed&) {
+    // Then it has no SONAME to go by.
+  }
+  return stale.code->path;
+}
+
+void survey(Subject& subject, const FileSystem& disk) {
+  const LiveProcess& live = subject.live;
+  subject.launch = {"", live.environment, folder_at_start(live, disk), live.is_secure};
+  auto is_mapped = [&](const std::string& path) {
+    return std::any_of(live.files.begin(), live.files.end(),
+                       [&](const MappedCode& f) { return f.path == path && !f.is_deleted; });
+  };
+  for (const MappedCode& file : live.files) {
+    std::string name = file.opened_as.empty() ? file.path : file.opened_as,
+                full = join_path(subject.launch.cwd, name);
+    bool is_in_place = is_still_at_its_path(live, file, disk), leads_there = disk.realpath(full) == file.path;
+    if (!leads_there && (!name.starts_with('/') || any_glob_matches("/proc/* /dev/fd/*", name) ||
+                         is_mapped(disk.realpath(full))))
+      name = full = file.path, leads_there = true;
+    if (is_in_place && !has_elf_magic(disk.head(file.path, 4)) && !live.has_load_order &&
+        !subject.objects.empty())
+      continue;
+    if (!is_in_place || !leads_there) {
+      StaleFile stale{&file, disk.real_entry(full),
+                      is_in_place ? disk.map(file.path) : open_mapped_file(live, file)};
+      stale.is_partial = !stale.bytes;
+      if (!stale.bytes) stale.bytes = rebuild_from_memory(live, file);
+      // Code that a compiler made at run time.
+      if (!live.has_load_order && !LibraryName(file.path).is_library && !subject.objects.empty() &&
+          !(stale.bytes && has_elf_magic(stale.bytes->content())))
+        continue;
+      if (!live.has_load_order) stale.entry = likely_entry(stale, disk);
+      subject.stale.push_back(std::move(stale));
+    }
+    subject.objects.push_back({file.path, name});
+  }
+}
+
+// Processes share a machine if they see the same files and have the same stale ones.
+std::string machine_key(const Subject& subject) {
+  std::string key = subject.live.view;
+  for (const StaleFile& stale : subject.stale)
+    key += fmt::format("\n{} {} {}", stale.code->inode, stale.code->path, stale.entry);
+  return key;
+}
+
+void replay(Subject& subject, const Machine& machine, const Detail& detail) {
+  // Under `ld.so PROGRAM` the kernel's program is the loader.
+  auto is_program = [&](const LiveObject& object) {
+    const ElfFile* file = machine.system.elf(object.realpath);
+    return file && file->is_program();
+  };
+  if (auto program = std::find_if(subject.objects.begin(), subject.objects.end(), is_program);
+      program != subject.objects.end() && machine.system.elf(subject.objects[0].realpath))
+    std::rotate(subject.objects.begin(), program, program + 1);
+  subject.launch.program = subject.objects[0].realpath;
+  for (const StaleFile& stale : subject.stale)
+    if (stale.entry != stale.code->path) subject.launch.substitutes[stale.entry] = stale.code->path;
+  subject.situation = {
+      .process = std::make_shared<Process>(replay_live(machine.system, subject.launch, subject.objects,
+                                                       subject.live.has_load_order, detail.bindings)),
+      .observed = true};
+}
+
+// Where today's search would end elsewhere, the rule is the one that also leads to the file, or unknown.
+void correct_rules(const Process& process, ProcessReport& report) {
+  for (ObjectReport& object : report.objects) {
+    if (object.found_by != "path") continue;
+    if (contains(object.requested_as, "/")) {
+      const ObjectReport* requester = report.object(object.requested_by);
+      if (requester && std::none_of(requester->needs.begin(), requester->needs.end(),
+                                    [&](const NeedReport& need) { return need.path == object.path; }))
+        object.requested_by.clear();
+      continue;
+    }
+    object.found_by = object.found_through = "";
+    for (const Candidate& other :
+         process.all_candidates(std::max(process.loaded(object.requested_by), 0), object.requested_as))
+      if (object.found_by.empty() && other.verdict == Verdict::kChosen &&
+          process.system().files.realpath(other.path) == object.realpath)
+        object.found_by = rule_name(other.rule), object.found_through = other.entry;
+  }
+  for (DlopenReport& call : report.dlopens)
+    if (contains(call.name, "/")) call.caller.clear();
+}
+
+void describe_subject(Subject& subject, const Machine& machine, const Detail& detail) {
+  const LiveProcess& live = subject.live;
+  ProcessReport& report = subject.report = describe_process(machine, *subject.situation.process, detail);
+  report.observed = true;
+  report.pid = live.pid;
+  report.parent = live.parent;
+  report.argv = live.argv;
+  report.rank = rank_in(live.environment).number;
+  describe_mounts(parse_mounts(live.mount_table), report);
+  correct_rules(*subject.situation.process, report);
+  if (!live.can_read_memory)
+    report.caveats.emplace_back(
+        "its memory may not be read (see kernel.yama.ptrace_scope), so the load order is inferred");
+  if (live.environment.empty() && !report.caveats.empty())
+    report.caveats.emplace_back("its start-up environment is empty or was overwritten, as setproctitle does");
+  if (!live.unlisted.empty())
+    report.caveats.push_back("mapped outside the loader's list, as by dlmopen, and not analysed: " +
+                             some_of(live.unlisted));
+  if (detail.bindings && !report.dlopens.empty())
+    report.caveats.emplace_back("dlopen modes are not recorded; bindings assume RTLD_LOCAL");
+}
+
+void describe_stale_files(Subject& subject, const Machine& today, std::vector<ReplacedFile>& replaced) {
+  for (const StaleFile& stale : subject.stale) {
+    for (ObjectReport& object : subject.report.objects) {
+      if (object.realpath != stale.code->path || object.realpath.starts_with("/memfd:")) continue;
+      std::string name = join_path(subject.launch.cwd, object.path);
+      bool is_gone =
+          stale.code->is_deleted || !today.files.is_file(object.realpath) || stale.entry == object.realpath;
+      if (stale.is_partial) object.size = 0, object.sha256.clear();
+      if (is_gone) {
+        // The package databases describe what is on the disk now.
+        object.package.reset();
+        object.recorded_sha256.clear();
+        if (object.component && object.component->evidence.starts_with("package"))
+          object.component = {object.component->name, "",
+                              "the file has changed since, and its bytes state no version"};
+        if (!stale.is_partial && object.build_id.empty()) object.sha256 = sha256(*stale.bytes);
+      }
+      object.on_disk = today.files.is_file(name) ? "replaced" : "deleted";
+      ReplacedFile entry{object, std::nullopt, subject.live.pid};
+      if (today.files.is_file(name))
+        entry.successor = describe_file(
+            today, name,
+            {.identity = true, .hashes = object.sha256.empty() ? Detail::kHashNone : Detail::kHashAll});
+      replaced.push_back(std::move(entry));
+    }
+  }
+}
+
+// The process runs, so a load that the model expects to fail shows only that the disk has changed. The
+// package records of a stale file are those of its successor.
+bool is_artefact(const Diagnosis& diagnosis, const Subject& subject, bool binds_dlopens) {
+  const Finding& finding = diagnosis.finding;
+  if (binds_dlopens && any_glob_matches("symbol-* library-not-linked", finding.code)) return true;
+  bool is_about_records = any_glob_matches("package-* soname-mismatch version-skew", finding.code);
+  return std::any_of(subject.stale.begin(), subject.stale.end(), [&](const StaleFile& stale) {
+    return !stale.bytes ||
+           (is_about_records &&
+            has(Strings{stale.code->path, stale.entry, stale.code->opened_as}, finding.culprit));
+  });
+}
+
+std::vector<Subject> read_subjects(const PidRequest& request, Report& report, size_t& denied) {
+  std::vector<int> pids;
+  for (int pid : request.pids) add_unique(pids, pid);
+  size_t named = pids.size();
+  std::map<int, int> parents =
+      request.every_process || request.with_descendants ? list_processes() : std::map<int, int>();
+  for (size_t i = 0; request.with_descendants && i < pids.size(); ++i)
+    for (auto [pid, parent] : parents)
+      if (parent == pids[i]) add_unique(pids, pid);
+  for (auto [pid, parent] : parents)
+    if (request.every_process) add_unique(pids, pid);
+  std::vector<Subject> subjects;
+  for (size_t i = 0; i < pids.size(); ++i) {
+    try {
+      LiveProcess live = read_live_process(pids[i]);
+      if (request.detail.will_probe && live.user != geteuid())
+        throw InputError(fmt::format(
+            "process {}: --probe would run its libraries as you; run ldproof as uid {}", pids[i], live.user));
+      subjects.push_back({std::move(live)});
+    } catch (const InputError& error) {
+      bool has_ended = !contains(error.what(), "run ldproof");
+      if (i < named || (!has_ended && !request.every_process)) report.unreadable.emplace_back(error.what());
+      denied += i >= named && !has_ended && request.every_process;
+    }
+  }
+  return subjects;
+}
+
+void inspect_together(const std::vector<Subject*>& group, const Detail& detail, Report& report) {
+  // Never freed: unmapping its files one by one would take longer than the answer.
+  static auto* machines = new std::deque<Machine>;
+  Machine& machine = machines->emplace_back(group[0]->live.root);
+  for (const StaleFile& stale : group[0]->stale)
+    for (const std::string& path : {stale.code->path, stale.entry})
+      machine.system.files.overlay(path, stale.bytes);
+  DiagnosisOptions options{.compare_hashes = detail.hashes == Detail::kHashAll};
+  std::vector<Diagnoses> each(group.size());
+  parallel_for(group.size(), [&](size_t i) {
+    replay(*group[i], machine, detail);
+    describe_subject(*group[i], machine, detail);
+    each[i] = examine(machine, group[i]->situation, options);
+    std::erase_if(each[i],
+                  [&](const Diagnosis& one) { return is_artefact(one, *group[i], detail.bindings); });
+  });
+  Diagnoses all;
+  for (Diagnoses& some : each) std::move(some.begin(), some.end(), std::back_inserter(all));
+  for (Finding& finding : conclude(machine, std::move(all), options))
+    if (std::none_of(report.findings.begin(), report.findings.end(), [&](const Finding& known) {
+          return known.message == finding.message && known.culprit == finding.culprit;
+        }))
+      report.findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+int parse_pid(const std::string& text) {
+  uint64_t pid = parse_number(text).value_or(0);
+  if (!pid || pid > INT32_MAX) throw InputError(fmt::format("`{}` is not a process id", text));
+  return static_cast<int>(pid);
+}
+
+void inspect_pids(const PidRequest& request, Report& report) {
+  size_t denied = 0;
+  std::vector<Subject> subjects = read_subjects(request, report, denied);
+  std::map<std::string, Machine> disks;
+  std::map<std::string, std::vector<Subject*>> groups;
+  auto guarded = [&](const Subject& subject, auto&& step) {
+    try {
+      step();
+    } catch (const InputError& error) {
+      report.unreadable.push_back(fmt::format("process {}: {}", subject.live.pid, error.what()));
+    }
+  };
+  for (Subject& subject : subjects)
+    guarded(subject, [&] {
+      survey(subject, disks.try_emplace(subject.live.view, subject.live.root).first->second.files);
+      groups[machine_key(subject)].push_back(&subject);
+    });
+  for (const auto& entry : groups)
+    guarded(*entry.second[0], [&] { inspect_together(entry.second, request.detail, report); });
+  std::vector<ReplacedFile> replaced;
+  for (Subject& subject : subjects) {
+    if (!subject.report.pid) continue;
+    describe_stale_files(subject, disks.at(subject.live.view), replaced);
+    Rank rank = rank_in(subject.live.environment);
+    if (rank.world_size) report.world_size = rank.world_size;
+    if (rank.number) report.rank = subjects.size() == 1 ? rank.number : std::nullopt;
+    report.processes.push_back(std::move(subject.report));
+  }
+  for (Finding& finding : judge_replaced_files(replaced)) report.findings.push_back(std::move(finding));
+  if (denied)
+    report.findings.push_back({"not-checked",
+                               Severity::kNote,
+                               counted(denied, "process", "processes") + " of other users could not be read",
+                               "",
+                               {},
+                               {{"run ldproof as root, with CAP_SYS_PTRACE"}}});
+  sort_findings(report.findings);
+  if (!report.processes.empty())
+    report.summary = counted(report.processes.size(), "running process", "running processes");
+}
+
+}  // namespace ldproof

@@ -1,0 +1,20 @@
+// What running processes are using.
+#pragma once
+
+#include "inspect/describe.h"
+
+namespace ldproof {
+
+struct PidRequest {
+  std::vector<int> pids;
+  bool with_descendants = false;
+  bool every_process = false;
+  Detail detail;
+};
+
+// Throws InputError unless the text is a process id.
+int parse_pid(const std::string& text);
+// Adds processes, findings, the summary and a line for each named process that cannot be read.
+void inspect_pids(const PidRequest& request, Report& report);
+
+}  // namespace ldproof

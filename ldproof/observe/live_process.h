@@ -1,0 +1,51 @@
+// What /proc and a process's own memory say about it. Nothing here stops the process or attaches to it.
+#pragma once
+
+#include <memory>
+
+#include "system/system.h"
+
+namespace ldproof {
+
+// One file that is mapped with code in it.
+struct MappedCode {
+  struct Range {
+    uint64_t start = 0, end = 0, offset = 0;
+  };
+  std::string path;  // inside the process's root
+  uint64_t inode = 0;
+  bool is_deleted = false;
+  std::vector<Range> ranges;
+  std::string opened_as;  // from the loader's list; empty without it
+
+  bool holds(uint64_t address) const;
+};
+
+struct LiveProcess {
+  int pid = 0, parent = 0;
+  uint32_t user = 0;
+  Strings argv;
+  Environment environment;  // as at exec, which is what the loader read
+  std::string root;         // empty if it sees the same files as we do
+  std::string view;         // equal for processes that see the same files
+  std::string cwd, mount_table;
+  bool is_secure = false;
+  bool has_load_order = false;  // the loader's list could be read
+  bool can_read_memory = true;
+  std::vector<MappedCode> files;  // the program first; then in load order, if that is known
+  Strings unlisted;               // mapped, and not in the loader's list
+};
+
+// Throws InputError, which says what permission is needed if that is the cause.
+LiveProcess read_live_process(int pid);
+// Every process but this one and the kernel's, with its parent.
+std::map<int, int> list_processes();
+
+// The very file that is mapped, even a deleted one. That takes root, except for the program. Null otherwise.
+std::shared_ptr<const MappedFile> open_mapped_file(const LiveProcess& process, const MappedCode& file);
+// The parts of the file that the loader mapped, read from memory. Null if that is denied or it is not ELF.
+std::shared_ptr<const MappedFile> rebuild_from_memory(const LiveProcess& process, const MappedCode& file);
+// As many of the bytes as can be read.
+std::string read_memory(int pid, uint64_t address, size_t size);
+
+}  // namespace ldproof

@@ -1,0 +1,1 @@
+embed(core ldproof_page "" ${PROJECT_SOURCE_DIR}/render/report.html)
