@@ -1,0 +1,41 @@
+#include "linker/complaints.h"
+
+#include "linker/tools.h"
+
+namespace ldproof {
+namespace {
+
+// The symbol that follows one of the phrases, without quotes or version.
+std::string symbol_after(std::string_view line, std::initializer_list<std::string_view> phrases) {
+  for (std::string_view phrase : phrases) {
+    size_t at = line.find(phrase);
+    if (at == line.npos) continue;
+    auto rest = words(line.substr(at + phrase.size()), " `'\"@");
+    return rest.empty() ? "" : std::string(rest[0]);
+  }
+  return "";
+}
+
+}  // namespace
+
+Complaints hear_complaints(const LinkCommand& command, Linker linker, const std::string& folder) {
+  Strings options = {"--no-demangle"};
+  if (linker == Linker::kLld) options.emplace_back("--error-limit=0");
+  std::string text = run_tool(LinkCommand(command.appending(command.for_linker(options))).writing_into(folder), folder).text;
+  Complaints complaints;
+  std::set<std::string> seen;
+  for (std::string_view line : words(text, "\n")) {
+    if (contains(line, "warning: ")) continue;
+    if (complaints.first_error.empty() && !contains(line, "in function")) complaints.first_error = line;
+    std::string undefined = symbol_after(line, {"undefined reference to symbol ", "undefined reference to ", "undefined reference: ",
+                                                "undefined symbol: ", "undefined hidden symbol: ", "undefined protected symbol: ",
+                                                "hidden symbol "});
+    if (!undefined.empty() && seen.insert(undefined).second) complaints.undefined.push_back(undefined);
+    // mold puts the two files before the name.
+    if (contains(line, "duplicate symbol: ")) complaints.duplicated.emplace(words(line).back());
+    if (contains(line, "multiple definition of ")) complaints.duplicated.insert(symbol_after(line, {"multiple definition of "}));
+  }
+  return complaints;
+}
+
+}  // namespace ldproof
