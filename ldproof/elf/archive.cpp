@@ -40,7 +40,8 @@ Archive::Archive(std::shared_ptr<const MappedFile> file) : file_(std::move(file)
       has_index_ = true;
     } else if (is_names) {
       long_names = content;
-    } else if (std::optional<uint64_t> length = name.starts_with("#1/") ? parse_number(name.substr(3)) : std::nullopt) {
+    } else if (std::optional<uint64_t> length =
+                   name.starts_with("#1/") ? parse_number(name.substr(3)) : std::nullopt) {
       // BSD's form keeps the name in front of the content.
       name = content.slice(0, *length, "a member's name").view();
       if (!name.starts_with("__.SYMDEF"))

@@ -21,19 +21,22 @@ std::string symbol_after(std::string_view line, std::initializer_list<std::strin
 Complaints hear_complaints(const LinkCommand& command, Linker linker, const std::string& folder) {
   Strings options = {"--no-demangle"};
   if (linker == Linker::kLld) options.emplace_back("--error-limit=0");
-  std::string text = run_tool(LinkCommand(command.appending(command.for_linker(options))).writing_into(folder), folder).text;
+  std::string text =
+      run_tool(LinkCommand(command.appending(command.for_linker(options))).writing_into(folder), folder).text;
   Complaints complaints;
   std::set<std::string> seen;
   for (std::string_view line : words(text, "\n")) {
     if (contains(line, "warning: ")) continue;
     if (complaints.first_error.empty() && !contains(line, "in function")) complaints.first_error = line;
-    std::string undefined = symbol_after(line, {"undefined reference to symbol ", "undefined reference to ", "undefined reference: ",
-                                                "undefined symbol: ", "undefined hidden symbol: ", "undefined protected symbol: ",
-                                                "hidden symbol "});
+    std::string undefined =
+        symbol_after(line, {"undefined reference to symbol ", "undefined reference to ",
+                            "undefined reference: ", "undefined symbol: ", "undefined hidden symbol: ",
+                            "undefined protected symbol: ", "hidden symbol "});
     if (!undefined.empty() && seen.insert(undefined).second) complaints.undefined.push_back(undefined);
     // mold puts the two files before the name.
     if (contains(line, "duplicate symbol: ")) complaints.duplicated.emplace(words(line).back());
-    if (contains(line, "multiple definition of ")) complaints.duplicated.insert(symbol_after(line, {"multiple definition of "}));
+    if (contains(line, "multiple definition of "))
+      complaints.duplicated.insert(symbol_after(line, {"multiple definition of "}));
   }
   return complaints;
 }

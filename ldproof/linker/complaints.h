@@ -10,7 +10,7 @@
 namespace ldproof {
 
 struct Complaints {
-  Strings undefined;                           // mangled, in the order reported
+  Strings undefined;  // mangled, in the order reported
   std::set<std::string, std::less<>> duplicated;
   std::string first_error;
 };

@@ -39,11 +39,13 @@ std::optional<Dwarf_Die> type_of(Dwarf_Die die) {
 
 template <class Visit>
 void for_each_child(Dwarf_Die die, Visit&& visit) {
-  for (int end = dwarf_child(&die, &die); end == 0; end = dwarf_siblingof(&die, &die)) visit(die, dwarf_tag(&die));
+  for (int end = dwarf_child(&die, &die); end == 0; end = dwarf_siblingof(&die, &die))
+    visit(die, dwarf_tag(&die));
 }
 
 bool is_compound(int tag) {
-  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+         tag == DW_TAG_enumeration_type;
 }
 
 // Whether a name cannot stand for one thing in the whole program: a template of a lambda, of a local class
@@ -60,14 +62,17 @@ class UnitReader {
 
   void read() {
     for (std::string_view word : words(text_of(unit_, DW_AT_producer)))
-      if (word.starts_with("-m") && !word.starts_with("-mtune")) add_unique(info_.machine_flags, std::string(word));
+      if (word.starts_with("-m") && !word.starts_with("-mtune"))
+        add_unique(info_.machine_flags, std::string(word));
     if (dwarf_getsrcfiles(&unit_, &files_, nullptr) != 0) files_ = nullptr;
     walk(unit_, "", 0);
     // C has no one-definition rule for types.
-    bool is_cxx = has(std::initializer_list<int>{DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11,
-                                                 DW_LANG_C_plus_plus_14}, dwarf_srclang(&unit_));
+    bool is_cxx = has(std::initializer_list<int>{DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03,
+                                                 DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14},
+                      dwarf_srclang(&unit_));
     for (Dwarf_Die die : types_)
-      if (is_cxx && !info_.types.contains(names_[die.addr]) && !has_local_argument(die, 0)) info_.types[names_[die.addr]] = read_type(die);
+      if (is_cxx && !info_.types.contains(names_[die.addr]) && !has_local_argument(die, 0))
+        info_.types[names_[die.addr]] = read_type(die);
     for (Dwarf_Die die : entities_) read_entity(die);
   }
 
@@ -86,7 +91,9 @@ class UnitReader {
       if (tag == DW_TAG_typedef) {
         // `typedef struct {...} Name` gives the struct its name for linkage.
         std::optional<Dwarf_Die> target = type_of(die);
-        if (!target || !is_compound(dwarf_tag(&*target)) || dwarf_hasattr(&*target, DW_AT_name) || names_.contains(target->addr)) return;
+        if (!target || !is_compound(dwarf_tag(&*target)) || dwarf_hasattr(&*target, DW_AT_name) ||
+            names_.contains(target->addr))
+          return;
         die = *target;
       } else if (Dwarf_Attribute link; dwarf_attr(&die, DW_AT_specification, &link)) {
         Dwarf_Die declaration;
@@ -104,7 +111,8 @@ class UnitReader {
     bool found = false;
     if (depth > 3 || !contains(text_of(type, DW_AT_name), "<")) return false;
     auto look_at = [&](Dwarf_Die parameter, int tag) {
-      std::optional<Dwarf_Die> argument = tag == DW_TAG_template_type_parameter ? named_part(parameter) : std::nullopt;
+      std::optional<Dwarf_Die> argument =
+          tag == DW_TAG_template_type_parameter ? named_part(parameter) : std::nullopt;
       if (!argument || found) return;
       found = has_local_argument(*argument, depth + 1) ||
               (!names_.contains(argument->addr) && !is_system_file(place_of(*argument).file));
@@ -157,7 +165,8 @@ class UnitReader {
       default: {
         if (!is_compound(tag)) return describe_type(*type, depth + 1);
         std::string_view name = text_of(*type, DW_AT_name);
-        return name.empty() || name.starts_with('_') ? "compound" : std::string(name.substr(0, name.find('<')));
+        return name.empty() || name.starts_with('_') ? "compound"
+                                                     : std::string(name.substr(0, name.find('<')));
       }
     }
   }
@@ -165,8 +174,10 @@ class UnitReader {
   static std::string describe_position(Dwarf_Die member) {
     uint64_t offset = number_of(member, DW_AT_data_member_location).value_or(0);
     // A bit-field's position is counted in two ways, by DWARF version. Order and width fix it anyway.
-    if (std::optional<uint64_t> bits = number_of(member, DW_AT_bit_size)) return "of " + counted(*bits, "bit");
-    return dwarf_hasattr(&member, DW_AT_virtuality) ? "as a virtual base" : fmt::format("at offset {}", offset);
+    if (std::optional<uint64_t> bits = number_of(member, DW_AT_bit_size))
+      return "of " + counted(*bits, "bit");
+    return dwarf_hasattr(&member, DW_AT_virtuality) ? "as a virtual base"
+                                                    : fmt::format("at offset {}", offset);
   }
 
   TypeDefinition read_type(Dwarf_Die die) const {
@@ -174,18 +185,22 @@ class UnitReader {
     for_each_child(die, [&](Dwarf_Die child, int tag) {
       if (tag == DW_TAG_enumerator) {
         uint64_t mask = type.size && type.size < 8 ? (uint64_t{1} << 8 * type.size) - 1 : ~uint64_t{0};
-        type.parts.push_back(fmt::format("`{}` = {}", text_of(child, DW_AT_name), number_of(child, DW_AT_const_value).value_or(0) & mask));
+        type.parts.push_back(fmt::format("`{}` = {}", text_of(child, DW_AT_name),
+                                         number_of(child, DW_AT_const_value).value_or(0) & mask));
       } else if (tag == DW_TAG_subprogram) {
         // gcc and clang disagree on a destructor's slot.
-        if (dwarf_hasattr(&child, DW_AT_vtable_elem_location) && !text_of(child, DW_AT_name).starts_with('~') &&
+        if (dwarf_hasattr(&child, DW_AT_vtable_elem_location) &&
+            !text_of(child, DW_AT_name).starts_with('~') &&
             !text_of(child, DW_AT_name).starts_with("operator "))
-          type.virtuals[number_of(child, DW_AT_vtable_elem_location).value_or(0)] = text_of(child, DW_AT_name);
-      } else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) && !dwarf_hasattr(&child, DW_AT_declaration)) {
+          type.virtuals[number_of(child, DW_AT_vtable_elem_location).value_or(0)] =
+              text_of(child, DW_AT_name);
+      } else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+                 !dwarf_hasattr(&child, DW_AT_declaration)) {
         std::string_view name = text_of(child, DW_AT_name);
         std::string kind = describe_type(child);
-        std::string label = tag == DW_TAG_inheritance      ? "the base `" + kind + "`"
-                            : name.starts_with("_vptr")    ? "the vtable pointer"
-                                                           : fmt::format("`{}` ({})", name, kind);
+        std::string label = tag == DW_TAG_inheritance   ? "the base `" + kind + "`"
+                            : name.starts_with("_vptr") ? "the vtable pointer"
+                                                        : fmt::format("`{}` ({})", name, kind);
         type.parts.push_back(label + " " + describe_position(child));
         add_named_types(child, kind.ends_with("pointer") ? type.pointed_to : type.embedded);
       }
@@ -194,7 +209,8 @@ class UnitReader {
   }
 
   void read_entity(Dwarf_Die die) {
-    if (!dwarf_hasattr_integrate(&die, DW_AT_external) || dwarf_hasattr_integrate(&die, DW_AT_artificial)) return;
+    if (!dwarf_hasattr_integrate(&die, DW_AT_external) || dwarf_hasattr_integrate(&die, DW_AT_artificial))
+      return;
     std::string_view name = text_of(die, DW_AT_name), symbol = text_of(die, DW_AT_linkage_name);
     if (symbol.empty()) symbol = text_of(die, DW_AT_MIPS_linkage_name);
     if (symbol.empty()) symbol = name;
@@ -202,7 +218,8 @@ class UnitReader {
     auto [slot, is_new] = info_.entities.try_emplace(std::string(symbol));
     if (!is_new) return;
     EntityDefinition& entity = slot->second;
-    entity = {std::string(name), place_of(die), static_cast<int>(number_of(die, DW_AT_decl_column).value_or(0))};
+    entity = {std::string(name), place_of(die),
+              static_cast<int>(number_of(die, DW_AT_decl_column).value_or(0))};
     add_named_types(die, entity.types);
     for_each_child(die, [&](Dwarf_Die child, int tag) {
       if (tag == DW_TAG_formal_parameter) add_named_types(child, entity.types);
@@ -214,9 +231,12 @@ class UnitReader {
     Dwarf_Attribute attribute;
     Dwarf_Word index = 0;
     if (dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &attribute), &index) != 0) return {};
-    const char* file = attribute.cu != unit_.cu ? dwarf_decl_file(&die) : files_ ? dwarf_filesrc(files_, index, nullptr, nullptr) : nullptr;
+    const char* file = attribute.cu != unit_.cu ? dwarf_decl_file(&die)
+                       : files_                 ? dwarf_filesrc(files_, index, nullptr, nullptr)
+                                                : nullptr;
     if (!file) return {};
-    return {join_path(text_of(unit_, DW_AT_comp_dir), file), static_cast<int>(number_of(die, DW_AT_decl_line).value_or(0))};
+    return {join_path(text_of(unit_, DW_AT_comp_dir), file),
+            static_cast<int>(number_of(die, DW_AT_decl_line).value_or(0))};
   }
 
   Dwarf_Die unit_;
@@ -235,7 +255,8 @@ DebugInfo read_debug_info(const ElfFile& file) {
   Dwarf_CU* unit = nullptr;
   uint8_t kind = 0;
   int end = 0;
-  for (Dwarf_Die root; (end = dwarf_get_units(dwarf.get(), unit, &unit, nullptr, &kind, &root, nullptr)) == 0;) {
+  for (Dwarf_Die root;
+       (end = dwarf_get_units(dwarf.get(), unit, &unit, nullptr, &kind, &root, nullptr)) == 0;) {
     info.is_split |= kind == DW_UT_skeleton;
     if (kind == DW_UT_compile) UnitReader(root, info).read();
   }

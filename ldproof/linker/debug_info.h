@@ -38,8 +38,8 @@ struct EntityDefinition {
 struct DebugInfo {
   std::map<std::string, TypeDefinition> types;                 // C++ only, by qualified name
   std::unordered_map<std::string, EntityDefinition> entities;  // by symbol
-  Strings machine_flags;                                       // the -m options, if the compiler recorded them
-  bool is_split = false;                                       // the definitions are in a .dwo file
+  Strings machine_flags;  // the -m options, if the compiler recorded them
+  bool is_split = false;  // the definitions are in a .dwo file
 };
 
 inline bool has_debug_info(const ElfFile& file) { return file.section(".debug_info"); }

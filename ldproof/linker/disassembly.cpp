@@ -21,7 +21,10 @@ std::string object_around(const std::string& code, uint8_t elf_class, uint16_t m
                   .e_shstrndx = 2};
     SectionHeader sections[3] = {
         {},
-        {.sh_name = 1, .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR, .sh_offset = kNamesAt + sizeof kNames},
+        {.sh_name = 1,
+         .sh_type = SHT_PROGBITS,
+         .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+         .sh_offset = kNamesAt + sizeof kNames},
         {.sh_name = 7, .sh_type = SHT_STRTAB, .sh_offset = kNamesAt, .sh_size = sizeof kNames}};
   } front;
   front.header.e_ident[EI_CLASS] = elf_class;
@@ -33,7 +36,8 @@ std::string object_around(const std::string& code, uint8_t elf_class, uint16_t m
 bool needs_avx2(std::string_view mnemonic, std::string_view operands) {
   // FMA came with AVX2, and no CPU level has one without the other.
   constexpr std::string_view kAtAnyWidth =
-      "vpbroadcast* vbroadcasti128 vinserti128 vextracti128 vperm2i128 vperm[dq] vpermp[sd] vpblendd vpmaskmov* "
+      "vpbroadcast* vbroadcasti128 vinserti128 vextracti128 vperm2i128 vperm[dq] vpermp[sd] vpblendd "
+      "vpmaskmov* "
       "vps[lr][la]v* vgather* vpgather* vfmadd* vfmsub* vfnm*";
   if (any_glob_matches(kAtAnyWidth, mnemonic)) return true;
   if (mnemonic.starts_with("vbroadcasts")) return operands.starts_with("%xmm");
@@ -49,10 +53,12 @@ void note_instruction(std::string_view line, VectorUse& use) {
   });
   if (mnemonic == fields.end() || contains(line, "bad") || contains(line, "<unknown>")) return;
   std::string operands = join({mnemonic + 1, fields.end()}, "");
-  bool is_vector = mnemonic->starts_with('v') && (contains(operands, "mm") || mnemonic->starts_with("vzero") ||
-                                                  mnemonic->starts_with("vcvt") || mnemonic->ends_with("mxcsr"));
+  bool is_vector =
+      mnemonic->starts_with('v') && (contains(operands, "mm") || mnemonic->starts_with("vzero") ||
+                                     mnemonic->starts_with("vcvt") || mnemonic->ends_with("mxcsr"));
   // Only the listing's bytes tell an EVEX form from the VEX form of the same instruction.
-  bool is_evex = fields[1] == "62" || ((fields[1] == "64" || fields[1] == "65" || fields[1] == "67") && fields[2] == "62");
+  bool is_evex = fields[1] == "62" ||
+                 ((fields[1] == "64" || fields[1] == "65" || fields[1] == "67") && fields[2] == "62");
   VectorLevel level = (is_vector && is_evex) || contains(operands, "%k") ? VectorLevel::kAvx512
                       : !is_vector                                       ? VectorLevel::kBaseline
                       : needs_avx2(*mnemonic, operands)                  ? VectorLevel::kAvx2
@@ -71,7 +77,8 @@ std::string_view vector_level_name(VectorLevel level) {
   return kNames[static_cast<size_t>(level)];
 }
 
-std::vector<VectorUse> disassemble(const std::vector<std::string_view>& pieces, bool is64, const LinkLine& line) {
+std::vector<VectorUse> disassemble(const std::vector<std::string_view>& pieces, bool is64,
+                                   const LinkLine& line) {
   std::string code;
   std::vector<size_t> ends;
   for (std::string_view piece : pieces) {
@@ -90,7 +97,8 @@ std::vector<VectorUse> disassemble(const std::vector<std::string_view>& pieces, 
   std::vector<VectorUse> uses(pieces.size());
   for (std::string_view row : words(listing.text, "\n")) {
     std::optional<uint64_t> address = parse_number(trim(row.substr(0, row.find(':'))), 16);
-    size_t piece = address ? std::upper_bound(ends.begin(), ends.end(), *address) - ends.begin() : ends.size();
+    size_t piece =
+        address ? std::upper_bound(ends.begin(), ends.end(), *address) - ends.begin() : ends.size();
     if (piece < uses.size()) note_instruction(row, uses[piece]);
   }
   return uses;

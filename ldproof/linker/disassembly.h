@@ -16,6 +16,7 @@ struct VectorUse {
 };
 
 // One answer per piece, from one run of objdump. Throws InputError if none can be run.
-std::vector<VectorUse> disassemble(const std::vector<std::string_view>& pieces, bool is64, const LinkLine& line);
+std::vector<VectorUse> disassemble(const std::vector<std::string_view>& pieces, bool is64,
+                                   const LinkLine& line);
 
 }  // namespace ldproof

@@ -67,7 +67,9 @@ Strings host_link_of_nvcc(const System& system, const Strings& dry_run, DriverAn
   Strings host;
   for (std::string_view line : words(output.text, "\n"))
     if (line.starts_with("#$ ") && contains(line, "-Wl,--start-group")) host = split_quoted(line.substr(3));
-  std::erase_if(host, [&](const std::string& word) { return word.ends_with("_dlink.o") && !system.files.is_file(word); });
+  std::erase_if(host, [&](const std::string& word) {
+    return word.ends_with("_dlink.o") && !system.files.is_file(word);
+  });
   return output.succeeded ? host : Strings();
 }
 
@@ -88,7 +90,8 @@ Strings with_words(Strings command, const Strings& added) {
 }
 
 // The driver's jobs for a command. Whatever they write lies in `folder`, if there is one.
-DriverJobs list_jobs(const System& system, const LinkCommand& command, const std::string& folder, DriverAnswer& answer) {
+DriverJobs list_jobs(const System& system, const LinkCommand& command, const std::string& folder,
+                     DriverAnswer& answer) {
   Strings question = folder.empty() ? command.words() : command.writing_into(folder);
   if (command.tool() == LinkCommand::kNvcc) {
     if (!folder.empty()) {
@@ -134,7 +137,8 @@ DriverAnswer ask_driver(const System& system, const LinkCommand& command, Scratc
     answer.line->output = output;
     name_rebuilt_objects(command, folder, answer);
     for (const auto& [object, source] : answer.rebuilt)
-      if (!system.files.is_file(object)) return {.obstacle = fmt::format("`{}` fails at the compile stage", source)};
+      if (!system.files.is_file(object))
+        return {.obstacle = fmt::format("`{}` fails at the compile stage", source)};
   }
   if (command.runs_under_mold()) answer.line->linker = Linker::kMold;
   return answer;

@@ -39,7 +39,8 @@ DwarfFile::DwarfFile(const ElfFile& file) {
 void DwarfFile::relocate(const ElfFile& file) {
   std::optional<uint32_t> wanted = offset_relocation(file.architecture().machine);
   if (!wanted || file.architecture().big_endian != (std::endian::native == std::endian::big))
-    file.bytes().fail("ldproof does not read the debug information of " + architecture_name(file.architecture()) + " objects");
+    file.bytes().fail("ldproof does not read the debug information of " +
+                      architecture_name(file.architecture()) + " objects");
   const std::vector<Section>& sections = file.sections();
   StaticSymbols symbols(file);
   for (const Section& table : sections) {
@@ -47,8 +48,10 @@ void DwarfFile::relocate(const ElfFile& file) {
     const Section& target = sections[table.info];
     if (!any_glob_matches(".debug_info .debug_line .debug_str_offsets", target.name)) continue;
     Elf_Scn* section = elf_getscn(elf_.get(), table.info);
-    Elf_Data* data = is_compressed(target) && elf_compress(section, 0, 0) < 0 ? nullptr : elf_getdata(section, nullptr);
-    if (!data || !data->d_buf) file.bytes().fail(std::string("its debug information cannot be unpacked: ") + elf_errmsg(-1));
+    Elf_Data* data =
+        is_compressed(target) && elf_compress(section, 0, 0) < 0 ? nullptr : elf_getdata(section, nullptr);
+    if (!data || !data->d_buf)
+      file.bytes().fail(std::string("its debug information cannot be unpacked: ") + elf_errmsg(-1));
     for (const SectionRelocation& relocation : read_section_relocations(file, table)) {
       if (relocation.type != wanted || data->d_size < 4 || relocation.offset > data->d_size - 4) continue;
       char* place = static_cast<char*>(data->d_buf) + relocation.offset;

@@ -20,7 +20,8 @@ class ObjectWalk {
 
   InitialiserReach from(const std::vector<uint32_t>& tables) {
     for (uint32_t table : tables)
-      for (const SectionRelocation& entry : object_.relocations_of(table)) call(symbols_[entry.symbol], entry.addend.value_or(0));
+      for (const SectionRelocation& entry : object_.relocations_of(table))
+        call(symbols_[entry.symbol], entry.addend.value_or(0));
     while (!pending_.empty()) {
       Symbol function = pending_.back();
       pending_.pop_back();
@@ -54,7 +55,8 @@ class ObjectWalk {
       for (const SectionRelocation& relocation : object_.relocations_of(function.section))
         slot->second[relocation.offset] = relocation;
     const auto& patches = slot->second;
-    for (auto at = patches.lower_bound(function.value); at != patches.end() && at->first < function.value + function.size; ++at)
+    for (auto at = patches.lower_bound(function.value);
+         at != patches.end() && at->first < function.value + function.size; ++at)
       if (Symbol used = symbols_[at->second.symbol];
           used.name.starts_with("_ZZ") && used.binding != STB_LOCAL && object_.is_mergeable(used) &&
           used.type == STT_OBJECT && object_.elf->sections()[used.section].flags & SHF_WRITE)
@@ -93,7 +95,8 @@ class LibraryWalk {
   explicit LibraryWalk(const ElfFile& library) : library_(library) {
     for (auto [tag, size_tag] : {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
       Section table{.type = SHT_RELA};
-      table.content = library.table(tag, "relocations").slice(0, library.dynamic().find(size_tag).value_or(0), "relocations");
+      table.content = library.table(tag, "relocations")
+                          .slice(0, library.dynamic().find(size_tag).value_or(0), "relocations");
       for (const SectionRelocation& relocation : read_section_relocations(library, table))
         if (relocation.symbol || relocation.offset - first_ < size_) slots_[relocation.offset] = relocation;
     }
@@ -101,7 +104,8 @@ class LibraryWalk {
 
   InitialiserReach walk() {
     Bytes table = library_.at(Address{first_}, "the initialisers");
-    for (uint64_t at = 0; at < size_; at += 8) slots_.contains(first_ + at) ? through(first_ + at) : pending_.push_back(table.u64(at));
+    for (uint64_t at = 0; at < size_; at += 8)
+      slots_.contains(first_ + at) ? through(first_ + at) : pending_.push_back(table.u64(at));
     // Enough for thousands of registrations, and a bound on the time.
     for (size_t steps_left = 1 << 20; !pending_.empty();) {
       uint64_t address = pending_.back();
@@ -112,8 +116,10 @@ class LibraryWalk {
     std::set<uint32_t> mentioned;
     for (const auto& [address, relocation] : slots_) mentioned.insert(relocation.symbol);
     for (uint32_t index = 1, count = library_.symbols().count(); index < count; ++index)
-      if (Symbol symbol = library_.symbols()[index]; symbol.exported() && symbol.type == STT_FUNC && symbol.binding == STB_GLOBAL)
-        reach_.other_functions += !mentioned.contains(index) && symbol.name != "_init" && symbol.name != "_fini";
+      if (Symbol symbol = library_.symbols()[index];
+          symbol.exported() && symbol.type == STT_FUNC && symbol.binding == STB_GLOBAL)
+        reach_.other_functions +=
+            !mentioned.contains(index) && symbol.name != "_init" && symbol.name != "_fini";
     return reach_;
   }
 
@@ -126,7 +132,8 @@ class LibraryWalk {
     if (instruction->distance) {
       uint64_t target = address + *instruction->distance;
       instruction->through_memory ? through(target) : pending_.push_back(target);
-      if (instruction->flow == X86Instruction::kCall && never_returns(target, instruction->through_memory)) return false;
+      if (instruction->flow == X86Instruction::kCall && never_returns(target, instruction->through_memory))
+        return false;
     }
     return instruction->flow != X86Instruction::kJump && instruction->flow != X86Instruction::kStop;
   }
@@ -141,8 +148,10 @@ class LibraryWalk {
     }
     auto slot = slots_.find(target);
     return is_slot && slot != slots_.end() &&
-           any_glob_matches("abort exit _exit __stack_chk_fail __assert_fail __cxa_*throw* _Unwind_Resume _ZSt9terminatev _ZSt*__throw_*",
-                            library_.symbols()[slot->second.symbol].name);
+           any_glob_matches(
+               "abort exit _exit __stack_chk_fail __assert_fail __cxa_*throw* _Unwind_Resume _ZSt9terminatev "
+               "_ZSt*__throw_*",
+               library_.symbols()[slot->second.symbol].name);
   }
 
   void through(uint64_t address) {
@@ -172,7 +181,8 @@ InitialiserReach initialiser_reach(const ObjectFile& object) {
   const std::vector<Section>& sections = object.elf->sections();
   // An initialiser within a group belongs to an inline variable, and every user of that has its own.
   for (uint32_t index = 0; index < sections.size(); ++index)
-    if ((sections[index].type == SHT_INIT_ARRAY || sections[index].name.starts_with(".ctors")) && !(sections[index].flags & SHF_GROUP))
+    if ((sections[index].type == SHT_INIT_ARRAY || sections[index].name.starts_with(".ctors")) &&
+        !(sections[index].flags & SHF_GROUP))
       tables.push_back(index);
   uint16_t machine = object.elf->architecture().machine;
   if (tables.empty() || (machine != EM_X86_64 && machine != EM_AARCH64)) return {};

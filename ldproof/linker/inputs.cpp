@@ -10,9 +10,11 @@ namespace ldproof {
 bool is_runtime_file(std::string_view path) {
   constexpr std::string_view kStems =
       "*crt[1in] crtbegin* crtend* crtfastmath ld-linux* ld64 ld-musl* libc libc_nonshared libm libm-[0-9]* "
-      "libmvec libdl librt libutil libpthread libpthread_nonshared libgcc libgcc_* libstdc++* libsupc++ libc++ "
+      "libmvec libdl librt libutil libpthread libpthread_nonshared libgcc libgcc_* libstdc++* libsupc++ "
+      "libc++ "
       "libc++abi libunwind libatomic libssp* libgcov libgomp libomp libiomp5 libgfortran libquadmath "
-      "lib[almt]san* libubsan libhwasan libclang_rt clang_rt libcudart libcudart_static libcudadevrt libamdhip64";
+      "lib[almt]san* libubsan libhwasan libclang_rt clang_rt libcudart libcudart_static libcudadevrt "
+      "libamdhip64";
   std::string name = base_name(path);
   return any_glob_matches(kStems, name.substr(0, name.find('.')));
 }
@@ -22,7 +24,8 @@ bool is_runtime_symbol(std::string_view mangled) {
   std::string_view name = mangled.substr(2);
   for (std::string_view prefix : {"GV", "TV", "TI", "TS", "TT", "Z", "N", "V", "K", "R", "O"})
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  for (std::string_view prefix : {"St", "Sa", "Sb", "Ss", "Si", "So", "Sd", "9__gnu_cxx", "10__cxxabiv1", "nw", "na", "dl", "da"})
+  for (std::string_view prefix :
+       {"St", "Sa", "Sb", "Ss", "Si", "So", "Sd", "9__gnu_cxx", "10__cxxabiv1", "nw", "na", "dl", "da"})
     if (name.starts_with(prefix)) return true;
   return false;
 }
@@ -34,13 +37,15 @@ Link::Link(const System& system, LinkLine line, RebuiltObjects rebuilt)
   add_items(line_.items, "", "");
 }
 
-void Link::add_items(const std::vector<LinkItem>& items, const std::string& script, const std::string& written) {
+void Link::add_items(const std::vector<LinkItem>& items, const std::string& script,
+                     const std::string& written) {
   size_t outer_groups = open_groups_.size();
   auto close_group = [&] {
     std::vector<Input*> group = std::move(open_groups_.back());
     open_groups_.pop_back();
     for (size_t before = 0; std::exchange(before, linked_.size()) != linked_.size();)
-      for (Input* input : group) input->kind == Input::kShared ? add_shared(*input) : void(search_archive(*input));
+      for (Input* input : group)
+        input->kind == Input::kShared ? add_shared(*input) : void(search_archive(*input));
   };
   for (const LinkItem& item : items) {
     if (item.kind == LinkItem::kStartGroup) {
@@ -57,7 +62,8 @@ void Link::add_items(const std::vector<LinkItem>& items, const std::string& scri
 void Link::add_item(const LinkItem& item, const std::string& script, const std::string& written) {
   constexpr int kDeepestScript = 8;
   std::string foreign;
-  std::string path = item.kind == LinkItem::kLibrary ? find_library(item, foreign) : find_script_input(item.name, script);
+  std::string path =
+      item.kind == LinkItem::kLibrary ? find_library(item, foreign) : find_script_input(item.name, script);
   if (path.empty() || !system_.files.is_file(path)) {
     bad_inputs_.push_back({foreign.empty() ? BadInput::kNotFound : BadInput::kForeign, item, foreign});
     return;
@@ -97,7 +103,8 @@ std::string Link::in_sysroot(const std::string& path) const {
 
 Strings Link::library_folders() const {
   Strings folders;
-  for (const Strings* list : {&line_.search_folders, &default_folders_.get([&] { return default_library_folders(line_); })})
+  for (const Strings* list :
+       {&line_.search_folders, &default_folders_.get([&] { return default_library_folders(line_); })})
     for (const std::string& folder : *list) add_unique(folders, in_sysroot(folder));
   return folders;
 }
@@ -146,7 +153,9 @@ std::string Link::find_script_input(const std::string& name, const std::string& 
   if (script.empty()) return name;
   const FileSystem& files = system_.files;
   if (name.starts_with('/'))
-    return !line_.sysroot.empty() && is_under(files.realpath(script), files.realpath(line_.sysroot)) ? line_.sysroot + name : name;
+    return !line_.sysroot.empty() && is_under(files.realpath(script), files.realpath(line_.sysroot))
+               ? line_.sysroot + name
+               : name;
   for (const std::string& path : {join_path(dir_name(script), name), in_sysroot(name)})
     if (files.is_file(path)) return path;
   std::string foreign;
@@ -155,7 +164,11 @@ std::string Link::find_script_input(const std::string& name, const std::string& 
 
 Input& Link::input_for(const std::string& path, const LinkItem& item, const std::string& written) {
   const Binary& file = system_.binary(path);
-  Input input{.path = path, .written = written, .position = inputs_.size(), .state = item.state, .is_runtime = is_runtime_file(path)};
+  Input input{.path = path,
+              .written = written,
+              .position = inputs_.size(),
+              .state = item.state,
+              .is_runtime = is_runtime_file(path)};
   if (has_archive_magic(file.mapping->content())) {
     input.kind = Input::kArchive;
   } else if (file.elf && file.elf->header().type != ET_REL) {

@@ -52,7 +52,7 @@ struct LinkSymbol {
   const Input* library = nullptr;  // the first shared library that defines it
   const ObjectFile* referrer = nullptr;
   const Input* library_referrer = nullptr;
-  bool is_wanted = false;  // by a reference that is not weak
+  bool is_wanted = false;       // by a reference that is not weak
   Input* offered_by = nullptr;  // see Note [Archive order]
   size_t offered_member = 0;
 

@@ -10,8 +10,10 @@ namespace {
 
 // Only these are ever run a second time: an unknown program might do anything with an added flag.
 constexpr std::string_view kCompilerNames =
-    "cc c++ CC *-cc *-c++ gcc g++ *-gcc *-g++ gcc-[0-9]* g++-[0-9]* *-gcc-[0-9]* *-g++-[0-9]* *clang *clang++ "
-    "*clang-[0-9]* *clang++-[0-9]* *gfortran *gfortran-[0-9]* icx icpx hipcc mpicc mpicxx mpic++ mpiCC mpifort "
+    "cc c++ CC *-cc *-c++ gcc g++ *-gcc *-g++ gcc-[0-9]* g++-[0-9]* *-gcc-[0-9]* *-g++-[0-9]* *clang "
+    "*clang++ "
+    "*clang-[0-9]* *clang++-[0-9]* *gfortran *gfortran-[0-9]* icx icpx hipcc mpicc mpicxx mpic++ mpiCC "
+    "mpifort "
     "mpicc.* mpicxx.*";
 constexpr std::string_view kLinkerNames = "ld ld.* *-ld *-ld.* gold *-gold mold";
 constexpr std::string_view kSourcePatterns =
@@ -29,9 +31,11 @@ std::optional<size_t> isolate_input(Strings& words, const std::string& input) {
       words[at] = input;
       return at;
     }
-    size_t inside = words[at].starts_with("-Wl,") ? (words[at] + ",").find("," + input + ",") : std::string::npos;
+    size_t inside =
+        words[at].starts_with("-Wl,") ? (words[at] + ",").find("," + input + ",") : std::string::npos;
     if (inside == std::string::npos) continue;
-    std::string before = words[at].substr(0, inside), after = "-Wl" + words[at].substr(inside + 1 + input.size());
+    std::string before = words[at].substr(0, inside),
+                after = "-Wl" + words[at].substr(inside + 1 + input.size());
     words[at] = input;
     if (after != "-Wl") words.insert(words.begin() + at + 1, after);
     if (before != "-Wl") words.insert(words.begin() + at++, before);
@@ -45,7 +49,8 @@ std::string redirect_linker_option(std::string_view option, const std::string& f
   if (!awaited.empty()) return join_path(folder, std::exchange(awaited, ""));
   std::string_view name = option.substr(0, option.find('='));
   bool is_output = name == "-o" || name == "--output";
-  if (!is_output && !any_glob_matches("-Map --Map --dependency-file --out-implib --why-extract --reproduce", name))
+  if (!is_output &&
+      !any_glob_matches("-Map --Map --dependency-file --out-implib --why-extract --reproduce", name))
     return std::string(option);
   std::string file(is_output ? kTrialOutput : name.substr(name.find_first_not_of('-')));
   if (name != option) return std::string(name) + "=" + join_path(folder, file);
@@ -59,10 +64,12 @@ LinkCommand::LinkCommand(const Strings& command) : words_(expand_response_files(
   for (; tool_position_ < words_.size(); ++tool_position_) {
     const std::string& word = words_[tool_position_];
     std::string name = base_name(word);
-    if (name == "mold" && tool_position_ + 1 < words_.size() && words_[tool_position_ + 1].ends_with("-run")) {
+    if (name == "mold" && tool_position_ + 1 < words_.size() &&
+        words_[tool_position_ + 1].ends_with("-run")) {
       under_mold_ = true;
       ++tool_position_;
-    } else if (!any_glob_matches("ccache sccache distcc icecc env", name) && !(tool_position_ && contains(word, "="))) {
+    } else if (!any_glob_matches("ccache sccache distcc icecc env", name) &&
+               !(tool_position_ && contains(word, "="))) {
       tool_ = name == "nvcc"                           ? kNvcc
               : any_glob_matches(kCompilerNames, name) ? kCompiler
               : any_glob_matches(kLinkerNames, name)   ? kLinker
@@ -130,10 +137,13 @@ Strings LinkCommand::writing_into(const std::string& folder) const {
       }
       for (std::string& option : options) option = redirect_linker_option(option, folder, awaited);
       edited.push_back(join(options, ","));
-    } else if (any_glob_matches("-o --output --output-file -MF -MT -MQ -MJ -dumpdir --keep-dir -keep-dir", word)) {
+    } else if (any_glob_matches("-o --output --output-file -MF -MT -MQ -MJ -dumpdir --keep-dir -keep-dir",
+                                word)) {
       ++at;
-    } else if (!any_glob_matches("-MD -MMD -MP -MF?* -MT?* -MQ?* -Wp,-M* -save-temps* --save-temps* --output=* "
-                                 "--output-file=* --keep -keep -pipe", word) &&
+    } else if (!any_glob_matches(
+                   "-MD -MMD -MP -MF?* -MT?* -MQ?* -Wp,-M* -save-temps* --save-temps* --output=* "
+                   "--output-file=* --keep -keep -pipe",
+                   word) &&
                !(tool_ == kCompiler && word.starts_with("-o"))) {
       edited.push_back(word);
     }

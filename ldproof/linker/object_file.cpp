@@ -32,16 +32,19 @@ void ObjectFile::read(std::shared_ptr<const MappedFile> file, std::string_view c
 bool ObjectFile::is_mergeable(const Symbol& symbol) const {
   const std::vector<Section>& sections = elf->sections();
   return symbol.defined() && symbol.section < sections.size() &&
-         (sections[symbol.section].flags & SHF_GROUP || sections[symbol.section].name.starts_with(".gnu.linkonce."));
+         (sections[symbol.section].flags & SHF_GROUP ||
+          sections[symbol.section].name.starts_with(".gnu.linkonce."));
 }
 
 bool ObjectFile::is_strong(const Symbol& symbol) const {
-  return symbol.defined() && symbol.binding == STB_GLOBAL && symbol.section != SHN_COMMON && !is_mergeable(symbol);
+  return symbol.defined() && symbol.binding == STB_GLOBAL && symbol.section != SHN_COMMON &&
+         !is_mergeable(symbol);
 }
 
 std::string_view ObjectFile::code_of(const Symbol& symbol) const {
   const std::vector<Section>& sections = elf->sections();
-  if (symbol.section >= sections.size() || !sections[symbol.section].content.holds(symbol.value, symbol.size)) return {};
+  if (symbol.section >= sections.size() || !sections[symbol.section].content.holds(symbol.value, symbol.size))
+    return {};
   return sections[symbol.section].content.view().substr(symbol.value, symbol.size);
 }
 

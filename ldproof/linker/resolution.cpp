@@ -34,7 +34,8 @@ const LinkSymbol* Link::symbol(std::string_view name) const {
 }
 
 bool Link::is_complete() const {
-  return std::all_of(linked_.begin(), linked_.end(), [](const ObjectFile* object) { return object->elf != nullptr; });
+  return std::all_of(linked_.begin(), linked_.end(),
+                     [](const ObjectFile* object) { return object->elf != nullptr; });
 }
 
 void Link::resolve(Input& input, const LinkItem& item) {
@@ -44,7 +45,8 @@ void Link::resolve(Input& input, const LinkItem& item) {
   } else if (input.kind == Input::kObject && !item.is_lazy) {
     take(input, 0);
   } else if (item.state.whole_archive) {
-    for (size_t member = 0; member < (input.archive ? input.archive->members().size() : 1); ++member) take(input, member);
+    for (size_t member = 0; member < (input.archive ? input.archive->members().size() : 1); ++member)
+      take(input, member);
   } else {
     while (search_archive(input)) {
     }
@@ -130,8 +132,9 @@ void Link::define(const ObjectFile& object, const Symbol& symbol) {
   }
   int lead = definition_rank(object, symbol) - definition_rank(*kept.object, *kept.symbol);
   // mold goes by the place on the line, the others by the order of extraction.
-  bool is_earlier = line_.linker == Linker::kMold && std::pair(object.input->position, object.member) <
-                                                         std::pair(kept.object->input->position, kept.object->member);
+  bool is_earlier =
+      line_.linker == Linker::kMold && std::pair(object.input->position, object.member) <
+                                           std::pair(kept.object->input->position, kept.object->member);
   if (lead > 0 || (lead == 0 && is_earlier)) std::swap(kept, loser);
   repeated_.push_back(loser);
 }
@@ -143,13 +146,16 @@ LinkSymbol& Link::refer_to(std::string_view name, bool is_weak, bool from_object
     HashedName hashed(name);
     for (Input* library : visible_libraries_) {
       bool comes_first = !symbol.offered_by || library->position < symbol.offered_by->position;
-      if (!symbol.library && comes_first && exports_for_linking(*library->shared, hashed)) symbol.library = library;
+      if (!symbol.library && comes_first && exports_for_linking(*library->shared, hashed))
+        symbol.library = library;
     }
     if (!symbol.library) unresolved_.emplace_back(hashed, &symbol);
   }
   if (is_weak) return symbol;
-  if (symbol.library && from_object && !symbol.definition.object) inputs_[symbol.library->position].is_used = true;
-  if (!std::exchange(symbol.is_wanted, true) && !symbol.is_defined() && symbol.offered_by) offers_to_take_.push_back(&symbol);
+  if (symbol.library && from_object && !symbol.definition.object)
+    inputs_[symbol.library->position].is_used = true;
+  if (!std::exchange(symbol.is_wanted, true) && !symbol.is_defined() && symbol.offered_by)
+    offers_to_take_.push_back(&symbol);
   return symbol;
 }
 

@@ -7,7 +7,9 @@ bool is_identifier_character(char c) { return std::isalnum(static_cast<unsigned 
 
 // Takes the next token off the text; empty at its end.
 std::string_view next_token(std::string_view& text) {
-  auto skip_past = [&](std::string_view end) { text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size()); };
+  auto skip_past = [&](std::string_view end) {
+    text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size());
+  };
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\\"), text.size()));
     if (!text.starts_with("//") && !text.starts_with("/*")) break;
@@ -16,7 +18,9 @@ std::string_view next_token(std::string_view& text) {
   if (text.empty()) return {};
   size_t end = 1;
   if (is_identifier_character(text[0])) {
-    while (end < text.size() && (is_identifier_character(text[end]) || (text[end] == '\'' && is_digit(text[0])))) ++end;
+    while (end < text.size() &&
+           (is_identifier_character(text[end]) || (text[end] == '\'' && is_digit(text[0]))))
+      ++end;
   } else if (text[0] == '"' || text[0] == '\'') {
     while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
     ++end;
@@ -32,10 +36,14 @@ std::optional<size_t> find_definition(std::string_view source, const EntityDefin
   for (int line = 1; line < function.place.line; ++line)
     if ((start = source.find('\n', start)) == source.npos || ++start == source.size()) return std::nullopt;
   std::string_view row = source.substr(start, source.find('\n', start) - start), name = function.name;
-  name = name.starts_with("operator") ? "operator" : name.substr(name.starts_with('~'), name.find('<') - name.starts_with('~'));
+  name = name.starts_with("operator")
+             ? "operator"
+             : name.substr(name.starts_with('~'), name.find('<') - name.starts_with('~'));
   std::vector<size_t> places;
   for (std::string_view token; !(token = next_token(row)).empty();)
-    if (size_t at = token.data() - source.data(); token == name && static_cast<int>(at - start) + 1 >= function.column) places.push_back(at);
+    if (size_t at = token.data() - source.data();
+        token == name && static_cast<int>(at - start) + 1 >= function.column)
+      places.push_back(at);
   if (places.empty() || (!function.column && places.size() > 1)) return std::nullopt;
   return places[0];
 }
@@ -52,7 +60,8 @@ std::optional<Strings> function_body(std::string_view source, const EntityDefini
   for (std::string_view token, previous; !(token = next_token(source)).empty(); previous = token) {
     if (body.empty()) {
       if (token == ";") return std::nullopt;
-      if (brackets == 1 && contains(",)=[", token) && is_identifier_character(previous[0])) parameters.push_back(previous);
+      if (brackets == 1 && contains(",)=[", token) && is_identifier_character(previous[0]))
+        parameters.push_back(previous);
       brackets += (token == "(") - (token == ")");
       if (token != "{" || brackets) continue;
     }

@@ -75,7 +75,8 @@ ScratchFolder::~ScratchFolder() {
 }
 
 std::string ScratchFolder::new_subfolder() {
-  for (const char* parent : std::initializer_list<const char*>{getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"}) {
+  for (const char* parent :
+       std::initializer_list<const char*>{getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"}) {
     if (!path_.empty() || !parent || parent[0] != '/') continue;
     std::string pattern = join_path(parent, "ldproof-XXXXXX");
     if (mkdtemp(pattern.data())) path_ = pattern;

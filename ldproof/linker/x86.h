@@ -13,8 +13,8 @@ struct X86Instruction {
 
   size_t length = 0;
   Flow flow = kNext;
-  bool has_vector_prefix = false;  // VEX or EVEX
-  bool through_memory = false;     // `distance` leads to a pointer to the target
+  bool has_vector_prefix = false;   // VEX or EVEX
+  bool through_memory = false;      // `distance` leads to a pointer to the target
   std::optional<int64_t> distance;  // from the instruction's end, for a call or jump that states one
 };
 

@@ -1,0 +1,17 @@
+// The compiler and linker flags for a program that uses an installed libtorch, read from its files.
+#pragma once
+
+#include "system/system.h"
+
+namespace ldproof {
+
+struct BuildFlags {
+  std::string torch;  // the folder with include/ and lib/
+  Strings compile, link;
+};
+
+// `place` is an interpreter, an environment or an unpacked libtorch; empty for the first Python on PATH.
+// Throws InputError if there is no libtorch, or no header, to build against.
+BuildFlags torch_build_flags(const System& system, const std::string& place, const Environment& environment);
+
+}  // namespace ldproof
