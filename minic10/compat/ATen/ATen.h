@@ -6,6 +6,8 @@
 #include <minic10/minic10.h>
 
 // Code written for libtorch counts on getting these with it.
+#include <stdlib.h>  // without it, a bare abs() truncates its argument to int
+
 #include <algorithm>
 #include <array>
 #include <cassert>
@@ -17,10 +19,16 @@
 
 // Extensions must compile unchanged, so they get more. A program is spared the time.
 #ifdef TORCH_API_INCLUDE_EXTENSION_H
+#include <bitset>
+#include <chrono>
+#include <deque>
+#include <iomanip>
+#include <list>
 #include <map>
 #include <mutex>
 #include <numeric>
 #include <set>
+#include <thread>
 #include <unordered_map>
 #include <unordered_set>
 #endif

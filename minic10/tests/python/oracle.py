@@ -13,6 +13,9 @@ from operator_cases import CASES, Draw
 import minic10
 from minic10 import _names
 
+# Idle OpenMP threads spin, which starves the other test processes.
+torch.set_num_threads(1)
+
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty"}
 TOLERANCES = {torch.float64: 1e-11, torch.float32: 2e-5, torch.float16: 1e-2, torch.bfloat16: 6e-2}
 # Sums whose rounding depends on their order, so that the error follows the largest value, not each result.
@@ -182,7 +185,7 @@ def check_operator(name, rounds):
         except AssertionError as error:
             described = mapped((arguments, options), lambda t: f"{t.dtype}{list(t.shape)}/{t.stride()}")
             raise AssertionError(f"{name}, round {index}, {described}: {error}") from error
-    assert succeeded >= rounds // 20, f"{name}: only {succeeded} of {rounds} cases were valid"
+    assert succeeded > rounds // 20, f"{name}: only {succeeded} of {rounds} cases were valid"
 
 
 if __name__ == "__main__":

@@ -208,6 +208,7 @@ def test_a_declared_write_always_bumps_the_version(probe):
     assert x[57] == 1 and x._version > 0
 
 
+@pytest.mark.skipif(torch.__version__ < "2", reason="torch 1 cannot call a custom operator's meta kernel")
 def test_a_meta_kernel_in_cpp(probe):
     result = torch.ops.probe.doubled(torch.empty(3, device="meta", dtype=torch.int8))
     assert (result.device.type, result.shape, result.dtype) == ("meta", (6,), torch.int8)

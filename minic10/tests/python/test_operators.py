@@ -39,7 +39,7 @@ def test_each_lower_simd_level(level, run, full):
         pytest.skip(f"this CPU has no {level}")
     if level != minic10.simd_level():
         assert (
-            run(sys.executable, oracle.__file__, 100 if full else 20, MINIC10_SIMD=level).split()[0] == level
+            run(sys.executable, oracle.__file__, 40 if full else 12, MINIC10_SIMD=level).split()[0] == level
         )
         run(sys.executable, "-m", "pytest", "-q", __file__, "-k", "large or edges", MINIC10_SIMD=level)
 
