@@ -54,6 +54,7 @@ std::optional<Finding> judge_object(const ObjectReport& object, const std::strin
   if (coverage.served.containers) {
     // A few kernels for one architecture only are common. Next to nothing for this one is not.
     bool is_bulk = coverage.served.bytes * 10 < coverage.all.bytes;
+    if (!is_bulk && object.component) return std::nullopt;
     finding.severity = is_bulk ? std::min(worst, Severity::kWarning) : Severity::kNote;
     finding.message += fmt::format(" in {} of its {}", coverage.all.containers - coverage.served.containers,
                                    counted(coverage.all.containers, "container"));

@@ -28,6 +28,25 @@ bool is_tabled(const ObjectReport& object) {
   return object.component && (!rule || (rule->traits & kHeadline));
 }
 
+// "38 containers: sm_80 sm_90 in 38; compute_120 in 3". A plain union would promise too much.
+std::string gpu_targets_text(const ObjectReport& object) {
+  uint64_t total = 0;
+  Strings targets, parts;
+  std::map<std::string, uint64_t> counts;
+  for (const GpuCodeReport& code : object.gpu_code) {
+    total += code.containers;
+    for (const std::string& target : code.targets)
+      counts[target] += code.containers, add_unique(targets, target);
+  }
+  std::sort(targets.begin(), targets.end(),
+            [](const auto& a, const auto& b) { return compare_versions(a, b) < 0; });
+  std::map<uint64_t, Strings, std::greater<>> by_count;
+  for (const std::string& target : targets) by_count[counts[target]].push_back(target);
+  for (const auto& [count, names] : by_count)
+    parts.push_back(fmt::format("{} in {}", join(names, " "), count));
+  return counted(total, "container") + ": " + join(parts, "; ");
+}
+
 void add_object_layers(const ProcessReport& process, const ObjectReport& object,
                        std::vector<LayerReport>& rows) {
   std::string file = base_name(object.path);
@@ -42,14 +61,8 @@ void add_object_layers(const ProcessReport& process, const ObjectReport& object,
         !(object.component && object.component->name == rule->name))
       rows.push_back({std::string(rule->name), "DT_NEEDED", "declared", need.name, file});
   }
-  if (!object.gpu_code.empty()) {
-    const auto& bulk = *std::max_element(object.gpu_code.begin(), object.gpu_code.end(),
-                                         [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
-    rows.push_back({"device code", file, "compile-time", "", join(bulk.targets, " "), "",
-                    object.gpu_code.size() > 1
-                        ? "in most of its bytes; other containers differ, and --json lists them"
-                        : ""});
-  }
+  if (!object.gpu_code.empty())
+    rows.push_back({"device code", file, "compile-time", "", gpu_targets_text(object)});
   if (!is_tabled(object)) return;
   const ComponentReport& component = *object.component;
   std::string layer = component.name == "cuda-driver" ? "user-mode driver"

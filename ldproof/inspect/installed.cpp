@@ -84,14 +84,16 @@ class Survey {
   }
 
   void add_nvcc(const std::string& path) {
-    if (!is_new_file(path)) return;
+    // A script of that name only passes the call on.
+    const ElfFile* file = machine_.system.elf(path);
+    if (!file || !is_new_file(path)) return;
     std::string version;
-    if (const ElfFile* file = machine_.system.elf(path))
-      find_marker(*file, ".rodata", "Cuda compilation tools, release ", [&](std::string_view rest) {
-        auto parts = words(rest.substr(0, rest.find('\0')), ", V\n");
-        if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
-        return !version.empty();
-      });
+
+    find_marker(*file, ".rodata", "Cuda compilation tools, release ", [&](std::string_view rest) {
+      auto parts = words(rest.substr(0, rest.find('\0')), ", V\n");
+      if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
+      return !version.empty();
+    });
     report_.versions.push_back({"cudart", "toolkit (nvcc)", "compile-time", version, path});
   }
 

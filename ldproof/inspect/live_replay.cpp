@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "components/constants.h"
 #include "packages/python_layout.h"
 
 namespace ldproof {
@@ -116,16 +117,27 @@ std::vector<Witness> split_into_loads(const System& system, const Launch& launch
   return loads;
 }
 
-// A dlopen call was by name if some loaded object's search would end at this very path.
+// A run path that ends at the file proves little by itself, since every sibling's $ORIGIN does. The path must
+// have kept the run path's "..", or the object must hold the name.
+bool may_have_asked(const Object& object, const std::string& path) {
+  const auto& own = object.run_path.folders;
+  if (std::none_of(own.begin(), own.end(),
+                   [folder = dir_name(path)](const SearchFolder& entry) { return entry.path == folder; }))
+    return false;
+  bool is_likely = contains(path, "/../");
+  if (!is_likely && object.elf)
+    find_marker(
+        *object.elf, ".rodata", base_name(path), [&](std::string_view) { return is_likely = true; }, 1 << 20);
+  return is_likely;
+}
+
+// A dlopen call is taken as made by name if a search would end at this very path.
 OpenCall infer_call(const Process& process, const std::string& path) {
-  std::string name = base_name(path), folder = dir_name(path);
+  std::string name = base_name(path);
   OpenCall call{.name = path, .mode = kOpenLazy, .mode_known = false};
   if (ModuleName(path).has_interpreter_tag() || process.loaded(name) != kNoObject) return call;
   for (ObjectId id : process.load_order()) {
-    const auto& own = process[id].run_path.folders;
-    if (id &&
-        std::none_of(own.begin(), own.end(), [&](const SearchFolder& entry) { return entry.path == folder; }))
-      continue;
+    if (id && !may_have_asked(process[id], path)) continue;
     Trail trail = process.all_candidates(id, name);
     auto first =
         std::find_if(trail.begin(), trail.end(), [](const Candidate& tried) { return tried.ends_search(); });

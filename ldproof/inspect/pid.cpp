@@ -130,14 +130,13 @@ void replay(Subject& subject, const Machine& machine, const Detail& detail) {
 // Where today's search would end elsewhere, the rule is the one that also leads to the file, or unknown.
 void correct_rules(const Process& process, ProcessReport& report) {
   for (ObjectReport& object : report.objects) {
-    if (object.found_by != "path") continue;
-    if (contains(object.requested_as, "/")) {
-      const ObjectReport* requester = report.object(object.requested_by);
-      if (requester && std::none_of(requester->needs.begin(), requester->needs.end(),
-                                    [&](const NeedReport& need) { return need.path == object.path; }))
-        object.requested_by.clear();
-      continue;
-    }
+    // The program only stands in for the unknown caller of a dlopen.
+    const auto& needs = report.objects[0].needs;
+    if (object.requested_by == report.objects[0].path && object.found_by != "interpreter" &&
+        std::none_of(needs.begin(), needs.end(),
+                     [&](const NeedReport& need) { return need.path == object.path; }))
+      object.requested_by.clear();
+    if (object.found_by != "path" || contains(object.requested_as, "/")) continue;
     object.found_by = object.found_through = "";
     for (const Candidate& other :
          process.all_candidates(std::max(process.loaded(object.requested_by), 0), object.requested_as))
@@ -146,7 +145,7 @@ void correct_rules(const Process& process, ProcessReport& report) {
         object.found_by = rule_name(other.rule), object.found_through = other.entry;
   }
   for (DlopenReport& call : report.dlopens)
-    if (contains(call.name, "/")) call.caller.clear();
+    if (call.caller == report.objects[0].path) call.caller.clear();
 }
 
 void describe_subject(Subject& subject, const Machine& machine, const Detail& detail) {

@@ -53,7 +53,10 @@ void write_versions(Page& page, const std::vector<LayerReport>& layers) {
                    {fmt::format("{:14}", row.kind), Style::kFaint},
                    {row.source}},
                   2);
-    if (!row.remark.empty())
+    // A run of rows with one remark has it once, at its end.
+    bool next_repeats = i + 1 < layers.size() && layers[i + 1].remark == row.remark &&
+                        layers[i + 1].layer == row.layer && layers[i + 1].component == row.component;
+    if (!row.remark.empty() && !next_repeats)
       page.line({{remark_text(row), row.verdict == "harmful" ? Style::kRed : Style::kFaint}}, layer_width + 4,
                 0);
   }

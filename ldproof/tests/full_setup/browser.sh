@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# The real readers of --format html, dot and markdown.
+need_packages chromium graphviz cmark-gfm

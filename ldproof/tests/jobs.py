@@ -1,0 +1,42 @@
+"""A small job with a library that passes for NCCL, for the tests of pid, baselines and clusters."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+from workshop import runpath
+
+WAITING = """
+    #include <dlfcn.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int ncclGetVersion(int*);
+    int main(int count, char** plugins) {
+      int version;
+      ncclGetVersion(&version);
+      while (*++plugins && **plugins != '-') if (!dlopen(*plugins, RTLD_NOW)) return 9;
+      if (chdir("/")) return 8;
+      printf("%d\\n", version);
+      fflush(stdout);
+      getchar();
+    }"""
+
+
+def nccl(w, folder, code, *flags, extra="", name="libnccl.so.2"):
+    source = f"int ncclGetVersion(int* v) {{ *v = {code}; return 0; }} {extra}"
+    return w.library(f"{folder}/{name}", source, "-O2", "-Wl,-soname,libnccl.so.2", *flags)
+
+
+def job(w, *flags):
+    """Builds ./job, whose RUNPATH leads to NCCL 2.28.9 in lib/. It runs until its input ends."""
+    return w.program("job", WAITING, nccl(w, "lib", 22809), runpath("$ORIGIN/lib"), *flags)
+
+
+@contextmanager
+def running(w, *argv, env=None, **options):
+    """Yields the process once it has printed its first line."""
+    variables = {"PATH": os.environ["PATH"], **(env or {})}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(argv, **{"cwd": w.root, "env": variables, **pipes, **options}) as process:
+        assert process.stdout.readline(), "the job did not start"
+        yield process
