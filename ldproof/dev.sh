@@ -39,6 +39,8 @@ ldproof_test() {
   need_packages "${LDPROOF_TEST_PACKAGES[@]}"
   need_test_venv
   ldproof_build
+  # ldproof audits minic10's libraries.
+  if declare -F minic10_build >/dev/null; then (minic10_build); fi
   if [ "${1:-}" != --full ]; then
     ldproof_pytest
     return
@@ -50,6 +52,17 @@ ldproof_test() {
   ldproof_build sanitize
   ldproof_pytest --sanitized
 }
+
+ldproof_bench() {
+  need_packages libtree time
+  need_test_venv
+  ldproof_build
+  local pythons=("$VENV/bin/python")
+  if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
+  "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+}
+
+need_conda_torch() { need_conda_env torch-cpu python=3.13 'pytorch=2.14.1=cpu_mkl_py313*' numpy; }
 
 ldproof_install() {
   ldproof_build

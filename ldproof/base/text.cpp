@@ -102,8 +102,11 @@ std::optional<uint64_t> parse_number(std::string_view digits, int base) {
 }
 
 bool glob_matches(std::string_view pattern, std::string_view text) {
-  size_t literal = std::min(pattern.find_first_of("*?[\\"), pattern.size());
-  if (!text.starts_with(pattern.substr(0, literal))) return false;
+  // Most texts differ within the pattern's literal start, and fnmatch needs copies.
+  for (size_t at = 0; at < pattern.size() && pattern[at] != '*' && pattern[at] != '?' && pattern[at] != '[' &&
+                      pattern[at] != '\\';
+       ++at)
+    if (at == text.size() || text[at] != pattern[at]) return false;
   return fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), 0) == 0;
 }
 

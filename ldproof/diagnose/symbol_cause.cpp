@@ -41,8 +41,7 @@ SymbolInquiry::SymbolInquiry(const Case& c, ObjectId requester)
     : c_(c),
       requester_(requester),
       closure_(c.process.closure_of(requester)),
-      scope_(c.process.scope_of(requester)),
-      copies_(losing_copies_below(c, requester)) {
+      scope_(c.process.scope_of(requester)) {
   std::erase_if(closure_, [&](ObjectId id) { return id == requester || !c.process[id].elf; });
   for (const Need& need : c.process[requester].needs) {
     if (!has(closure_, need.object)) continue;
@@ -141,7 +140,7 @@ SymbolCause SymbolInquiry::guess_provider(const Failure& failure) const {
 }
 
 SymbolCause SymbolInquiry::cause_of(const Failure& failure) const {
-  for (const LosingCopy& copy : copies_)
+  for (const LosingCopy& copy : copies_.get([&] { return losing_copies_below(c_, requester_); }))
     if (defines(copy.path, failure)) return {"library-shadowed", copy.need->object, true, "", copy};
   // An exact definition in the process is better evidence than a likeness.
   for (ObjectId id : c_.process.load_order())
@@ -154,7 +153,9 @@ SymbolCause SymbolInquiry::cause_of(const Failure& failure) const {
   if (near && std::string_view(near->code) != "linkage-mismatch") return *near;
   if (auto hidden = find_hidden(failure)) return *hidden;
   if (near) return *near;
-  if (auto unlinked = failure.version.empty() ? find_unlinked(failure) : std::nullopt) return *unlinked;
+  if (auto unlinked =
+          failure.version.empty() && !c_.situation.host_unknown ? find_unlinked(failure) : std::nullopt)
+    return *unlinked;
   SymbolCause cause = guess_provider(failure);
   cause.other = elsewhere;
   return cause;

@@ -32,7 +32,7 @@ class SymbolInquiry {
   const Case& c_;
   ObjectId requester_;
   std::vector<ObjectId> closure_, scope_, suspects_;
-  std::vector<LosingCopy> copies_;
+  Lazy<std::vector<LosingCopy>> copies_;
   Lazy<Strings> nearby_;
   Memo<ObjectId, std::vector<Symbol>> exports_;
 };

@@ -1,6 +1,8 @@
 // A library's calls to its own function land in an unrelated library's different code.
 //
 // Most interposition is meant or harmless, so each test below must hold before anything is said.
+#include <set>
+
 #include "diagnose/remedies.h"
 
 namespace ldproof {
@@ -94,21 +96,26 @@ void check_symbol_clashes(Case& c) {
     const Object& object = c.process[id];
     if (!object.bindings || object.state == Object::kRolledBack || object.elf->is_program()) continue;
     std::map<ObjectId, Strings> captured;
+    std::set<ObjectId> known_relatives;
     for (const Binding& binding : *object.bindings) {
       if (binding.definer == id || binding.definer == kNoObject || !c.process[binding.definer].elf ||
           object.elf->symbols().binding_of(binding.symbol) != STB_GLOBAL)
         continue;
       const ElfFile& other = *c.process[binding.definer].elf;
       Symbol own = object.elf->symbols()[binding.symbol];
-      if (!is_plain_function(own)) continue;
+      if (!is_plain_function(own) || known_relatives.contains(binding.definer)) continue;
       Symbol theirs = other.symbols()[binding.definition];
       if (is_plain_function(theirs) && !is_replaceable(own.name) &&
           !has_same_code(object.elf->content_of(own).view(), other.content_of(theirs).view(),
-                         other.architecture().machine == EM_AARCH64))
-        captured[binding.definer].emplace_back(own.name);
+                         other.architecture().machine == EM_AARCH64)) {
+        if (!captured.contains(binding.definer) && are_related(c, id, binding.definer)) {
+          known_relatives.insert(binding.definer);
+        } else {
+          captured[binding.definer].emplace_back(own.name);
+        }
+      }
     }
-    for (const auto& [captor, symbols] : captured)
-      if (!are_related(c, id, captor)) report_clash(c, id, captor, symbols);
+    for (const auto& [captor, symbols] : captured) report_clash(c, id, captor, symbols);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "diagnose/symbol_cause.h"
 #include "diagnose/vicinity.h"
 #include "elf/demangle.h"
+#include "packages/python_layout.h"
 
 namespace ldproof {
 namespace {
@@ -14,8 +15,6 @@ struct Fault {
   Severity severity = Severity::kNote;
   bool is_lazy = true;
 };
-
-bool is_python_api(std::string_view symbol) { return symbol.starts_with("Py") || symbol.starts_with("_Py"); }
 
 // The family of a library, such as torch, counts as one provider even where its packages are several.
 std::string provider_party(const Case& c, ObjectId id) {
@@ -272,12 +271,13 @@ void diagnose_undefined_symbols(Case& c, const Load& load, const std::vector<con
   ObjectId requester = failures[0]->requester;
   std::vector<const Failure*> open;
   Strings python_symbols;
+  std::vector<const DynamicSymbols*> hosts;
+  for (const std::string& host : c.situation.hosts) hosts.push_back(&c.machine.system.elf(host)->symbols());
   for (const Failure* failure : failures) {
     HashedName name(failure->name);
-    auto supplies = [&](const std::string& host) {
-      return c.machine.system.elf(host)->symbols().find(name).has_value();
-    };
-    if (std::any_of(c.situation.hosts.begin(), c.situation.hosts.end(), supplies)) continue;
+    if (std::any_of(hosts.begin(), hosts.end(),
+                    [&](const DynamicSymbols* host) { return host->find(name).has_value(); }))
+      continue;
     bool is_for_python =
         is_python_api(failure->name) && (c.process.loads().size() > 1 || !c.process[0].elf->is_program());
     is_for_python ? python_symbols.push_back(failure->name) : open.push_back(failure);
@@ -294,9 +294,14 @@ void diagnose_undefined_symbols(Case& c, const Load& load, const std::vector<con
   // Those that stop the load come first. Past a few dozen, the rest have the same causes.
   std::stable_partition(open.begin(), open.end(), [](const Failure* failure) { return !failure->is_lazy; });
   size_t current = 0;
-  bool is_judged = true;
+  // A packaged plugin that links nothing of anybody else's has nobody to blame.
+  const Package* owner = c.package_of(requester);
+  bool can_attribute = !c.situation.host_unknown || !owner ||
+                       std::any_of(inquiry.suspects().begin(), inquiry.suspects().end(),
+                                   [&](ObjectId id) { return c.package_of(id) != owner; });
+  bool is_judged = false;
   for (size_t i = 0; i < open.size(); ++i) {
-    if (i < kMostInquiries) {
+    if (i < kMostInquiries && can_attribute) {
       SymbolCause cause = inquiry.cause_of(*open[i]);
       is_judged = !c.situation.host_unknown || is_attributable(c, requester, cause);
       auto is_alike = [&](const Fault& fault) {

@@ -9,19 +9,6 @@
 namespace ldproof {
 namespace {
 
-bool uses_python_api(const ElfFile& file) {
-  try {
-    const auto& references = file.relocations().references;
-    return std::any_of(references.begin(), references.end(), [&](const Reference& reference) {
-      if (file.symbols().binding_of(reference.symbol) != STB_GLOBAL) return false;
-      Symbol symbol = file.symbols()[reference.symbol];
-      return !symbol.defined() && (symbol.name.starts_with("Py") || symbol.name.starts_with("_Py"));
-    });
-  } catch (const Malformed&) {
-    return false;
-  }
-}
-
 // The object whose code calls dlopen on an import: libpython, where there is one.
 std::string importer_in(const Machine& machine, const Process& python) {
   for (ObjectId id : python.load_order())
@@ -248,11 +235,10 @@ bool Stage::may_be_unused(const Target& target) const {
 
 Situation Stage::situation_for(const Target& target) const {
   constexpr size_t kMostOpeners = 32;
-  const ElfFile& file = *machine_.system.elf(target.path);
   bool is_for_python = target.kind == Target::kModule ||
                        (target.kind == Target::kLibrary && target.is_named && !request_.python.empty());
   if (target.kind == Target::kLibrary && request_.depth == Depth::kSymbols)
-    is_for_python |= ModuleName(target.path).has_interpreter_tag() || uses_python_api(file);
+    is_for_python |= ModuleName(target.path).has_interpreter_tag();
   const Process* python = is_for_python ? python_for(target.path) : nullptr;
   std::shared_ptr<Process> process = simulate(target, python, {});
 
@@ -263,10 +249,15 @@ Situation Stage::situation_for(const Target& target) const {
   Situation situation{.backends_optional = !target.is_named};
   if (has_failures()) {
     // Any library in a Python package is loaded into an interpreter, one way or another.
-    if (!python && target.kind == Target::kLibrary &&
-        !site_folder_of(machine_.files, dir_name(machine_.files.real_entry(target.path))).empty() &&
-        (python = python_for(target.path)))
-      process = simulate(target, python, {});
+    auto undefined = failures_of(*process, 0, Failure::kUndefined);
+    bool wants_python =
+        std::any_of(undefined.begin(), undefined.end(),
+                    [](const Failure* failure) { return is_python_api(failure->name); }) ||
+        !site_folder_of(machine_.files, dir_name(machine_.files.real_entry(target.path))).empty();
+    if (!python && target.kind == Target::kLibrary && wants_python) {
+      python = python_for(target.path);
+      if (python) process = simulate(target, python, {});
+    }
     std::vector<OpenCall> before;
     for (size_t known = kMostOpeners; python && before.size() != known && before.size() < kMostOpeners;) {
       known = before.size();

@@ -1,5 +1,7 @@
 // PREFIX/conda-meta/NAME-VERSION-BUILD.json. The records run to megabytes, nearly all of it about headers and
 // sources, so they are searched as text and only the small objects that are wanted get parsed.
+#include <array>
+#include <bit>
 #include <cstring>
 #include <deque>
 #include <nlohmann/json.hpp>
@@ -11,10 +13,19 @@
 namespace ldproof {
 namespace {
 
+// Tests the first two bytes of `part` at sixteen places at once, which is several times quicker than memmem.
 size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
-  const void* hit =
-      from < text.size() ? memmem(text.data() + from, text.size() - from, part.data(), part.size()) : nullptr;
-  return hit ? static_cast<const char*>(hit) - text.data() : text.npos;
+  using Block = char __attribute__((vector_size(16)));
+  for (; from < text.size() && text.size() - from > sizeof(Block); from += sizeof(Block)) {
+    Block first, second;
+    std::memcpy(&first, text.data() + from, sizeof first);
+    std::memcpy(&second, text.data() + from + 1, sizeof second);
+    auto hits = std::bit_cast<std::array<uint64_t, 2>>((first == part[0]) & (second == part[1]));
+    if (!(hits[0] | hits[1])) continue;
+    if (size_t at = text.substr(from, sizeof(Block) + part.size() - 1).find(part); at != text.npos)
+      return from + at;
+  }
+  return text.find(part, from);
 }
 
 // The position after the JSON string that opens at `at`.
@@ -40,7 +51,7 @@ std::string json_text(const nlohmann::json& object, const char* key) {
 
 class CondaDatabase : public Database {
  public:
-  CondaDatabase(const FileSystem& files, const std::string& prefix) : Database(prefix), files_(files) {
+  CondaDatabase(const FileSystem& files, const std::string& prefix) : Database(prefix) {
     for (const FolderEntry& entry : files.list(prefix + "/conda-meta")) {
       size_t build = entry.name.rfind('-'),
              version = build && build != entry.name.npos ? entry.name.rfind('-', build - 1) : entry.name.npos;
@@ -52,15 +63,20 @@ class CondaDatabase : public Database {
                                          .record = prefix + "/conda-meta/" + entry.name,
                                          .database = this};
     }
-    parallel_for(records_.size(), [&](size_t i) { index(records_[i]); });
-    for (const Record& record : records_)
-      for (const auto& [path, at] : record.files) by_path_.emplace(path, Listing{&record, at});
+    for (Record& record : records_) {
+      try {
+        record.file = files.map(record.package.record);
+      } catch (const InputError&) {
+        continue;
+      }
+    }
   }
 
   std::vector<Claim> claims(const std::string& path) const override {
     std::vector<Claim> found;
     if (!is_under(path, location())) return found;
-    for (auto [entry, end] = by_path_.equal_range(relative_path(path, location())); entry != end; ++entry)
+    for (auto [entry, end] = index(LibraryName(path).is_library).equal_range(relative_path(path, location()));
+         entry != end; ++entry)
       found.push_back(read_claim(entry->first, entry->second));
     return found;
   }
@@ -84,8 +100,7 @@ class CondaDatabase : public Database {
 
   std::vector<Claim> libraries() const override {
     std::vector<Claim> all;
-    for (const auto& [path, listing] : by_path_)
-      if (LibraryName(path).is_library) all.push_back(read_claim(path, listing));
+    for (const auto& [path, listing] : index(true)) all.push_back(read_claim(path, listing));
     return all;
   }
 
@@ -93,39 +108,56 @@ class CondaDatabase : public Database {
   struct Record {
     Package package;
     std::shared_ptr<const MappedFile> file;
-    std::vector<std::pair<std::string, size_t>> files;  // with the position of each one's "_path" key
   };
   struct Listing {
     const Record* record;
     size_t at;
   };
 
-  void index(Record& record) const {
-    try {
-      record.file = files_.map(record.package.record);
-    } catch (const InputError&) {
-      return;
-    }
+  using Index = std::multimap<std::string, Listing>;
+
+  // Libraries have an index of their own, because most questions are about them and ".so" is quick to find.
+  const Index& index(bool of_libraries) const {
+    return indexes_[of_libraries].get([&] {
+      std::vector<Index> parts(records_.size());
+      parallel_for(records_.size(), [&](size_t i) {
+        if (records_[i].file) parts[i] = list_files(records_[i], of_libraries);
+      });
+      Index all;
+      for (Index& part : parts) all.merge(part);
+      return all;
+    });
+  }
+
+  static Index list_files(const Record& record, bool of_libraries) {
+    constexpr std::string_view kKey = "_path\"";
     std::string_view text = record.file->content();
+    Index found;
     auto add = [&](size_t open, size_t key) {
       size_t end = end_of_json_string(text, open);
       std::string_view path = text.substr(open + 1, end - open - 2);
-      if (!may_be_native(path)) return end;
+      if (LibraryName(path).is_library != of_libraries || !may_be_native(path)) return end;
       auto unescaped = contains(path, "\\")
                            ? nlohmann::json::parse(text.substr(open, end - open), nullptr, false)
                            : nlohmann::json();
-      record.files.emplace_back(unescaped.is_string() ? unescaped.get<std::string>() : std::string(path),
-                                key);
+      found.emplace(unescaped.is_string() ? unescaped.get<std::string>() : std::string(path),
+                    Listing{&record, key});
       return end;
     };
-    constexpr std::string_view kKey = "\"_path\"";
-    size_t key = find_bytes(text, kKey, 0);
-    if (key == text.npos) {  // older records have only the plain list
+    std::string_view sought = of_libraries ? ".so" : kKey;
+    for (size_t at = 0; (at = find_bytes(text, sought, at)) != text.npos;) {
+      size_t open = of_libraries ? text.rfind('"', at) : text.find('"', at + kKey.size());
+      size_t key_end = open && open != text.npos ? text.find_last_not_of(": \t\r\n", open - 1) : text.npos;
+      bool is_path = key_end != text.npos && text.substr(0, key_end + 1).ends_with("\"_path\"");
+      at = std::max(is_path ? add(open, key_end) : 0, at + 1);
+      if (!is_path && of_libraries) at = std::min(text.find('"', at), text.size());
+    }
+    // Older records have only the plain list.
+    if (found.empty() && find_bytes(text, kKey, 0) == text.npos) {
       size_t at = text.find('[', find_bytes(text, "\"files\"", 0));
       while ((at = text.find_first_of("\"]", at)) != text.npos && text[at] == '"') at = add(at, text.npos);
     }
-    for (size_t open; key != text.npos && (open = text.find('"', key + kKey.size())) != text.npos;)
-      key = find_bytes(text, kKey, add(open, key));
+    return found;
   }
 
   Claim read_claim(std::string_view path, const Listing& listing) const {
@@ -147,9 +179,8 @@ class CondaDatabase : public Database {
     return claim;
   }
 
-  const FileSystem& files_;
   std::deque<Record> records_;
-  std::multimap<std::string_view, Listing> by_path_;
+  Lazy<Index> indexes_[2];
 };
 
 }  // namespace

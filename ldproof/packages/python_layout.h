@@ -26,6 +26,10 @@ struct ModuleName {
   }
 };
 
+inline bool is_python_api(std::string_view symbol) {
+  return symbol.starts_with("Py") || symbol.starts_with("_Py");
+}
+
 // Whether the file exports the function that importing it under its own name calls.
 bool is_extension_module(const ElfFile& file, std::string_view path);
 
