@@ -23,6 +23,9 @@ class Cost(NamedTuple):
     megabytes: float
     output: str
 
+    def __str__(self) -> str:
+        return f"{self.wall:.3f} s ({self.cpu:.3f} s CPU), {self.megabytes:.0f} MB"
+
 
 def measure(*argv: str, repeats: int = 3) -> Cost:
     """The run with the least wall time."""
@@ -46,9 +49,7 @@ def time_pid(ldproof: str, saved: Path) -> None:
         assert job.stdout and job.stdout.readline(), "torch could not be imported"
         ours = measure(ldproof, "pid", "-o", str(saved), str(job.pid), repeats=7)
     theirs = measure(sys.executable, "-m", "torch.utils.collect_env")
-    print(
-        f"pid: {ours.wall:.3f} s ({ours.cpu:.3f} s CPU); collect_env: {theirs.wall:.2f} s ({theirs.cpu:.2f} s CPU)"
-    )
+    print(f"pid: {ours}\ncollect_env: {theirs}")
     print(f"ratio: {ours.wall / theirs.wall:.3f} ({ours.cpu / theirs.cpu:.3f} by CPU)")
 
 
@@ -65,9 +66,7 @@ def time_diff(ldproof: str, saved: Path, folder: Path) -> None:
         written = count
         cost = measure(ldproof, "diff", str(folder))
         assert cost.output.startswith(f"rank {ODD_RANK} on node-64"), cost.output
-        print(
-            f"diff, {count:,} reports of {len(text) // 1000} kB: {cost.wall:.2f} s ({cost.cpu:.2f} s CPU), {cost.megabytes:.0f} MB"
-        )
+        print(f"diff, {count:,} reports of {len(text) // 1000} kB: {cost}")
 
 
 def main(ldproof: str) -> None:

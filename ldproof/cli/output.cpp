@@ -22,10 +22,11 @@ namespace ldproof {
 namespace {
 
 std::string expand_output_name(std::string name, const Report& report) {
+  bool is_of_one_process = report.command == "pid" && report.processes.size() == 1;
   const std::pair<std::string_view, std::string> values[] = {
       {"{host}", report.host},
       {"{rank}", std::to_string(report.rank.value_or(0))},
-      {"{pid}", std::to_string(getpid())}};
+      {"{pid}", std::to_string(is_of_one_process ? report.processes[0].pid.value_or(0) : getpid())}};
   for (const auto& [token, value] : values)
     for (size_t at = 0; (at = name.find(token, at)) != name.npos; at += value.size())
       name.replace(at, token.size(), value);
@@ -228,6 +229,8 @@ int Output::deliver_after(Report& report, int command_status) const {
     own_status = deliver(report, STDERR_FILENO);
   } catch (const InputError& error) {
     complain(error.what());
+    // A gate that could not be judged is not met.
+    if (!command_status && (baseline_ || !required_.empty())) return kBadInput;
   }
   if (command_status || strict_) return command_status ? command_status : own_status;
   return std::any_of(report.findings.begin(), report.findings.end(), is_gate) ? kFaultFound : kClean;

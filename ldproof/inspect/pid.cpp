@@ -161,6 +161,9 @@ void describe_subject(Subject& subject, const Machine& machine, const Detail& de
   if (!live.can_read_memory)
     report.caveats.emplace_back(
         "its memory may not be read (see kernel.yama.ptrace_scope), so the load order is inferred");
+  if (live.can_read_memory && !live.has_load_order && report.objects.size() > 1)
+    report.caveats.emplace_back(
+        "the loader's list was not found or kept changing, so the load order is inferred");
   if (live.environment.empty() && !report.caveats.empty())
     report.caveats.emplace_back("its start-up environment is empty or was overwritten, as setproctitle does");
   if (!live.unlisted.empty())
@@ -170,7 +173,8 @@ void describe_subject(Subject& subject, const Machine& machine, const Detail& de
     report.caveats.emplace_back("dlopen modes are not recorded; bindings assume RTLD_LOCAL");
 }
 
-void describe_stale_files(Subject& subject, const Machine& today, std::vector<ReplacedFile>& replaced) {
+void describe_stale_files(Subject& subject, const Machine& today, const Detail& detail,
+                          std::vector<ReplacedFile>& replaced) {
   for (const StaleFile& stale : subject.stale) {
     for (ObjectReport& object : subject.report.objects) {
       if (object.realpath != stale.code->path || object.realpath.starts_with("/memfd:")) continue;
@@ -178,6 +182,9 @@ void describe_stale_files(Subject& subject, const Machine& today, std::vector<Re
       bool is_gone =
           stale.code->is_deleted || !today.files.is_file(object.realpath) || stale.entry == object.realpath;
       if (stale.is_partial) object.size = 0, object.sha256.clear();
+      // Hashing is slow, so for the comparison it is done only where nothing else tells the two apart.
+      bool may_be_equal =
+          object.build_id.empty() && !stale.is_partial && today.files.status(name).size == object.size;
       if (is_gone) {
         // The package databases describe what is on the disk now.
         object.package.reset();
@@ -185,14 +192,15 @@ void describe_stale_files(Subject& subject, const Machine& today, std::vector<Re
         if (object.component && object.component->evidence.starts_with("package"))
           object.component = {object.component->name, "",
                               "the file has changed since, and its bytes state no version"};
-        if (!stale.is_partial && object.build_id.empty()) object.sha256 = sha256(*stale.bytes);
       }
+      if (object.sha256.empty() && (may_be_equal || (is_gone && detail.hashes != Detail::kHashNone &&
+                                                     !stale.is_partial && object.build_id.empty())))
+        object.sha256 = sha256(*stale.bytes);
       object.on_disk = today.files.is_file(name) ? "replaced" : "deleted";
       ReplacedFile entry{object, std::nullopt, subject.live.pid};
       if (today.files.is_file(name))
         entry.successor = describe_file(
-            today, name,
-            {.identity = true, .hashes = object.sha256.empty() ? Detail::kHashNone : Detail::kHashAll});
+            today, name, {.identity = true, .hashes = may_be_equal ? Detail::kHashAll : Detail::kHashNone});
       replaced.push_back(std::move(entry));
     }
   }
@@ -294,7 +302,7 @@ void inspect_pids(const PidRequest& request, Report& report) {
   std::vector<ReplacedFile> replaced;
   for (Subject& subject : subjects) {
     if (!subject.report.pid) continue;
-    describe_stale_files(subject, disks.at(subject.live.view), replaced);
+    describe_stale_files(subject, disks.at(subject.live.view), request.detail, replaced);
     Rank rank = rank_in(subject.live.environment);
     if (rank.world_size) report.world_size = rank.world_size;
     if (rank.number) report.rank = subjects.size() == 1 ? rank.number : std::nullopt;

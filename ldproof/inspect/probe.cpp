@@ -129,7 +129,7 @@ std::string file_mapped_at(std::string_view maps, uint64_t address) {
 }
 
 ProbeReport read_answers(const FileSystem& files, const VersionCall& call, const ChildResult& child) {
-  auto entries = words(child.answers, {"", 1});
+  auto entries = words(child.answers, {"\0", 1});
   Environment said = parse_environment({entries.begin(), entries.end()});
   ProbeReport probe{call.function, "failed"};
   std::string mapped = file_mapped_at(said["maps"], parse_number(said["address"]).value_or(0));

@@ -60,7 +60,7 @@ class ProcFolder {
 };
 
 // The kernel shows paths from our root, so those of a chroot start with its folder.
-std::string inside_root(std::string path, const std::string& root) {
+std::string inside_root(const std::string& path, const std::string& root) {
   return root != "/" && path == root           ? "/"
          : root != "/" && is_under(path, root) ? path.substr(root.size())
                                                : path;
@@ -198,8 +198,8 @@ LiveProcess read_live_process(int pid) {
   process.user = parse_number(status_field(status, "Uid:")).value_or(0);
   std::string arguments = proc.read("cmdline"), variables = proc.read("environ");
   arguments.erase(arguments.find_last_not_of('\0') + 1);
-  for (std::string_view argument : split(arguments, {"", 1})) process.argv.emplace_back(argument);
-  auto entries = words(variables, {"", 1});
+  for (std::string_view argument : split(arguments, {"\0", 1})) process.argv.emplace_back(argument);
+  auto entries = words(variables, {"\0", 1});
   process.environment = parse_environment({entries.begin(), entries.end()});
   process.cwd = inside_root(proc.link("cwd"), proc.link("root"));
   process.mount_table = proc.read("mountinfo");

@@ -111,7 +111,8 @@ void require_schema_one(const std::string& text, const std::string& name) {
     throw Malformed(name, fmt::format("the report has schema {}, and this ldproof reads schema {}", schema,
                                       kReportSchema));
   if (schema.empty() || !has_processes)
-    throw Malformed(name, R"(not a report: it lacks "schema" or "processes")");
+    throw Malformed(name, schema.empty() ? R"(not a report: it has no number as its "schema")"
+                                         : R"(not a report: it has no "processes")");
 }
 
 }  // namespace

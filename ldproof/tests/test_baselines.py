@@ -117,9 +117,16 @@ def test_a_report_holds_no_secret_and_no_other_variable(w):
         "/etc/k",
         "model=meta/Llama-3.1-8B-Instruct",
     ]
-    secret = ["--hf-token", "hush1", "--password=hush2 hush3", "wandb.apiKey=hush4", "postgres://me:hush5@db/x",
-              "hf_hush6aaaaaaaaaaaaaaaaaaaa", "export AWS_SECRET_ACCESS_KEY='hush7 a'; curl -H 'Authorization: Bearer hush8'",
-              '{"token": "hush9"}']  # fmt: skip
+    secret = [
+        "--hf-token",
+        "hush1",
+        "--password=hush2 hush3",
+        "wandb.apiKey=hush4",
+        "postgres://me:hush5@db/x",
+        "hf_hush6aaaaaaaaaaaaaaaaaaaa",
+        "export AWS_SECRET_ACCESS_KEY='hush7 a'; curl -H 'Authorization: Bearer hush8'",
+        '{"token": "hush9"}',
+    ]
     env = {
         "NCCL_IB_PKEY": "5",
         "NCCL_NET_TOKEN": "hush10",

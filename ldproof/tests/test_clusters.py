@@ -35,16 +35,38 @@ def assert_rank_one_is_odd(w):
 
 def test_under_mpirun(w):
     needs(shutil.which("mpirun") or "mpirun")
-    w.must("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo",
-           "-n", "3", *wrapper(w, "OMPI_COMM_WORLD_RANK"), env={"HOME": w.root})  # fmt: skip
+    w.must(
+        "mpirun",
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--mca",
+        "plm",
+        "isolated",
+        "--mca",
+        "oob_tcp_if_include",
+        "lo",
+        "-n",
+        "3",
+        *wrapper(w, "OMPI_COMM_WORLD_RANK"),
+        env={"HOME": w.root},
+    )
     assert_rank_one_is_odd(w)
 
 
 def test_under_torchrun(w):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    w.must(sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--master-port={port}", "--nproc-per-node=3",
-           "--no-python", *wrapper(w, "RANK"), env={"SLURM_PROCID": "0", "SLURM_STEP_ID": "0"})  # fmt: skip
+    w.must(
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+        "--nproc-per-node=3",
+        "--no-python",
+        *wrapper(w, "RANK"),
+        env={"SLURM_PROCID": "0", "SLURM_STEP_ID": "0"},
+    )
     assert_rank_one_is_odd(w)
 
 
@@ -60,9 +82,16 @@ def test_under_slurm(w):
 
 @pytest.mark.parametrize(
     ("env", "rank"),
-    [({}, None), ({"PMI_RANK": "4"}, 4), ({"PMIX_RANK": "5"}, 5), ({"JOB_COMPLETION_INDEX": "6"}, 6), ({"RANK": "x"}, None),
-     ({"RANK": "0", "SLURM_PROCID": "7", "SLURM_STEP_ID": "0"}, 7), ({"OMPI_COMM_WORLD_RANK": "8", "SLURM_PROCID": "0"}, 8)],
-)  # fmt: skip
+    [
+        ({}, None),
+        ({"PMI_RANK": "4"}, 4),
+        ({"PMIX_RANK": "5"}, 5),
+        ({"JOB_COMPLETION_INDEX": "6"}, 6),
+        ({"RANK": "x"}, None),
+        ({"RANK": "0", "SLURM_PROCID": "7", "SLURM_STEP_ID": "0"}, 7),
+        ({"OMPI_COMM_WORLD_RANK": "8", "SLURM_PROCID": "0"}, 8),
+    ],
+)
 def test_where_the_rank_comes_from(w, env, rank):
     assert w.ldproof("run", "--", "true", env=env).report["rank"] == rank
 

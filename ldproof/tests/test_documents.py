@@ -30,8 +30,17 @@ def tool(name):
 def in_chromium(w, page, script=""):
     """The page's body after its script and ours have run, without the scripts."""
     w.write("page.html", page + f"<script>{script}</script>")
-    dom = w.must(tool("chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-                 "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", w.path("page.html"), env={"HOME": w.root})  # fmt: skip
+    dom = w.must(
+        tool("chromium"),
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--dump-dom",
+        w.path("page.html"),
+        env={"HOME": w.root},
+    )
     assert "<title>ldproof report</title>" in dom
     return dom[dom.index("<h1>") :]
 
@@ -50,7 +59,7 @@ def test_markdown_keeps_paths_in_code(reports):
 @pytest.mark.full
 def test_markdown_as_github_renders_it(reports):
     text = reports.must(LDPROOF, "show", "--format", "markdown", "out/1.json")
-    page = reports.must(tool("cmark-gfm"), "--unsafe", "-etable", input=text)
+    page = reports.must(tool("cmark-gfm"), "--unsafe", "-e", "table", input=text)
     assert reports.path(FOLDER) in [
         html.unescape(cell) for cell in re.findall("<td><code>(.*?)</code></td>", page)
     ]
@@ -60,10 +69,10 @@ def test_markdown_as_github_renders_it(reports):
 @pytest.mark.full
 def test_dot_as_graphviz_renders_it(reports):
     w = reports
-    library = w.library('lib "q" \\N &lt; <b>.so', "int x;", w.path("lib/libnccl.so.2"))
+    library = w.library('lib "q" \\N &lt; <b>.so', "int x;", w.library("off/libgone.so", "int y;"))
     svg = w.must(tool("dot"), "-Tsvg", input=w.run(LDPROOF, "tree", "--format", "dot", library).stdout)
     labels = [node.text for node in ET.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
-    assert {'lib "q" \\N &lt; <b>.so', "libnccl.so.2", "not found"} <= set(labels)
+    assert {'lib "q" \\N &lt; <b>.so', "libgone.so", "not found"} <= set(labels)
 
 
 @pytest.mark.full

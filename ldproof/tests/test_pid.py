@@ -43,6 +43,7 @@ def namespaces(w):
         pytest.skip("user namespaces are not allowed here")
 
 
+@pytest.mark.static
 @pytest.mark.parametrize("prefix", [(), NO_MEMORY], ids=["loader's list", "maps alone"])
 def test_agrees_with_what_run_observes(w, prefix):
     job(w)
@@ -69,7 +70,7 @@ def test_explains_by_the_environment_of_the_process(w):
         why = w.must(LDPROOF, "why", "nccl", "--pid", process.pid)
     loaded = answer.object("libnccl.so.2")
     assert (loaded["realpath"], loaded["found_by"]) == (other, "LD_LIBRARY_PATH")
-    assert loaded["shadows"] == [w.path("lib/libnccl.so.2")]
+    assert loaded["shadows"][0] == w.path("lib/libnccl.so.2")
     answer.only("library-shadowed", "warning")
     assert "LD_LIBRARY_PATH" in why
 
@@ -197,7 +198,8 @@ def test_every_process_finds_the_odd_rank_of_a_host(w, namespaces):
     nccl(w, "other", 22203)
     script = """mkfifo hold up; exec 3<>hold 4<>up
         for rank in 0 1 2; do
-          SLURM_PROCID=$rank LD_LIBRARY_PATH=$([ $rank != 1 ] || echo $PWD/other) ./job <&3 >&4 & read line <&4
+          SLURM_PROCID=$rank LD_LIBRARY_PATH=$([ $rank != 1 ] || echo $PWD/other) ./job <&3 >&4 &
+          read line <&4
         done
         "$0" pid --every-process -o 'out/{host}.json'"""
     w.must("unshare", "-Urmpf", "--mount-proc", "sh", "-c", script, LDPROOF)

@@ -7,7 +7,7 @@ import pytest
 from jobs import job, nccl
 from workshop import CUDA, LDPROOF, REPOSITORY, needs, runpath
 
-PROPRIETARY = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {}  Fri Oct 25 22:43:06 UTC 2024\nGCC version:  gcc 12.2.0\n"
+PROPRIETARY = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {}  Fri Oct 25\nGCC version:  gcc 12.2.0\n"
 
 
 def rows(answer, component):
@@ -45,9 +45,13 @@ def test_the_example_against_the_programs_own_answers(w):
 
 @pytest.mark.parametrize(
     ("body", "outcome", "version"),
-    [('puts("noise"); *v = atoi("22501"); return 0;', "answered", "2.25.1"), ("abort();", "crashed", None),
-     ("for (;;) pause();", "timed-out", None), ("return 3;", "failed", None)],
-)  # fmt: skip
+    [
+        ('puts("noise"); *v = atoi("22501"); return 0;', "answered", "2.25.1"),
+        ("abort();", "crashed", None),
+        ("for (;;) pause();", "timed-out", None),
+        ("return 3;", "failed", None),
+    ],
+)
 def test_whatever_the_probe_meets_is_a_result(w, body, outcome, version):
     job(w)
     includes = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
@@ -67,7 +71,7 @@ def test_nothing_is_executed_without_probe(w):
         w,
         "lib",
         22809,
-        extra='int creat(const char*, int); __attribute__((constructor)) void ran(void) { creat("ran", 0600); }',
+        extra='int creat(char*, int); __attribute__((constructor)) void f(void) { creat("ran", 0600); }',
     )
     w.ldproof("versions", "job")
     assert not (w.root / "ran").exists()
@@ -109,20 +113,31 @@ def test_the_table_of_layers(w, image):
     answer = w.ldproof("versions", "--root", w.root, "--log", "job.log", "/libuser.so")
     answer.assert_silent()
     assert rows(answer, "cuda-driver") == {
-        ("kernel driver", "570.86.15", None), ("highest CUDA supported", "12.8", None), ("user-mode driver", "570.86.15", None),
-    }  # fmt: skip
+        ("kernel driver", "570.86.15", None),
+        ("highest CUDA supported", "12.8", None),
+        ("user-mode driver", "570.86.15", None),
+    }
     assert rows(answer, "nccl") == {
-        ("header", "2.30.1", "harmless"), ("compiled against", "2.22.3", "harmless"), ("DT_NEEDED", "libnccl.so.2", None),
-        ("library (predicted)", "2.28.9", None), ("linked statically", "2.20.5", "unknown"), ("log line", "2.21.5", "harmful"),
+        ("header", "2.30.1", "harmless"),
+        ("compiled against", "2.22.3", "harmless"),
+        ("DT_NEEDED", "libnccl.so.2", None),
+        ("library (predicted)", "2.28.9", None),
+        ("linked statically", "2.20.5", "unknown"),
+        ("log line", "2.21.5", "harmful"),
         ("other copy", "2.18.5", "harmless"),
-    }  # fmt: skip
+    }
 
 
 @pytest.mark.parametrize(
     ("kernel", "libcuda", "faulty"),
-    [("580.65.06", None, False), ("535.216.03", None, True), ("580.65.06", "usr/lib/libcuda.so.580.65.06", False),
-     ("580.65.06", "usr/lib/libcuda.so.580.82.07", True), ("535.216.03", "compat/libcuda.so.580.65.06", False)],
-)  # fmt: skip
+    [
+        ("580.65.06", None, False),
+        ("535.216.03", None, True),
+        ("580.65.06", "usr/lib/libcuda.so.580.65.06", False),
+        ("580.65.06", "usr/lib/libcuda.so.580.82.07", True),
+        ("535.216.03", "compat/libcuda.so.580.65.06", False),
+    ],
+)
 def test_the_driver_against_the_runtime_and_its_own_library(w, image, kernel, libcuda, faulty):
     w.write("proc/driver/nvidia/version", PROPRIETARY.format(kernel))
     runtime = image("usr/lib/libcudart.so.13.1.80", "int runtime;", "-Wl,-soname,libcudart.so.13")
@@ -163,9 +178,11 @@ def test_device_code_against_named_and_present_gpus(w):
     for loaded in answer.report["processes"][0]["objects"][1:]:
         w.must("install", "-D", loaded["path"], w.path("." + loaded["path"]))
     for driver, model, codes in (
-        ("580.65.06", "NVIDIA A100-SXM4-80GB", []), ("580.65.06", "Tesla T4", ["gpu-arch-missing"]),
-        ("580.65.06", "NVIDIA Z9000", ["not-checked"]), ("470.57.02", "NVIDIA H100 PCIe", ["driver-mismatch"]),
-    ):  # fmt: skip
+        ("580.65.06", "NVIDIA A100-SXM4-80GB", []),
+        ("580.65.06", "Tesla T4", ["gpu-arch-missing"]),
+        ("580.65.06", "NVIDIA Z9000", ["not-checked"]),
+        ("470.57.02", "NVIDIA H100 PCIe", ["driver-mismatch"]),
+    ):
         w.write("proc/driver/nvidia/version", PROPRIETARY.format(driver))
         w.write("proc/driver/nvidia/gpus/0000:01:00.0/information", f"Model: \t\t {model}\nIRQ:   \t\t 42\n")
         assert [
