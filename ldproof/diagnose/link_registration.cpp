@@ -141,6 +141,13 @@ void find_dropped_registrations(LinkCase& subject) {
   if (!subject.link.is_complete() || subject.link.line().is_relocatable) return;
   for (const Input& input : subject.link.inputs()) {
     if (input.is_runtime) continue;
+    if (uint16_t cpu = subject.link.architecture().value_or(Architecture()).machine; cpu != EM_X86_64) {
+      bool may_be_dropped =
+          input.archive ? cpu != EM_AARCH64 && !input.state.whole_archive : input.shared && !input.is_used;
+      if (cpu != EM_NONE && may_be_dropped)
+        subject.cannot_check("registration-dropped",
+                             "ldproof cannot follow initialisers in such a file for this CPU", input.path);
+    }
     try {
       if (input.archive) check_archive(subject, input);
       if (input.shared && input.state.as_needed) check_library(subject, input);

@@ -30,6 +30,16 @@ std::string summarise_inputs(const Link& link) {
          (libraries ? " and " + counted(libraries, "shared library", "shared libraries") : "");
 }
 
+// Too common for a note, and yet a clean verdict must not hide it.
+std::string remark_on_types(const Link& link, bool reads_dwarf) {
+  if (!reads_dwarf) return "; types were not compared";
+  size_t without = std::count_if(link.objects().begin(), link.objects().end(), [](const ObjectFile* object) {
+    return !object->input->is_runtime && !(object->elf && has_debug_info(*object->elf));
+  });
+  return without ? fmt::format("; the types of {} without -g were not compared", counted(without, "object"))
+                 : "";
+}
+
 class LinkInquiry {
  public:
   explicit LinkInquiry(const LinkRequest& request) : request_(request) {}
@@ -47,6 +57,7 @@ class LinkInquiry {
     Link link(system_, *answer.line, rebuilt_);
     report.summary =
         fmt::format("`{}`, from {} by {}", output_, summarise_inputs(link), linker_name(link.line().linker));
+    if (request_.succeeded) report.summary += remark_on_types(link, request_.reads_dwarf);
     report.findings = examine(link, command, request_.succeeded ? &system_ : nullptr, request_.reads_dwarf);
     for (Finding& finding : report.findings)
       for (Fix& fix : finding.fixes)
@@ -76,12 +87,9 @@ class LinkInquiry {
     linking::find_undefined_references(subject, complaints.undefined);
     linking::find_multiple_definitions(subject, &complaints);
     if (subject.findings.empty())
-      subject.findings.push_back(
-          {.code = "not-checked",
-           .severity = Severity::kNote,
-           .message = "ldproof does not know why this link fails",
-           .evidence = {complaints.first_error.empty() ? "it succeeds in a temporary folder"
-                                                       : complaints.first_error}});
+      subject.findings.push_back(link_not_checked(
+          complaints.first_error.empty() ? "it fails here, but works in a temporary folder"
+                                         : "no rule explains \"" + complaints.first_error + '"'));
     linking::note_unreadable_objects(subject);
     return subject.take_findings();
   }
@@ -164,6 +172,8 @@ void diagnose_link(const LinkRequest& request, Report& report) {
     // Trouble of ours must not fail a user's build.
     report.findings.push_back(link_not_checked(error.what()));
   }
+  if (!request.succeeded)
+    report.summary = "the command failed" + (report.summary.empty() ? "" : " to make " + report.summary);
 }
 
 bool is_link_input(const System& system, const std::string& path) {
@@ -200,8 +210,8 @@ void check_link_inputs(const System& system, const Strings& inputs, const String
     find_silent_link_faults(subject);
     for (Finding& finding : subject.take_findings()) report.findings.push_back(std::move(finding));
     sort_findings(report.findings);
-    report.summary +=
-        (report.summary.empty() ? "" : "; ") + summarise_inputs(link) + ", as if linked together";
+    report.summary += (report.summary.empty() ? "" : "; ") + summarise_inputs(link) +
+                      ", as if linked together" + remark_on_types(link, true);
   } catch (const InputError& error) {
     report.unreadable.emplace_back(error.what());
   }

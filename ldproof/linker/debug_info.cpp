@@ -56,6 +56,12 @@ bool is_not_shared(std::string_view name) {
   return name.empty() || name == "std" || name.starts_with("__");
 }
 
+// Each compiler has its own, compatible, definition of types such as max_align_t.
+bool is_compilers_header(std::string_view file) {
+  return file.empty() ||
+         any_glob_matches("*/include/c++/* */lib*/gcc/*/include/* */lib*/clang/*/include/*", file);
+}
+
 class UnitReader {
  public:
   UnitReader(Dwarf_Die unit, DebugInfo& info) : unit_(unit), info_(info) {}
@@ -71,7 +77,8 @@ class UnitReader {
                                                  DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14},
                       dwarf_srclang(&unit_));
     for (Dwarf_Die die : types_)
-      if (is_cxx && !info_.types.contains(names_[die.addr]) && !has_local_argument(die, 0))
+      if (is_cxx && !info_.types.contains(names_[die.addr]) && !has_local_argument(die, 0) &&
+          !is_compilers_header(place_of(die).file))
         info_.types[names_[die.addr]] = read_type(die);
     for (Dwarf_Die die : entities_) read_entity(die);
   }
@@ -115,15 +122,13 @@ class UnitReader {
           tag == DW_TAG_template_type_parameter ? named_part(parameter) : std::nullopt;
       if (!argument || found) return;
       found = has_local_argument(*argument, depth + 1) ||
-              (!names_.contains(argument->addr) && !is_system_file(place_of(*argument).file));
+              (!names_.contains(argument->addr) && !is_compilers_header(place_of(*argument).file));
     };
     for_each_child(type, [&](Dwarf_Die child, int tag) {
       tag == DW_TAG_GNU_template_parameter_pack ? for_each_child(child, look_at) : look_at(child, tag);
     });
     return found;
   }
-
-  static bool is_system_file(std::string_view file) { return file.empty() || contains(file, "/c++/"); }
 
   // The class or enumeration behind any pointers, arrays and aliases.
   static std::optional<Dwarf_Die> named_part(Dwarf_Die owner) {

@@ -7,15 +7,12 @@ namespace {
 
 // Of the relocation that stores an offset into another debug section. Addresses are never read.
 std::optional<uint32_t> offset_relocation(uint16_t machine) {
-  switch (machine) {
-    case EM_X86_64: return R_X86_64_32;
-    case EM_386: return R_386_32;
-    case EM_AARCH64: return R_AARCH64_ABS32;
-    case EM_ARM: return R_ARM_ABS32;
-    case EM_PPC64: return R_PPC64_ADDR32;
-    case EM_RISCV: return R_RISCV_32;
-    default: return std::nullopt;
-  }
+  constexpr std::pair<uint16_t, uint32_t> kTypes[] = {{EM_X86_64, R_X86_64_32},      {EM_386, R_386_32},
+                                                      {EM_AARCH64, R_AARCH64_ABS32}, {EM_ARM, R_ARM_ABS32},
+                                                      {EM_PPC64, R_PPC64_ADDR32},    {EM_RISCV, R_RISCV_32}};
+  for (auto [known, type] : kTypes)
+    if (known == machine) return type;
+  return std::nullopt;
 }
 
 bool is_compressed(const Section& section) { return section.flags & SHF_COMPRESSED; }

@@ -90,12 +90,7 @@ std::vector<size_t> LinkCommand::source_positions() const {
 
 Strings LinkCommand::for_linker(const Strings& options) const {
   if (tool_ == kLinker) return options;
-  if (tool_ == kNvcc) {
-    // nvcc hands its words to a shell.
-    std::string list;
-    for (char c : join(options, ",")) list += c == '$' ? "\\\\$" : std::string(1, c);
-    return {"-Xlinker", list};
-  }
+  if (tool_ == kNvcc) return {"-Xlinker", join(options, ",")};
   if (!contains(join(options, ""), ",")) return {"-Wl," + join(options, ",")};
   Strings passed;
   for (const std::string& option : options) passed.insert(passed.end(), {"-Xlinker", option});

@@ -91,6 +91,10 @@ def test_nvcc(w):
     main = two_archives(w)
     finding = link(w, nvcc, main, "-L.", "-lreader", "-o", "app").only("library-not-linked")
     assert cure(w, finding)[-1] == "-lcodec"
+    w.library("lib/libload.so", "int load() { return 0; }", cxx=True)
+    [note] = link(w, nvcc, main, "-Llib", "-lload", "-o", "app").notes
+    cure(w, note, run=None)
+    w.must("./app")
 
 
 STRING = "#include <string>\n"

@@ -47,7 +47,9 @@ def test_every_form_of_dwarf_is_read(w, compiler, flags):
 
 
 def test_compilers_and_standards_may_be_mixed(w):
-    header = """#include <vector>
+    header = """#include <cstddef>
+        #include <vector>
+        static std::max_align_t aligned;
         struct Base { virtual ~Base() {} virtual int f() { return 0; } };
         enum Sign { kDown = -1, kUp = 1 };
         struct T : virtual Base { unsigned long a : 3, b : 9; Sign s; std::vector<long> v; static const int k = 1;
@@ -56,7 +58,7 @@ def test_compilers_and_standards_may_be_mixed(w):
         inline int use(T& t) { return t.f(); }
         namespace { struct Own { char bytes[SIZE]; }; Box<Own> own; }
         static int local() { struct Local { char bytes[SIZE]; }; return sizeof(Box<Local>) + Box<Local>().u.bytes[0]; }
-        static int used = local();"""
+        static int used = local() + !&aligned;"""
     for compilers in [("g++", "clang++"), ("clang++", "clang++")]:
         odr_pair(
             w, header, ["-DSIZE=1", "-std=c++20", "-gdwarf-4"], ["-DSIZE=2", "-std=c++14"], compilers
