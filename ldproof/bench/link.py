@@ -100,9 +100,7 @@ def measure(ldproof: str, folder: Path, output: Path) -> bool:
     print(f"{folder.name}: {len(commands)} links, {alarms} alarms")
     for clock, (plain, checked_time, with_dwarf) in (("CPU", cpu), ("wall", wall)):
         added, dwarf = checked_time / plain - 1, (with_dwarf - checked_time) / plain
-        print(
-            f"  {clock:4}  {plain * 1000:6.0f} ms alone   ldproof {added:+.1%}   DWARF comparison {dwarf:+.1%}"
-        )
+        print(f"  {clock:4}  {plain * 1000:6.0f} ms alone   ldproof {added:+.1%}   DWARF {dwarf:+.1%}")
     return alarms == 0 and cpu[1] / cpu[0] - 1 < MOST_ADDED
 
 

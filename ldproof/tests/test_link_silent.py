@@ -26,8 +26,8 @@ TWO_WAYS = {
     "packing": "#ifdef X\n#pragma pack(1)\n#endif\nstruct T { char c; int n; };\n" + USE,
     "enum": "enum T {\n#ifdef X\nkNew,\n#endif\nkOld };\n" + USE,
     "vtable": "struct T {\n#ifdef X\nvirtual void f() {}\n#endif\nvirtual void g() {} };\n" + USE,
-    "nested": "namespace n { template <class U> struct In {\n#ifdef X\nU extra;\n#endif\nU u; }; }\nstruct T { n::In<int> in; };\n"
-    + USE,
+    "nested": "namespace n { template <class U> struct In {\n#ifdef X\nU extra;\n#endif\nU u; }; }\n"
+    "struct T { n::In<int> in; };\n" + USE,
     "function": "struct T {};\n#ifdef X\ninline int use(T&) { return 1; }\n#else\n" + USE + "#endif\n",
 }
 
@@ -52,12 +52,15 @@ def test_compilers_and_standards_may_be_mixed(w):
         static std::max_align_t aligned;
         struct Base { virtual ~Base() {} virtual int f() { return 0; } };
         enum Sign { kDown = -1, kUp = 1 };
-        struct T : virtual Base { unsigned long a : 3, b : 9; Sign s; std::vector<long> v; static const int k = 1;
-                                  union { char c[3]; double d; }; int (*call)(int); int f() override { return 1; } };
+        struct T : virtual Base { unsigned long a : 3, b : 9; Sign s; std::vector<long> v;
+                                  static const int k = 1;
+                                  union { char c[3]; double d; }; int (*call)(int);
+                                  int f() override { return 1; } };
         template <class U> struct Box { U u; };
         inline int use(T& t) { return t.f(); }
         namespace { struct Own { char bytes[SIZE]; }; Box<Own> own; }
-        static int local() { struct Local { char bytes[SIZE]; }; return sizeof(Box<Local>) + Box<Local>().u.bytes[0]; }
+        static int local() { struct Local { char bytes[SIZE]; };
+                             return sizeof(Box<Local>) + Box<Local>().u.bytes[0]; }
         static int used = local() + !&aligned;"""
     for compilers in [("g++", "clang++"), ("clang++", "clang++")]:
         odr_pair(
@@ -99,7 +102,10 @@ def test_a_member_added_without_rebuilding_the_library(w):
     w.ldproof("check", "main.o", "lib/libcfg.so").only("odr-violation", "warning")
 
 
-SUM = "__attribute__((noinline)) inline void add(T* __restrict a, T* b) { for (int i = 0; i < 256; ++i) a[i] += b[i]; }\n"
+SUM = """__attribute__((noinline)) inline void add(T* __restrict a, T* b) {
+    for (int i = 0; i < 256; ++i) a[i] += b[i];
+}
+"""
 
 
 def kernels(w, wide, plain, element="float"):
@@ -153,7 +159,8 @@ def test_what_cannot_be_analysed_is_not_checked(w):
 
 
 REGISTRY = "int count; int sign_up(int (*)()) { return ++count; } int helper() { return 0; }"
-PLUGIN = "int sign_up(int (*)()); int op() { return 0; } struct Entry { Entry() { sign_up(op); } }; static Entry entry;"
+PLUGIN = """int sign_up(int (*)()); int op() { return 0; }
+    struct Entry { Entry() { sign_up(op); } }; static Entry entry;"""
 COUNTS = "extern int count; int main() { return count != 1; }"
 
 
