@@ -3,6 +3,7 @@ project(ldproof VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(LDPROOF_STATIC "Link one static binary, which LD_LIBRARY_PATH and LD_PRELOAD cannot break" ON)
 option(LDPROOF_WERROR "Treat warnings as errors" OFF)
+option(LDPROOF_FUZZ "Also build the libFuzzer targets, which needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -66,4 +67,8 @@ target_link_options(ldproof PRIVATE LINKER:--gc-sections)
 if(LDPROOF_STATIC)
   target_link_options(ldproof PRIVATE -static-pie LINKER:--wrap=dlopen)
 endif()
-install(TARGETS ldproof)
+
+include(cmake/install.cmake)
+if(LDPROOF_FUZZ)
+  include(cmake/fuzz.cmake)
+endif()

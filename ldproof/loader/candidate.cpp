@@ -52,7 +52,7 @@ Candidate Searcher::examine(std::string path, std::string_view cwd) const {
   if (status.error == ENOENT) return conclude(Verdict::kAbsent, "No such file or directory");
   if (status.error == EACCES) return conclude(Verdict::kUnreadable, "Permission denied");
   if (status.error) return conclude(Verdict::kEndsList, strerrordesc_np(status.error));
-  if (status.is_folder()) return conclude(Verdict::kFatal, "cannot read file data");
+  if (status.is_folder()) return conclude(Verdict::kFatal, "cannot read file data: Is a directory");
   if (!status.is_file()) return conclude(Verdict::kFatal, "not a regular file");
   const Binary& file = system_.binary(absolute);
   if (!file.mapping) return conclude(Verdict::kUnreadable, "Permission denied");

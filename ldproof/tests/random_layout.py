@@ -22,8 +22,9 @@ class Layout:
         # Without calm layouts, few would get far enough to show their bindings.
         self.trouble = self.pick([0, 0, 0.3, 1])
         # 2.17 cannot take back a failed dlopen that met a unique symbol, and keeps it half relocated.
+        # Nor does its dlopen relocate a filter's target. There, a layout has either those two or dlopen calls.
         self.is_ancient = loader.name == "glibc-2.17"
-        self.has_unique = not self.is_ancient or self.chance(0.3)
+        self.has_rarities = not self.is_ancient or self.chance(0.3)
         self.names = [
             f"lib{letter}.so{self.pick(['', '.1'])}" for letter in "ABCDEFGH"[: self.random.randint(3, 8)]
         ]
@@ -42,7 +43,7 @@ class Layout:
         self.add_program(driver)
         self.environment = self.choose_environment()
         self.dlopens = [self.choose_dlopen() for _ in range(self.random.randint(0, 5))]
-        if self.is_ancient and self.has_unique:
+        if self.is_ancient and self.has_rarities:
             self.dlopens = []
 
     def pick(self, choices):
@@ -105,7 +106,7 @@ class Layout:
         """A name with no version, with one, or with an old one beside the default."""
         versions = self.some(module.versions, 1, 2) if module.versions and self.chance(0.6) else [None]
         bindings = [elf.GLOBAL, elf.GLOBAL, elf.WEAK] + [elf.UNIQUE] * 3 * (
-            self.has_unique and name.startswith("data")
+            self.has_rarities and name.startswith("data")
         )
         for position, version in enumerate(versions):
             is_default = not position and not (version and self.chance(0.1))
@@ -143,7 +144,7 @@ class Layout:
         needed = [self.request(other) for other in wanted]
         kinds = [[], [], [elf.RPATH], [elf.RPATH], [elf.RUNPATH], [elf.RUNPATH], [elf.RPATH, elf.RUNPATH]]
         module = self.new_module(needed, kinds)
-        if target and target > name:
+        if target and target > name and self.has_rarities:
             module.tags.insert(
                 self.random.randint(0, len(needed)), (self.pick([elf.FILTER, elf.AUXILIARY]), target)
             )

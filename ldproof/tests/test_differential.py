@@ -70,7 +70,9 @@ def compare_failed_start(truth, report, seen):
         unbound = {(b["from"], b["symbol"]) for b in process["bindings"] if not b["to"]}
         assert (symbol[1], symbol[2] or symbol[3]) in unbound
     else:
-        assert re.search("version `.*' not found|Inconsistency detected", truth.complaint)
+        version = re.search("version `(.*)' not found|Inconsistency detected", truth.complaint)
+        errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
+        assert errors and (version[1] or "") in str(errors)
     seen["failed start"] += 1
 
 
