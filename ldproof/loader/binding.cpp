@@ -231,15 +231,18 @@ void Process::charge_static_tls(ObjectId id, ObjectId requester) {
 // A lazy slot uses the scope at its first call, which later dlopen calls may have widened.
 void Process::rebind_lazy_slots(ObjectId id) {
   Object& object = objects_[id];
+  // Otherwise nothing can get in front of a definition from the start.
+  bool prefers_strong = launch_.environment.contains("LD_DYNAMIC_WEAK");
   std::optional<Scope> scope;
   std::optional<std::vector<Binding>> changed;
   for (size_t i = 0; i < object.bindings->size(); ++i) {
     const Binding& before = (*object.bindings)[i];
     // musl binds at once, and only tries again what would otherwise have been an error.
-    bool can_change = profile()->is_musl ? before.definer == kNoObject &&
-                                               object.elf->symbols().binding_of(before.symbol) != STB_WEAK
-                                         : before.kind == Reference::kCall &&
-                                               (before.definer == kNoObject || objects_[before.definer].load);
+    bool can_change =
+        profile()->is_musl
+            ? before.definer == kNoObject && object.elf->symbols().binding_of(before.symbol) != STB_WEAK
+            : before.kind == Reference::kCall &&
+                  (before.definer == kNoObject || objects_[before.definer].load || prefers_strong);
     if (!can_change) continue;
     if (!scope) scope.emplace(*this, scope_of(id));
     Binding after = scope->bind(id, {before.symbol, before.kind});

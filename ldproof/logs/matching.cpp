@@ -62,6 +62,8 @@ class Index {
 
   WordingSet scan(std::string_view line) const {
     WordingSet found;
+    // Text copied from a web page may have these between all its words.
+    if (contains(line, "\u00a0") || contains(line, "&nbsp;")) return found.set();
     for (size_t at = 0; at + kKey <= line.size(); ++at) {
       uint64_t key = key_at(line.data() + at);
       if (!filter_[slot(key)]) continue;

@@ -22,9 +22,11 @@ class Layout:
         # Without calm layouts, few would get far enough to show their bindings.
         self.trouble = self.pick([0, 0, 0.3, 1])
         # 2.17 cannot take back a failed dlopen that met a unique symbol, and keeps it half relocated.
-        # Nor does its dlopen relocate a filter's target. There, a layout has either those two or dlopen calls.
+        # Nor does its dlopen relocate a filter's target. There, a layout has those two or dlopen calls.
         self.is_ancient = loader.name == "glibc-2.17"
         self.has_rarities = not self.is_ancient or self.chance(0.3)
+        # A filter can swap two loaded files that answer to one name, which the model does not follow.
+        self.has_filters = self.has_rarities and self.chance(0.35)
         self.names = [
             f"lib{letter}.so{self.pick(['', '.1'])}" for letter in "ABCDEFGH"[: self.random.randint(3, 8)]
         ]
@@ -86,7 +88,7 @@ class Layout:
 
     def request(self, name, with_origin=True):
         """A name as DT_NEEDED, LD_PRELOAD or dlopen might spell it."""
-        if self.chance(0.85):
+        if self.has_filters or self.chance(0.8):
             return name
         path = f"{self.pick(self.places[name])}/{name}"
         return self.pick(
@@ -140,16 +142,18 @@ class Layout:
         if self.chance(0.7):
             others = [other for other in others if other > name]
         wanted = self.some(others, 0, 3)
-        target = wanted.pop() if wanted and self.chance(0.12) else None
+        target = wanted.pop() if wanted and self.has_filters and self.chance(0.3) else None
         needed = [self.request(other) for other in wanted]
         kinds = [[], [], [elf.RPATH], [elf.RPATH], [elf.RUNPATH], [elf.RUNPATH], [elf.RPATH, elf.RUNPATH]]
         module = self.new_module(needed, kinds)
-        if target and target > name and self.has_rarities:
+        if target and target > name:
             module.tags.insert(
                 self.random.randint(0, len(needed)), (self.pick([elf.FILTER, elf.AUXILIARY]), target)
             )
         if self.chance(0.85):
-            module.tags.append((elf.SONAME, self.pick(self.names) if self.faulty(0.05) else name))
+            module.tags.append(
+                (elf.SONAME, self.pick(self.names) if self.faulty(0.1) and not self.has_filters else name)
+            )
         if self.chance(0.1):
             module.tags.append((elf.SYMBOLIC, 0))
         if name in self.versioned and not self.faulty(0.05):

@@ -109,7 +109,8 @@ def test_compile_stage(w, compiler):
     w.write("a.cpp", "#include <torch/absent.h>")
     finding = explain_run(w, compiler, "-c", "a.cpp", "-fdiagnostics-color").only("header-missing")
     assert ("`torch/absent.h`" in finding["message"], stage_of(finding)) == (True, ["stage", "compiling"])
-    guard = "#if __cplusplus < 201703L\n#error C++17 or later compatible compiler is required to use ATen.\n#endif\n"
+    error = "#error C++17 or later compatible compiler is required to use ATen."
+    guard = f"#if __cplusplus < 201703L\n{error}\n#endif\n"
     w.write("b.cpp", guard + "#include <optional>\nstd::optional<int> x;")
     finding = explain_run(w, compiler, "-std=c++14", "-c", "b.cpp").only("standard-too-old")
     assert "-std=c++17" in finding["fixes"][0]["text"]

@@ -117,7 +117,8 @@ MESSAGES = [
     ),
     ("cuDNN error: CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH", "version-skew", "different releases"),
     (
-        "cuDNN version incompatibility: PyTorch was compiled  against (8, 7, 0) but found runtime version (8, 2, 4).",
+        "cuDNN version incompatibility: PyTorch was compiled  against (8, 7, 0) "
+        "but found runtime version (8, 2, 4).",
         "version-skew",
         "cuDNN 8.2.4 was loaded by code that was compiled against 8.7.0",
     ),
@@ -183,6 +184,7 @@ MANGLINGS = {
     "link": lambda line: line.replace(EXTENSION, f"[{EXTENSION}](https://example.invalid/x)"),
     "curly quotes": lambda line: line.replace("`", "‘").replace("'", "’"),
     "no quotes": lambda line: line.replace("`", "").replace("'", ""),
+    "no-break spaces": lambda line: line.replace(" ", "\u00a0"),
     "url": lambda line: urllib.parse.quote(line),
     "two ranks in a line": lambda line: line + line,
     "words on their own lines": lambda line: line.replace(" ", "\n", 4),
@@ -241,8 +243,9 @@ HARMLESS = [
     f"n:1:1 [0] NCCL INFO NET/Plugin : Plugin load (libnccl-net.so) returned 2 : libnccl-net.so: {ABSENT}",
     "n:1:1 [0] NCCL INFO NET/Plugin: Failed to find ncclCollNetPlugin_v6 symbol.",
     "n:1:1 [0] NCCL INFO NET/Plugin: No plugin found (libnccl-net.so)",
-    f"W dso_loader.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: {ABSENT}",
-    f"DEBUG:x:Failed to load FFmpeg6 extension.\nOSError: libavutil.so.58: {ABSENT}\nDEBUG:x:Successfully loaded FFmpeg4",
+    f"W dso.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: {ABSENT}",
+    f"DEBUG:x:Failed to load FFmpeg6 extension.\nOSError: libavutil.so.58: {ABSENT}\n"
+    "DEBUG:x:Successfully loaded FFmpeg4",
     "  4711:\t/srv/a: error: symbol lookup error: undefined symbol: ompt_start_tool (fatal)",
     "/usr/bin/ld: skipping incompatible /usr/lib32/libm.so when searching for -lm",
     f"undefined symbol: PyLong_Type\t({EXTENSION})",
@@ -264,7 +267,8 @@ def test_lines_that_only_look_fatal(w, log):
         f"n:1:1 [0] NCCL INFO NET/Plugin : dlerror=libfabric.so.1: {ABSENT} No plugin found (libnccl-net.so)",
         HARMLESS[3] + "\nW gpu_device.cc:1850] Cannot dlopen some GPU libraries.",
         f"{SITE}/v/image.py:13: UserWarning: Failed to load image Python extension: 'libjpeg.so.9: {ABSENT}'",
-        "ERROR: ld.so: object 'libt.so' from LD_PRELOAD cannot be preloaded (cannot open shared object file): ignored.",
+        "ERROR: ld.so: object 'libt.so' from LD_PRELOAD cannot be preloaded "
+        "(cannot open shared object file): ignored.",
         f"\tlibc10.so => not found\nundefined symbol: {SYMBOL}\t({EXTENSION})",
     ],
 )

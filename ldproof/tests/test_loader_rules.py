@@ -211,7 +211,8 @@ def assert_same_bindings(w, program):
 def test_copy_relocations_and_canonical_plt_entries(w):
     source = "int count; int next(void) { return ++count; } void* self(void) { return next; }"
     library = w.library("libcount.so", source)
-    source = "extern int count; int next(void); int main(void) { int (*volatile f)(void) = next; return f() - count; }"
+    source = """extern int count; int next(void);
+        int main(void) { int (*volatile f)(void) = next; return f() - count; }"""
     app = w.program("app", source, "-fno-pic", "-no-pie", library, runpath("$ORIGIN"))
     pairs = {binding[:3] for binding in assert_same_bindings(w, app)}
     assert {

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# libFuzzer and clang's sanitizers.
+need_packages libclang-rt-dev

@@ -1,0 +1,127 @@
+"""libFuzzer on each parser, under ASan and UBSan. LDPROOF_FUZZ_SECONDS=600 makes it a long run."""
+
+import fcntl
+import json
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+from test_explain_text import HARMLESS, MESSAGES
+from workshop import LDPROOF, REPOSITORY
+
+pytestmark = [pytest.mark.full, pytest.mark.static]
+SECONDS = os.environ.get("LDPROOF_FUZZ_SECONDS")
+
+
+@pytest.fixture(scope="module")
+def fuzzer():
+    build = REPOSITORY / "build/ldproof-fuzz"
+    build.mkdir(parents=True, exist_ok=True)
+    flags = "-gline-tables-only -fsanitize=address,undefined,fuzzer-no-link"
+    flags += " -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    settings = ["CMAKE_CXX_COMPILER=clang++", "CMAKE_BUILD_TYPE=Fuzz", f"CMAKE_CXX_FLAGS_FUZZ={flags}"]
+    settings += ["CMAKE_UNITY_BUILD=ON", "LDPROOF_FUZZ=ON", "LDPROOF_STATIC=OFF"]
+    with open(build / ".lock", "w") as lock:  # the test runner's workers share the folder
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        configure = ["cmake", "-GNinja", "-S", REPOSITORY / "ldproof", "-B", build]
+        subprocess.run([*configure, *(f"-D{setting}" for setting in settings)], check=True)
+        subprocess.run(["ninja", "-j2", "-C", build, "ldproof-fuzz"], check=True)
+    return build / "bin/ldproof-fuzz"
+
+
+def libraries(w, source="int outside(void); __thread int t; int f(void) { return outside() + t; }"):
+    flags = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro", w.version_script("V1 { *; };")]
+    forms = [["-Wl,--hash-style=gnu,-rpath,$ORIGIN/$LIB"], ["-m32", "-Wl,--hash-style=sysv"]]
+    return [Path(w.library("libsample.so", source, *flags, *form)).read_bytes() for form in forms]
+
+
+def fat_binaries(w):
+    entry = struct.pack("<HHIQ12xI32x", 2, 0x101, 64, 8, 90) + bytes(8)
+    data = ",".join(map(str, struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry))
+    return libraries(w, f'__attribute__((section(".nv_fatbin"))) const unsigned char code[] = {{{data}}};')
+
+
+def archives(w):
+    member = w.program("a-member-with-a-long-name.o", "int f(void) { return 0; }", "-c")
+    for name, mode in [("plain.a", "rcs"), ("thin.a", "rcsT")]:
+        w.must("ar", mode, name, member)
+        yield (w.root / name).read_bytes()
+
+
+def caches(w):
+    for folder in ["lib", "lib/glibc-hwcaps/x86-64-v2"]:
+        w.library(f"root/{folder}/liba.so.1", "int a;", "-nostdlib")
+    w.write("root/etc/ld.so.conf", "/lib\n")
+    for form in ["old", "new", "compat"]:
+        w.must("/sbin/ldconfig", "-r", "root", "-X", "-c", form)
+        yield (w.root / "root/etc/ld.so.cache").read_bytes()
+
+
+def records(w):
+    paths = {"paths": [{"_path": "lib/liba.so", "sha256": "ab", "size_in_bytes": 1}]}
+    conda = {
+        "name": "a",
+        "version": "1",
+        "depends": ["b >=1,<2|3.* *_0"],
+        "files": ["lib/liba.so"],
+        "paths_data": paths,
+    }
+    metadata = "Name: a\nVersion: 1!2.0rc1+cu1\nRequires-Dist: b[x] (~=1.2,!=1.3.*) ; extra == 'y'\n"
+    dpkg = "/lib/liba.so\nPackage: a\nStatus: install ok installed\nVersion: 1\n"
+    return [json.dumps(conda, indent=2), metadata, dpkg, 'lib/liba.so,sha256=YWJj,3\n"a,b.so",,\n']
+
+
+def audit_records(w):
+    def record(kind, numbers, *strings, stream=1):
+        text = "".join(f"{string}\0" for string in strings).encode()
+        return (
+            struct.pack("<IIQii3q", 48 + len(text), kind, stream, stream, stream, *(*numbers, 0, 0, 0)[:3])
+            + text
+        )
+
+    start = (
+        record(0, (1, 1), "/app", "/", "app", "A=b")
+        + record(4, (4096,), "/app")
+        + record(6, ())
+        + record(7, ())
+    )
+    dlopen = (
+        record(9, (2, 4100), "liba.so", "/")
+        + record(3, (), "liba.so", "/app", "/")
+        + record(4, (8192, 2), "/liba.so")
+    )
+    rest = record(10, (), "error") + record(5, (8192,), "/liba.so") + record(12, (1, 1), "sh", "/", "sh")
+    return [start + record(8, ()) + dlopen + record(1, (1, 1, 5), stream=2) + rest]
+
+
+def reports(w):
+    w.program("app", "void _start(void) {}", "-nostdlib", w.library("libgone.so", "int gone;", "-nostdlib"))
+    return [w.run(LDPROOF, "check", "--json", "--bindings", "app").stdout]
+
+
+SEEDS = {
+    "elf": libraries,
+    "loader": libraries,
+    "fatbin": fat_binaries,
+    "archive": archives,
+    "cache": caches,
+    "packages": records,
+    "log": lambda w: [*HARMLESS, *(line for line, _, _ in MESSAGES), MESSAGES[0][0].encode("utf-16")],
+    "audit": audit_records,
+    "report": reports,
+}
+
+
+@pytest.mark.parametrize("target", SEEDS)
+def test_no_input_crashes_a_parser(w, fuzzer, target):
+    for number, seed in enumerate(SEEDS[target](w)):
+        w.write(f"corpus/{number}", seed)
+    length = f"-max_total_time={SECONDS}" if SECONDS else "-runs=3000"
+    done = w.run(
+        fuzzer, "corpus", "-seed=1", "-timeout=60", length, env={"LDPROOF_FUZZ_TARGET": target}, timeout=None
+    )
+    print(target, done.stderr.splitlines()[-2:])
+    assert done.returncode == 0, done.stderr[-5000:]
+    assert "NEW " in done.stderr, "no mutation reached new code, so the seeds no longer get into the parser"
