@@ -121,6 +121,11 @@ void Process::relocate() {
 
   bool wants_lazy = loads_.size() == 1 ? !profile()->is_musl : (load.call.mode & kOpenLazy) != 0;
   if (!profile()->is_musl && !variable(launch_.environment, "LD_BIND_NOW").empty()) wants_lazy = false;
+  // A failed dlopen leaves behind the unique symbols that it fixed, but only up to where the loader stopped.
+  std::optional<decltype(unique_symbols_)> unique_at_stop;
+  if (std::any_of(load.failures.begin(), load.failures.end(),
+                  [](const Failure& f) { return f.stops_load(); }))
+    unique_at_stop = unique_symbols_;
   for (size_t i = 0; i < order.size(); ++i) {
     Object& object = objects_[order[i]];
     if (damage[i]) {
@@ -133,10 +138,21 @@ void Process::relocate() {
       continue;
     }
     object.is_lazy = wants_lazy && !object.elf->dynamic().binds_now();
+    auto stop = std::find_if(bindings[i].begin(), bindings[i].end(), [&](const Binding& binding) {
+      return binding.definer == kNoObject && !(object.is_lazy && binding.kind == Reference::kCall) &&
+             object.elf->symbols().binding_of(binding.symbol) != STB_WEAK;
+    });
+    if (stop != bindings[i].end() && !unique_at_stop) {
+      std::vector<Binding> reached(bindings[i].begin(), stop);
+      fix_unique_bindings(order[i], reached);
+      unique_at_stop = unique_symbols_;
+    }
     fix_unique_bindings(order[i], bindings[i]);
     object.bindings = std::make_shared<std::vector<Binding>>(std::move(bindings[i]));
     if (scopes[i]->is_complete()) record_binding_failures(order[i]);
   }
+  if (unique_at_stop && !(witness_ && witness_->outcome == Witness::kSucceeded))
+    unique_symbols_ = std::move(*unique_at_stop);
 }
 
 // The first lookup that lands on an STB_GNU_UNIQUE symbol fixes it for the process, by name alone.

@@ -222,7 +222,10 @@ void Process::follow_needs(ObjectId id) {
 std::vector<ObjectId> Process::gather_members(std::vector<ObjectId> roots) {
   std::list<ObjectId> members(roots.begin(), roots.end());
   std::unordered_set<ObjectId> listed(roots.begin(), roots.end()), visited;
-  bool loader_gave_up = false;
+  // The loader walks no further after a failure, nor a second time from one root.
+  bool keeps_order = std::any_of(loads_.begin(), loads_.end(), [&](const Load& load) {
+    return load.succeeded && load.root.object == roots[0];
+  });
   for (auto current = members.begin(); current != members.end();) {
     if (!visited.insert(*current).second) {
       ++current;
@@ -240,7 +243,7 @@ std::vector<ObjectId> Process::gather_members(std::vector<ObjectId> roots) {
         object.elf && (object.elf->dynamic().find(DT_FILTER) || object.elf->dynamic().find(DT_AUXILIARY));
     auto next = current;
     for (const Need& need : object.needs) {
-      loader_gave_up |= need.object == kNoObject;
+      keeps_order |= need.object == kNoObject;
       if (need.object == kNoObject || objects_[need.object].state != Object::kLoaded) continue;
       bool is_new = listed.insert(need.object).second;
       if (!is_filter || !is_filter_target(need)) {
@@ -256,7 +259,7 @@ std::vector<ObjectId> Process::gather_members(std::vector<ObjectId> roots) {
       auto inserted = members.insert(current, need.object);
       if (next == current) next = inserted;
       // The loader's list of objects follows, even where the target was loaded long ago.
-      if (!loader_gave_up && std::erase(order_, need.object))
+      if (!keeps_order && std::erase(order_, need.object))
         order_.insert(std::find(order_.begin(), order_.end(), *current), need.object);
     }
     current = next;

@@ -222,7 +222,11 @@ std::string loader_message(const Process& process, const Failure& failure) {
                            requester, failure.name, failure.version, failure.path);
       return fmt::format("{}: undefined symbol: {}{}{}", requester, failure.name,
                          failure.version.empty() ? "" : ", version ", failure.version);
-    default: return fmt::format("{}: {}", failure.path, failure.reason);
+    default:
+      // Once a file has passed the search, the loader calls it by the name that was asked for.
+      bool was_chosen =
+          failure.trail && !failure.trail->empty() && failure.trail->back().verdict == Verdict::kChosen;
+      return fmt::format("{}: {}", was_chosen ? failure.name : failure.path, failure.reason);
   }
 }
 

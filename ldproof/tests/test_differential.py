@@ -91,6 +91,10 @@ def compare_bindings(layout, truth, process, seen):
         for index, symbol in enumerate(module.references if module else []):
             binding = predicted[path, symbol.name, symbol.version]
             to, changes = truth.binding(path, index)
+            if not to and symbol.version and binding["to"] and "Inconsistency detected" in truth.complaint:
+                # A lazy call into a file that has lost its versions finds its definition, and then aborts.
+                assert not layout.modules[os.path.realpath(layout.root / binding["to"])].versions
+                continue
             assert (binding["to"], binding.get("depends_on_timing", False)) == (to, changes), (path, symbol)
             seen.update(["binding"] + ["versioned"] * bool(symbol.version) + ["timing"] * changes)
             seen["interposed"] += symbol.defined and to != path

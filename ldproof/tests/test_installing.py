@@ -47,11 +47,11 @@ def test_zsh_completes_commands_and_their_own_flags(w):
     script_for(w, "zsh", "functions/_ldproof")
     w.write(
         ".zshrc",
-        "fpath=($PWD/functions $fpath); autoload compinit; compinit -u; ldproof() { print -r got:$*:end }",
+        "fpath=($PWD/functions $fpath); autoload compinit; compinit -u; ldproof() { print -r got:${*}. }",
     )
     driver = """zmodload zsh/zpty; zpty shell zsh -i
         zpty -w shell $'ldproof chec\\t--bin\\t'; zpty -w shell exit; zpty -r shell"""
-    assert "got:check --bindings:end" in w.must(
+    assert "got:check --bindings." in w.must(
         "zsh", "-fc", driver, env={"HOME": w.root, "TERM": "dumb"}, timeout=120
     )
 
@@ -106,7 +106,7 @@ except ldproof.Error as error:
 @pytest.mark.full
 @pytest.mark.static
 def test_the_wheel_works_away_from_the_checkout(w):
-    # With the release build's flags and folder depth, ccache has every object already.
+    # The build folder is kept, so that only the first run compiles everything.
     settings = [f"-Cbuild-dir={REPOSITORY}/build/ldproof-wheel", "-Ccmake.define.LDPROOF_WERROR=ON"]
     command = [
         sys.executable,
