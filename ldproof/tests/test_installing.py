@@ -131,6 +131,6 @@ def test_the_wheel_works_away_from_the_checkout(w):
 
     w.program("app", "int main(void) {}", w.library("libgone.so", "int gone;"))
     error, checked, own = json.loads(w.must("env/bin/python", "-c", API))
-    assert "`-absent`" in error
+    assert "-absent`: No such file" in error
     assert [finding["code"] for finding in checked["findings"]] == ["library-missing"]
     assert any("_sqlite3" in o["path"] for o in own["processes"][0]["objects"])

@@ -66,7 +66,8 @@ def check(
     ]
     if bindings:
         flags.append("--bindings")
-    return _report("check", [*flags, "--", *map(os.fspath, targets)])
+    paths = [os.fspath(target) for target in targets]
+    return _report("check", [*flags, *("./" + path if path.startswith("-") else path for path in paths)])
 
 
 def this_process() -> Report:
