@@ -146,7 +146,8 @@ Bytes ElfFile::gnu_note(uint32_t type) const {
     for (uint64_t at = 0; notes.holds(at, 12);) {
       uint64_t owner_size = notes.u32(at), size = notes.u32(at + 4), content = aligned(at + 12 + owner_size);
       if (!notes.holds(content, size)) break;
-      if (notes.u32(at + 8) == type && notes.view().substr(at + 12, owner_size) == std::string_view("GNU", 4))
+      if (notes.u32(at + 8) == type &&
+          notes.view().substr(at + 12, owner_size) == std::string_view("GNU\0", 4))
         return notes.slice(content, size, "a note");
       at = aligned(content + size);
     }
