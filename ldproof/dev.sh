@@ -4,7 +4,7 @@
 LDPROOF_BUILD_PACKAGES=(
   g++ cmake ninja-build
   libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
-  libdw-dev libelf-dev libbz2-dev liblzma-dev
+  libdw-dev libelf-dev
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
@@ -54,12 +54,14 @@ ldproof_test() {
 }
 
 ldproof_bench() {
-  need_packages libtree time
+  need_packages googletest libtree time
   need_test_venv
   ldproof_build
   local pythons=("$VENV/bin/python")
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"
 }
 
 need_conda_torch() { need_conda_env torch-cpu python=3.13 'pytorch=2.14.1=cpu_mkl_py313*' numpy; }

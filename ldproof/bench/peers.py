@@ -84,7 +84,10 @@ def contests(ldproof: str, python: str, job: int, scratch: Path) -> Iterator[Con
 
 def report(ldproof: str, python: str, scratch: Path) -> None:
     print(
-        f"\n{python}\n\n| ldproof | Time | Peer | Time | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|---|"
+        f"\n{python}\n",
+        "| ldproof | Time | Peer | Time | Ratio | Target | Peak memory |",
+        "|---" * 7 + "|",
+        sep="\n",
     )
     waiting = [python, "-c", "import sys, torch; print(flush=True); sys.stdin.read()"]
     with subprocess.Popen(waiting, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:

@@ -90,7 +90,7 @@ bool Case::is_python(ObjectId id) const {
 }
 
 std::string brief_symbol(std::string_view mangled) {
-  constexpr size_t kLongest = 120;
+  constexpr size_t kLongest = 160;
   std::string whole = demangle(mangled);
   return whole.size() <= kLongest || !contains(whole, "(") ? whole : qualified_name(mangled) + "(...)";
 }

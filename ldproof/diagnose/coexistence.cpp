@@ -58,7 +58,8 @@ void check_against_headers(Case& c, ObjectId consumer,
   }
 }
 
-// Versions decide where both files state one; otherwise their owners do. Unknown is not a difference.
+// Versions decide where both are known. Otherwise the only evidence is that one file came with another
+// build of the second.
 bool is_from_another_release(const Case& c, ObjectId a, ObjectId b) {
   const Object &first = c.process[a], &second = c.process[b];
   const Package *x = c.package_of(a), *y = c.package_of(b);
@@ -66,7 +67,12 @@ bool is_from_another_release(const Case& c, ObjectId a, ObjectId b) {
   const std::string &p = c.machine.components.identify(first.lookup_path)->version,
                     &q = c.machine.components.identify(second.lookup_path)->version;
   size_t parts = std::min({split(p, ".").size(), split(q, ".").size(), size_t{3}});
-  return !p.empty() && !q.empty() && leading_parts(p, parts) != leading_parts(q, parts);
+  if (!p.empty() && !q.empty()) return leading_parts(p, parts) != leading_parts(q, parts);
+  auto has_other_twin = [&](const Object& home, const Object& guest) {
+    std::string twin = join_path(dir_name(home.realpath), guest.elf->soname());
+    return c.machine.system.elf(twin) && !c.is_same_build(twin, guest.lookup_path);
+  };
+  return has_other_twin(first, second) || has_other_twin(second, first);
 }
 
 void check_family(Case& c, std::string_view family, const std::vector<ObjectId>& members) {
@@ -86,7 +92,8 @@ void check_family(Case& c, std::string_view family, const std::vector<ObjectId>&
   });
   if (usual == members.end()) return;
   auto version = [&](ObjectId id) {
-    return c.machine.components.identify(c.process[id].lookup_path)->version;
+    const std::string& known = c.machine.components.identify(c.process[id].lookup_path)->version;
+    return known.empty() ? "from " + dir_name(c.process[id].realpath) : known;
   };
   Diagnosis& diagnosis =
       add_skew(c, odd,

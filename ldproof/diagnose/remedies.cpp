@@ -146,24 +146,29 @@ std::vector<BrokenPin> add_broken_pins(const Case& c, Diagnosis& diagnosis, Obje
   };
   if (!providers.empty()) std::erase_if(pins, is_unrelated);
   if (pins.empty()) return pins;
-  Strings wanted, kept = {owner->name};
+  Strings kept = {owner->name};
   for (const BrokenPin& pin : pins) {
     diagnosis.finding.evidence.push_back(
         labelled("pin", fmt::format("{} requires `{}`, but {} is installed", owner->label(),
                                     pin.requirement.text, pin.installed->label())));
-    add_unique(wanted, pin.requirement.text);
     add_unique(kept, pin.installed->pin());
+    // conda takes a bare name as satisfied by whatever is installed.
+    if (owner->manager == "conda" && !version_meets(pin.installed->version, pin.requirement.versions))
+      kept[0] = owner->name + "!=" + owner->version;
   }
-  Remedy follow = advice(fmt::format("install the {} that fits {}", owner->name, pins[0].installed->label()),
-                         install_command(c.machine, *owner, kept));
+  // All of its pins at once, since packages such as pytorch and libtorch only move together.
+  Strings wanted;
+  for (const BrokenPin& pin : c.machine.packages.broken_pins(*owner))
+    add_unique(wanted, pin.requirement.text);
   wanted.push_back(owner->pin());
-  Remedy go_back =
+  // This comes first because the pin shows that such a release exists. A fitting requester may not, yet.
+  diagnosis.remedies.push_back(
       advice(fmt::format("install the {} that {} was built for", pins[0].installed->name, owner->label()),
-             install_command(c.machine, *owner, wanted));
-  // Of the two, replace the smaller part of the stack first: the one that requires less.
-  bool provider_is_leaf = c.machine.packages.with_requirements(*pins[0].installed).size() == 1;
-  diagnosis.remedies.push_back(provider_is_leaf ? go_back : follow);
-  diagnosis.remedies.push_back(provider_is_leaf ? follow : go_back);
+             install_command(c.machine, *owner, wanted)));
+  diagnosis.remedies.push_back(
+      advice(fmt::format("or keep {}, and install the {} that fits it, if there is one",
+                         pins[0].installed->label(), owner->name),
+             install_command(c.machine, *owner, kept)));
   return pins;
 }
 

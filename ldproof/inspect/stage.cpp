@@ -195,6 +195,7 @@ Strings Stage::find_hosts(const Target& target, const Process* python, const Pro
     }
   }
   std::vector<HashedName> names;
+  names.reserve(undefined.size());
   for (const Failure* failure : undefined) names.emplace_back(failure->name);
   std::erase_if(candidates, [&](const std::string& path) {
     const ElfFile* file = machine_.system.elf(path);

@@ -16,6 +16,36 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
+constexpr size_t kGutter = 2;
+
+// Narrows the columns until they fit, each time the one in which the fewest cells then stick out.
+std::vector<size_t> column_widths(const std::vector<Page::Row>& rows, size_t room) {
+  std::vector<std::vector<size_t>> cells;
+  for (const Page::Row& row : rows) {
+    if (row.size() < 2) continue;
+    cells.resize(std::max(cells.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) cells[i].push_back(display_width(printable(row[i].text)));
+  }
+  std::vector<size_t> widths;
+  size_t total = 0;
+  for (auto& column : cells) {
+    std::sort(column.begin(), column.end());
+    widths.push_back(column.back());
+    total += column.back() + (total ? kGutter : 0);
+  }
+  for (; total > room; --total) {
+    auto cost = [&](size_t i) {
+      return widths[i] ? cells[i].end() - std::lower_bound(cells[i].begin(), cells[i].end(), widths[i])
+                       : PTRDIFF_MAX;
+    };
+    size_t cheapest = 0;
+    for (size_t i = 1; i + 1 < widths.size(); ++i) cheapest = cost(i) <= cost(cheapest) ? i : cheapest;
+    if (!widths[cheapest]) break;
+    --widths[cheapest];
+  }
+  return widths;
+}
+
 std::string_view own_variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
@@ -69,30 +99,27 @@ void Page::verbatim(const Row& spans, size_t indent) {
 }
 
 void Page::table(const std::vector<Row>& rows, size_t indent) {
-  constexpr size_t kGutter = 2, kContinued = 4;
-  std::vector<size_t> widths;
-  for (const Row& row : rows) {
-    if (row.size() < 2) continue;
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], display_width(printable(row[i].text)));
-  }
+  constexpr size_t kContinued = 4;
+  std::vector<size_t> widths =
+      column_widths(rows, terminal_.width ? terminal_.width - std::min(indent, terminal_.width) : SIZE_MAX);
   for (const Row& row : rows) {
     if (row.size() < 2) {
       line(row, indent ? indent - kGutter : 0);
       continue;
     }
-    size_t column = indent, pending = indent;
-    for (size_t i = 0; i < row.size(); ++i) {
+    size_t column = 0, aligned = indent;
+    for (size_t i = 0; i < row.size(); aligned += widths[i++] + kGutter) {
       std::string cell = printable(row[i].text);
-      if (i && terminal_.width && column + widths[i] > terminal_.width) {
+      if (cell.empty()) continue;
+      size_t start = std::max(aligned, column ? column + kGutter : 0);
+      if (column && terminal_.width && start + display_width(cell) > terminal_.width) {
         text_ += '\n';
-        column = pending = indent + kContinued;
+        column = aligned = 0;
+        start = indent + kContinued;
       }
-      if (!cell.empty()) text_.append(std::exchange(pending, 0), ' ');
+      text_.append(start - column, ' ');
       put(cell, row[i].style);
-      pending += widths[i] - display_width(cell) + kGutter;
-      column += widths[i] + kGutter;
+      column = start + display_width(cell);
     }
     text_ += '\n';
   }

@@ -34,7 +34,8 @@ class Page {
   void line(const std::string& text, size_t indent = 0) { line(Row{{text}}, indent); }
   // Never wraps: for a line to paste.
   void verbatim(const Row& spans, size_t indent = 0);
-  // Aligned columns. A row of one cell is a heading. Columns that do not fit move to a second line.
+  // Aligned columns. A row of one cell is a heading. In a narrow terminal the widest
+  // cells push their neighbours along, and a row that still does not fit goes on in a second line.
   void table(const std::vector<Row>& rows, size_t indent = 0);
   // One empty line, unless the page starts here or has one.
   void gap();

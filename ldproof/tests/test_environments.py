@@ -75,7 +75,8 @@ def test_two_wheels_own_one_file(w, site):
     python = w.path("env/bin/" + Path(site).parent.name)
     assert (
         command
-        == f"{python} -m pip uninstall -y base-twin && {python} -m pip install --force-reinstall --no-deps base==1.0"
+        == f"{python} -m pip uninstall -y base-twin && "
+        + f"{python} -m pip install --force-reinstall --no-deps base==1.0"
     )
 
 

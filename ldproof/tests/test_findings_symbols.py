@@ -42,7 +42,8 @@ def test_the_other_string_abi(w, signature, call):
 def test_a_changed_signature_shows_the_nearest_symbol(w, before, after, call, nearest):
     def source(member):
         body = "{}" if member.startswith("Box") else "{ return 0; }"
-        return f"struct Box {{ {member}; }};\n{member.replace('int ', 'int Box::', 1) if member[0] == 'i' else 'Box::' + member} {body}"
+        qualified = "Box::" + member if member.startswith("Box") else member.replace("int ", "int Box::", 1)
+        return f"struct Box {{ {member}; }};\n{qualified} {body}"
 
     app, _ = swap_library(w, f"struct Box {{ {before}; }};", call, source(before), source(after))
     assert f"nearest    `{nearest}`" in diagnose(w, app, "signature-changed", app)["evidence"]
@@ -208,3 +209,14 @@ def test_the_driver_stub_is_known_by_its_code(w):
     stub = w.library("anywhere/libcuda.so.1", source % (34, 34))
     env = {"LD_LIBRARY_PATH": w.path("anywhere")}
     assert_cures(w, [app], diagnose(w, app, "stub-library", stub, env=env), env)
+
+
+def test_a_family_that_states_no_version_is_compared_by_where_it_came_from(w):
+    front = w.library("new/libcublas.so.12", "int gemm;", w.library("new/libcublasLt.so.12", "int lt;"))
+    app = w.program("app", "int main(void) {}", front, "-Wl,-rpath-link,new", runpath("$ORIGIN/new"))
+    diagnose_silent(w, app, env={"LD_LIBRARY_PATH": w.path("new")})
+    old = w.library("old/libcublasLt.so.12", "int lt, older;")
+    env = {"LD_LIBRARY_PATH": f"{w.path('old')}:{w.path('new')}"}
+    assert_cures(
+        w, [app], diagnose(w, app, "version-skew", old, severity="warning", fails=False, env=env), env
+    )

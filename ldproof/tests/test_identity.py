@@ -121,7 +121,11 @@ def test_the_systems_own_libraries(w):
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2"]])
 def test_the_nccl_header_that_a_program_saw(w, flags):
     header = needs(CUDA / "include/nccl.h")
-    source = "#include <nccl.h>\nint main(void) { ncclConfig_t c = NCCL_CONFIG_INITIALIZER; return ncclCommInitRankConfig(0, 0, (ncclUniqueId){0}, 0, &c); }"
+    source = """#include <nccl.h>
+        int main(void) {
+          ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+          return ncclCommInitRankConfig(0, 0, (ncclUniqueId){0}, 0, &config);
+        }"""
     app = w.program("app", source, f"-I{header.parent}", f"-L{CUDA}/lib64", "-lnccl", *flags)
     version = ".".join(
         re.search(rf"define NCCL_{part} (\d+)", header.read_text())[1] for part in ("MAJOR", "MINOR", "PATCH")
@@ -142,7 +146,8 @@ def test_a_real_rpm_database_in_an_image(w):
     install = f"mkdir -p %{{buildroot}}/usr/lib64 && cp {library} %{{buildroot}}/usr/lib64/"
     w.write(
         "leaf.spec",
-        f"Name: leaf-libs\nVersion: 1.4\nRelease: 2.el9\nSummary: s\nLicense: MIT\nAutoReqProv: no\n%description\n%install\n{install}\n%files\n/usr/lib64/libleaf.so.1\n",
+        f"Name: leaf-libs\nVersion: 1.4\nRelease: 2.el9\nSummary: s\nLicense: MIT\nAutoReqProv: no\n"
+        f"%description\n%install\n{install}\n%files\n/usr/lib64/libleaf.so.1\n",
     )
     w.must(
         "rpmbuild",

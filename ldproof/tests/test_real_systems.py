@@ -12,7 +12,8 @@ from workshop import DEV_CACHE, LDPROOF, needs
 pytestmark = pytest.mark.static
 
 IMPORT_TORCH = """import ctypes, json, torch
-maps = {line.split(None, 5)[5].strip() for line in open("/proc/self/maps") if " r-xp " in line and "/" in line}
+code_lines = [line for line in open("/proc/self/maps") if " r-xp " in line and "/" in line]
+maps = {line.split(None, 5)[5].strip() for line in code_lines}
 facts = {"maps": sorted(maps), "torch": torch.__version__.split("+")[0]}
 if torch.version.cuda:
     code = ctypes.c_int()
@@ -104,5 +105,6 @@ def test_conda_torch_is_owned_and_silent(w):
 def test_a_large_virtualenv_is_silent(w):
     python = needs(DEV_CACHE / "venv-stack/bin/python")
     w.ldproof("check", python.parents[1], validate=False).assert_silent()
-    modules = "torch, torchvision, numpy, scipy.optimize, sklearn.ensemble, jax.numpy, onnxruntime, cv2, pyarrow.parquet"
+    modules = "torch, torchvision, numpy, scipy.optimize, sklearn.ensemble, jax.numpy"
+    modules += ", onnxruntime, cv2, pyarrow.parquet"
     w.ldproof("run", "--", python, "-c", f"import {modules}").assert_silent()

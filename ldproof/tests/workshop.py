@@ -125,7 +125,10 @@ class Workshop:
         source = f"""#include <Python.h>
             {f"int {calls}(void);" if calls else ""}
             static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "{name}"}};
-            PyMODINIT_FUNC PyInit_{name}(void) {{ {f"{calls}();" if calls else ""} return PyModule_Create(&definition); }}"""
+            PyMODINIT_FUNC PyInit_{name}(void) {{
+              {f"{calls}();" if calls else ""}
+              return PyModule_Create(&definition);
+            }}"""
         return self.program(
             module + suffix, source, "-shared", "-I" + sysconfig.get_paths()["include"], *flags
         )
