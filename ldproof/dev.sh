@@ -8,7 +8,7 @@ LDPROOF_BUILD_PACKAGES=(
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang gcc-multilib libomp-dev lld mold musl-tools openmpi-bin patchelf rpm strace util-linux
+  binutils clang gcc-multilib groff-base libomp-dev lld mold musl-tools openmpi-bin patchelf rpm strace util-linux
 )
 
 # ldproof_configure [PRESET]

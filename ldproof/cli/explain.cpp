@@ -9,12 +9,6 @@
 namespace ldproof {
 namespace {
 
-Strings documented_codes() {
-  Strings codes(finding_codes().begin(), finding_codes().end());
-  for (std::string_view code : kLogCodes) add_unique(codes, code);
-  return codes;
-}
-
 class ExplainCommand : public Command {
  public:
   ExplainCommand()
@@ -32,11 +26,12 @@ class ExplainCommand : public Command {
   int run() override {
     if (lists_codes_ + prints_manual_ + !subject_.empty() > 1)
       throw InputError("give only one of a log, a code, --codes and --manual");
-    if (lists_codes_) return print(join(documented_codes(), "\n") + "\n");
+    if (lists_codes_) return print(join({finding_codes().begin(), finding_codes().end()}, "\n") + "\n");
     if (prints_manual_) {
-      Strings pages;
-      for (const std::string& code : documented_codes()) pages.push_back(manual_page(code));
-      std::erase(pages, "");
+      Strings pages = {
+          "# Findings\n\nWhere several codes fit one cause, the earlier one here wins. `ldproof explain "
+          "CODE` prints one page.\n"};
+      for (std::string_view code : finding_codes()) pages.push_back(manual_page(code));
       return print(join(pages, "\n"));
     }
     if (std::string page = manual_page(subject_); !subject_.empty() && !page.empty()) return print(page);

@@ -25,6 +25,16 @@ void add_flag(CLI::App& app, const Flag& flag) {
   }
 }
 
+// A word after `--` is never a flag, whatever it starts with.
+void add_positional(const Flags& flags, const std::string& word) {
+  for (const Flag& flag : flags) {
+    if (flag.names.starts_with('-')) continue;
+    if (auto* const* list = std::get_if<Strings*>(&flag.value)) return (*list)->push_back(word);
+    if (std::string* text = std::get<std::string*>(flag.value); text->empty()) return void(*text = word);
+  }
+  throw InputError("`" + word + "` is one argument too many; see --help");
+}
+
 int dispatch(Strings arguments) {
   CLI::App app("Proves which native libraries a process loads and why, and names the cause when one fails.",
                "ldproof");
@@ -45,10 +55,11 @@ int dispatch(Strings arguments) {
   Flags flags;
   if (chosen) chosen->declare(flags);
   for (const Flag& flag : flags) add_flag(*parser, flag);
+  auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  Strings after_dashes(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
   if (chosen && chosen->wraps_a_command) {
-    auto dashes = std::find(arguments.begin(), arguments.end(), "--");
-    if (dashes != arguments.end()) chosen->wrapped.assign(dashes + 1, arguments.end());
-    arguments.erase(dashes, arguments.end());
+    chosen->wrapped = std::exchange(after_dashes, {});
     parser->footer("A command to run follows `--`.");
   }
   try {
@@ -61,6 +72,7 @@ int dispatch(Strings arguments) {
     throw InputError(std::string(error.what()) +
                      (lacks_dashes ? "; put `--` before the command to run" : "; see --help"));
   }
+  for (const std::string& word : after_dashes) add_positional(flags, word);
   if (chosen) return chosen->run();
   write_descriptor(STDERR_FILENO, app.help(), "standard error");
   return kBadInput;

@@ -6,15 +6,26 @@ namespace ldproof {
 namespace {
 
 constexpr std::string_view kFindingCodes[] = {
-    "package-conflict",     "package-damaged",  "library-invalid",      "wrong-architecture",
-    "soname-mismatch",      "stub-library",     "library-shadowed",     "runpath-not-inherited",
-    "library-missing",      "version-missing",  "abi-mismatch",         "signature-changed",
-    "symbol-hidden",        "linkage-mismatch", "link-order",           "symbol-not-global",
-    "library-not-linked",   "symbol-missing",   "python-abi-mismatch",  "python-init-missing",
-    "static-tls-exhausted", "mapping-refused",  "version-skew",         "duplicate-runtime",
-    "symbol-clash",         "driver-mismatch",  "gpu-arch-missing",     "file-replaced",
-    "rank-mismatch",        "baseline-drift",   "requirement-unmet",    "isa-leak",
-    "multiple-definition",  "odr-violation",    "registration-dropped", "not-checked",
+    "package-conflict",     "package-damaged",
+    "library-invalid",      "wrong-architecture",
+    "soname-mismatch",      "stub-library",
+    "library-shadowed",     "runpath-not-inherited",
+    "library-missing",      "version-missing",
+    "abi-mismatch",         "signature-changed",
+    "symbol-hidden",        "linkage-mismatch",
+    "link-order",           "symbol-not-global",
+    "library-not-linked",   "symbol-missing",
+    "python-abi-mismatch",  "python-init-missing",
+    "static-tls-exhausted", "mapping-refused",
+    "version-skew",         "duplicate-runtime",
+    "symbol-clash",         "driver-mismatch",
+    "gpu-arch-missing",     "file-replaced",
+    "rank-mismatch",        "baseline-drift",
+    "requirement-unmet",    "isa-leak",
+    "multiple-definition",  "odr-violation",
+    "registration-dropped", "header-missing",
+    "standard-too-old",     "not-position-independent",
+    "not-checked",
 };
 
 }  // namespace

@@ -18,7 +18,4 @@ Severity severity_in_log(const SymptomGroup& group);
 // The stage that failed, the message, and how often and where the log has it.
 Strings log_evidence(const SymptomGroup& group);
 
-// Codes that only a log can give: ldproof itself never compiles anything.
-constexpr std::string_view kLogCodes[] = {"header-missing", "standard-too-old", "not-position-independent"};
-
 }  // namespace ldproof

@@ -102,8 +102,10 @@ void check_symbol_clashes(Case& c) {
           object.elf->symbols().binding_of(binding.symbol) != STB_GLOBAL)
         continue;
       const ElfFile& other = *c.process[binding.definer].elf;
+      if (!is_plain_function(object.elf->symbols().without_name(binding.symbol)) ||
+          known_relatives.contains(binding.definer))
+        continue;
       Symbol own = object.elf->symbols()[binding.symbol];
-      if (!is_plain_function(own) || known_relatives.contains(binding.definer)) continue;
       Symbol theirs = other.symbols()[binding.definition];
       if (is_plain_function(theirs) && !is_replaceable(own.name) &&
           !has_same_code(object.elf->content_of(own).view(), other.content_of(theirs).view(),

@@ -126,6 +126,26 @@ uint32_t DynamicSymbols::count() const {
   return total;
 }
 
+std::optional<uint32_t> DynamicSymbols::stored_hash(uint32_t index) const {
+  if (!gnu_ || bucket_count_ < 2 || index < first_hashed_) return std::nullopt;
+  auto entry = [&](uint32_t at) { return chains_.u32(4 * uint64_t{at - first_hashed_}); };
+  constexpr uint32_t kLongestChain = 64;
+  uint32_t start = index;
+  while (start > first_hashed_ && index - start < kLongestChain && !(entry(start - 1) & 1)) --start;
+  // The lowest bit marks the end of a chain. Only the right value of it leads to this chain's bucket.
+  for (uint32_t hash : {entry(index) & ~1U, entry(index) | 1})
+    if (buckets_.u32(4 * uint64_t{hash % bucket_count_}) == start) return hash;
+  return std::nullopt;
+}
+
+bool DynamicSymbols::may_hold(uint32_t hash) const {
+  if (!gnu_ || !bucket_count_) return bucket_count_;
+  uint32_t index = buckets_.u32(4 * uint64_t{hash % bucket_count_});
+  for (uint32_t entry = 0; index && !(entry & 1); ++index)
+    if (entry = chains_.u32(4 * uint64_t{index - first_hashed_}); (entry ^ hash) >> 1 == 0) return true;
+  return false;
+}
+
 std::optional<Symbol> DynamicSymbols::find(const HashedName& name) const {
   std::optional<Symbol> found;
   if (!bloom_.admits(name.hash)) return found;

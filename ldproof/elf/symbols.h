@@ -30,9 +30,10 @@ struct Symbol {
 };
 
 // Entry `index` of any symbol table.
-inline Symbol read_symbol(const Bytes& table, const Bytes& strings, uint64_t index, bool is64) {
+inline Symbol read_symbol(const Bytes& table, const Bytes& strings, uint64_t index, bool is64,
+                          bool with_name = true) {
   uint64_t at = index * (is64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)), info = at + (is64 ? 4 : 12);
-  return {.name = strings.string(table.u32(at)),
+  return {.name = with_name ? strings.string(table.u32(at)) : std::string_view(),
           .value = is64 ? table.u64(at + 8) : table.u32(at + 4),
           .size = is64 ? table.u64(at + 16) : table.u32(at + 8),
           .section = table.u16(info + 2),
@@ -84,6 +85,12 @@ class DynamicSymbols {
   uint8_t binding_of(uint32_t index) const {
     return table_.u8(is64_ ? 24 * uint64_t{index} + 4 : 16 * uint64_t{index} + 12) >> 4;
   }
+  // Names lie scattered, so reading one costs a cache miss.
+  Symbol without_name(uint32_t index) const { return read_symbol(table_, strings_, index, is64_, false); }
+  // A definition's hash, recovered from the GNU hash table without its name.
+  std::optional<uint32_t> stored_hash(uint32_t index) const;
+  // False only if no definition has this hash.
+  bool may_hold(uint32_t hash) const;
   // The table has no recorded length; this is as far as the hash table reaches.
   uint32_t count() const;
   const BloomFilter& bloom() const { return bloom_; }

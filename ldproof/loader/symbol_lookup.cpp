@@ -120,10 +120,28 @@ bool Scope::is_programs_copy(const Binding& binding) const {
   });
 }
 
+// Most references are a library's to its own exports. When no earlier member has even the hash, the answer
+// needs no name.
+bool Scope::is_uncontested(ObjectId referrer, const DynamicSymbols& symbols,
+                           const Reference& reference) const {
+  Symbol symbol = symbols.without_name(reference.symbol);
+  if (!symbol.defined() || !can_define(symbol, reference.kind) || reference.kind == Reference::kCopy ||
+      prefers_strong_ || !index_.empty() || (symbol.binding != STB_GLOBAL && symbol.binding != STB_WEAK) ||
+      (symbols.version_index(reference.symbol) & DynamicSymbols::kHiddenVersion))
+    return false;
+  std::optional<uint32_t> hash = symbols.stored_hash(reference.symbol);
+  if (!hash) return false;
+  for (const Member& member : members_)
+    if (member.bloom.admits(*hash) && (member.id == referrer || member.symbols->may_hold(*hash)))
+      return member.id == referrer;
+  return false;
+}
+
 Binding Scope::bind(ObjectId referrer, const Reference& reference) const {
   const DynamicSymbols& symbols = process_[referrer].elf->symbols();
-  Symbol symbol = symbols[reference.symbol];
   Binding own{reference.symbol, reference.symbol, referrer, reference.kind};
+  if (is_uncontested(referrer, symbols, reference)) return own;
+  Symbol symbol = symbols[reference.symbol];
   if (symbol.is_local()) return own;
   HashedName name(symbol.name);
   const SymbolVersion* version = symbols.version(reference.symbol);

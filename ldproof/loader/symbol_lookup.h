@@ -22,6 +22,7 @@ class Scope {
   };
 
   void index_members();
+  bool is_uncontested(ObjectId referrer, const DynamicSymbols& symbols, const Reference& reference) const;
   Binding search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind,
                  ObjectId last = kNoObject) const;
   bool is_programs_copy(const Binding& binding) const;

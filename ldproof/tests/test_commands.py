@@ -182,3 +182,8 @@ def test_includes_flow_one_way():
         if layers.index(included) > rank
     ]
     assert backwards == []
+
+
+def test_a_target_after_dashes_is_never_a_flag(w):
+    w.program("./-app", "int main(void) {}")
+    assert w.ldproof("check", "--", "-app").report["processes"][0]["target"] == "-app"
