@@ -15,7 +15,8 @@ struct Library {
   std::string component, version, package;
   std::string found_by, found_through, requested_by;
 
-  auto operator<=>(const Library&) const = default;
+  auto operator<=>(const Library&) const =
+      default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
   // Equal for two files that are known alike in every way.
   std::string identity() const;
   // "nccl 2.22.3", or the key.

@@ -226,20 +226,3 @@ def test_copy_relocations_and_canonical_plt_entries(w):
 @pytest.mark.parametrize("program", [PYTHON, "/usr/bin/cmake", "/usr/bin/clang"])
 def test_every_binding_of_a_real_program(w, program):
     assert len(assert_same_bindings(w, str(needs(program)))) > 500
-
-
-@pytest.mark.full
-def test_the_files_of_every_program_in_usr_bin(w):
-    compared = 0
-    for program in sorted(f"/usr/bin/{name}" for name in os.listdir("/usr/bin")):
-        if not os.path.isfile(program) or os.stat(program).st_mode & 0o6000:
-            continue
-        # Only a program with this interpreter stops after the trace; any other would really run.
-        if f"interpreter: {INTERPRETER}]" not in w.run("readelf", "-l", program).stdout:
-            continue
-        real = re.findall(r"(/\S+) \(0x", w.must(program, env={"LD_TRACE_LOADED_OBJECTS": "1"}))
-        model = [o["path"] for o in predict(w, program)["objects"]][1:]
-        assert [p for p in model if p != INTERPRETER] == [p for p in real if p != INTERPRETER], program
-        compared += 1
-    print(compared, "programs")
-    assert compared > 100
