@@ -69,7 +69,10 @@ class PipDatabase : public Database {
   void add_package(const std::string& folder) {
     // Other managers ship the wheel's records too, but strip or relocate the files after those were written.
     std::string installer = lower_case(trim(files_.head(folder + "/INSTALLER", 64)));
-    if (any_glob_matches("conda dpkg debian rpm apt dnf spack nix*", installer) && !installer.empty()) return;
+    // Debian leaves INSTALLER out, and /usr/lib is the distribution's.
+    if (installer.empty() ? glob_matches("/usr/lib*", folder)
+                          : any_glob_matches("conda dpkg debian rpm apt dnf spack nix*", installer))
+      return;
     if (!files_.is_file(folder + "/METADATA") && !files_.is_file(folder + "/RECORD")) return;
     std::string metadata = decode_text(files_.head(folder + "/METADATA", 4096)), stem = base_name(folder);
     stem.resize(stem.rfind('.'));

@@ -181,3 +181,13 @@ def test_a_dpkg_diversion_changes_the_owner(w):
         for name in ("libgl.so.1", "libgl.so.1.mesa")
     ]
     assert [(owner["name"], owner["version"]) for owner in owners] == [("vendor", "2"), ("mesa", "1")]
+
+
+def test_a_distributions_stripped_module_is_not_held_to_its_wheel_record(w):
+    site, module = "usr/lib/python3/dist-packages", "/usr/lib/python3/dist-packages/yaml/_fast.so"
+    w.record_wheel(f"image/{site}", "yaml", "6.0", w.library(f"image{module}", LEAF))
+    assert identify(w, module, "--root", "image")["package"]["manager"] == "pip"
+    os.unlink(w.path(f"image/{site}/yaml-6.0.dist-info/INSTALLER"))
+    w.write("image/var/lib/dpkg/info/python3-yaml.list", module + "\n")
+    found = identify(w, module, "--root", "image")
+    assert (found["package"]["name"], found["recorded_sha256"]) == ("python3-yaml", None)
