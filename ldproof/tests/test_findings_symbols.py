@@ -220,3 +220,14 @@ def test_a_family_that_states_no_version_is_compared_by_where_it_came_from(w):
     assert_cures(
         w, [app], diagnose(w, app, "version-skew", old, severity="warning", fails=False, env=env), env
     )
+
+
+def test_minic10_is_mentioned_after_the_direct_fix_for_a_cpu_extension_only(w):
+    core = w.library("libc10.so", "namespace c10 { void warn(int) {} }", cxx=True)
+    source = "namespace c10 { void warn(int); } void go() { c10::warn(1); }"
+    cpu = w.library("cpu_ops.so", source, core, HERE, cxx=True)
+    gpu = w.library("gpu_ops.so", source, core, w.library("libc10_cuda.so", LEAF), HERE, cxx=True)
+    w.library("libc10.so", "namespace c10 { void warn(long) {} }", cxx=True)
+    for extension, expected in [(cpu, [False, True]), (gpu, [False])]:
+        fixes = w.ldproof("check", extension).only("signature-changed")["fixes"]
+        assert ["minic10" in fix["text"] for fix in fixes] == expected
