@@ -8,7 +8,8 @@ LDPROOF_BUILD_PACKAGES=(
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang gcc-multilib groff-base libomp-dev lld mold musl-tools openmpi-bin patchelf rpm strace util-linux
+  binutils clang gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
+  patchelf rpm strace util-linux
 )
 
 # ldproof_configure [PRESET]
@@ -60,6 +61,7 @@ ldproof_bench() {
   local pythons=("$VENV/bin/python")
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"
 }

@@ -8,12 +8,11 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstring>
 #include <mutex>
 #include <unordered_set>
 
 #include "base/error.h"
-#include "base/path.h"
+#include "base/io.h"
 
 namespace ldproof {
 namespace {
@@ -64,21 +63,7 @@ void guard_against_lost_pages() {
   });
 }
 
-void create_folders(const std::string& folder) {
-  if (access(folder.c_str(), F_OK) == 0 || folder == "." || folder == "/") return;
-  create_folders(dir_name(folder));
-  if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) throw_system_error(folder, errno);
-}
-
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-void throw_system_error(const std::string& path, int error) {
-  throw InputError(fmt::format("`{}`: {}", path, std::strerror(error)));
-}
 
 std::shared_ptr<const MappedFile> MappedFile::map(int descriptor, size_t size, std::string name) {
   guard_against_lost_pages();
@@ -136,62 +121,6 @@ void throw_if_a_file_shrank() {
   for (const MappedFile* file : mappings().live)
     if (mappings().shrunk.empty()) mappings().blame_if_lost(*file);
   throw InputError(fmt::format("`{}`: the file shrank while it was read; try again", mappings().shrunk));
-}
-
-std::string read_descriptor(int descriptor, const std::string& name, size_t limit) {
-  std::string content;
-  char buffer[65536];
-  while (true) {
-    ssize_t count = read(descriptor, buffer, sizeof buffer);
-    if (count == 0) return content;
-    if (count < 0 && errno != EINTR) throw_system_error(name, errno);
-    if (count > 0) content.append(buffer, count);
-    if (content.size() > limit) throw InputError(fmt::format("`{}`: larger than {} MB", name, limit >> 20));
-  }
-}
-
-std::string read_input(const std::string& path) {
-  if (path == "-") return read_descriptor(STDIN_FILENO, "standard input");
-  // Opening without blocking makes a FIFO that has no writer read as empty.
-  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) throw_system_error(path, errno);
-  fcntl(file.get(), F_SETFL, 0);
-  return read_descriptor(file.get(), path);
-}
-
-void write_descriptor(int descriptor, std::string_view content, const std::string& name) {
-  while (!content.empty()) {
-    ssize_t count = write(descriptor, content.data(), content.size());
-    if (count < 0 && errno != EINTR) throw_system_error(name, errno);
-    if (count > 0) content.remove_prefix(count);
-  }
-}
-
-void write_atomically(const std::string& path, std::string_view content) {
-  struct stat earlier = {};
-  bool exists = stat(path.c_str(), &earlier) == 0;
-  if (exists && !S_ISREG(earlier.st_mode)) {  // /dev/stdout and pipes must not be replaced
-    Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream) throw_system_error(path, errno);
-    return write_descriptor(stream.get(), content, path);
-  }
-  std::unique_ptr<char, decltype(&free)> resolved(realpath(path.c_str(), nullptr), free);
-  std::string target = resolved ? resolved.get() : path;
-  create_folders(dir_name(target));
-  std::string temporary = join_path(dir_name(target), ".ldproof-XXXXXX");
-  Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (!file) throw_system_error(path, errno);
-  try {
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(file.get(), exists ? earlier.st_mode & 0777 : 0666 & ~mask);
-    write_descriptor(file.get(), content, path);
-    if (fdatasync(file.get()) != 0 && errno != EINVAL) throw_system_error(path, errno);
-    if (rename(temporary.c_str(), target.c_str()) != 0) throw_system_error(path, errno);
-  } catch (const InputError&) {
-    unlink(temporary.c_str());
-    throw;
-  }
 }
 
 }  // namespace ldproof

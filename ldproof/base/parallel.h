@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstddef>
 #include <functional>
@@ -9,6 +11,22 @@
 #include <unordered_map>
 
 namespace ldproof {
+
+// Runs `work`, which must not throw, on another core, and waits for it at the end of the scope. Without a
+// core or a thread to spare it does not run at all, so the work must be such as others would otherwise do.
+class SideThread {
+ public:
+  explicit SideThread(std::function<void()> work);
+  SideThread(const SideThread&) = delete;
+  SideThread& operator=(const SideThread&) = delete;
+  ~SideThread();
+
+ private:
+  std::function<void()> work_;
+  cpu_set_t cores_;
+  pthread_t thread_ = {};
+  bool started_ = false;
+};
 
 // Calls `work` for each index on the usable cores, and rethrows the first exception. A nested call runs
 // on its caller's thread.

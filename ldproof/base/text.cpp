@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <array>
+#include <bit>
 #include <charconv>
+#include <cstring>
 
 namespace ldproof {
 namespace {
@@ -64,6 +67,21 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
   auto pieces = split(text, separators);
   std::erase(pieces, std::string_view());
   return pieces;
+}
+
+// Tests the first two bytes of `part` at sixteen places at once, which is several times quicker than memmem.
+size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
+  using Block = char __attribute__((vector_size(16)));
+  for (; part.size() >= 2 && from < text.size() && text.size() - from > sizeof(Block); from += sizeof(Block)) {
+    Block first, second;
+    std::memcpy(&first, text.data() + from, sizeof first);
+    std::memcpy(&second, text.data() + from + 1, sizeof second);
+    auto hits = std::bit_cast<std::array<uint64_t, 2>>((first == part[0]) & (second == part[1]));
+    if (!(hits[0] | hits[1])) continue;
+    if (size_t at = text.substr(from, sizeof(Block) + part.size() - 1).find(part); at != text.npos)
+      return from + at;
+  }
+  return text.find(part, from);
 }
 
 std::string_view trim(std::string_view text) {
@@ -130,6 +148,12 @@ int compare_versions(std::string_view a, std::string_view b) {
     if (x != y) return x < y ? -1 : 1;
   }
   return 0;
+}
+
+std::string version_prefix(std::string_view version, size_t count) {
+  auto parts = split(version.substr(0, version.find_first_not_of("0123456789.")), ".");
+  parts.resize(std::min(parts.size(), count));
+  return join({parts.begin(), parts.end()}, ".");
 }
 
 std::string counted(size_t count, std::string_view singular, std::string_view plural) {

@@ -32,6 +32,8 @@ bool add_unique(std::vector<T>& items, U&& value) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 // The same without empty pieces.
 std::vector<std::string_view> words(std::string_view text, std::string_view separators = " \t\r\n");
+// Like find(), and quicker in a long text.
+size_t find_bytes(std::string_view text, std::string_view part, size_t from);
 std::string_view trim(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string lower_case(std::string_view text);
@@ -43,6 +45,8 @@ bool any_glob_matches(std::string_view patterns, std::string_view text);
 
 // Orders digit runs as numbers, so that 3.4.9 comes before 3.4.30 and 2.1 equals 2.1.0.
 int compare_versions(std::string_view a, std::string_view b);
+// The first numbers of a version: two of "2.28.9+cuda13" are "2.28".
+std::string version_prefix(std::string_view version, size_t count);
 
 // "1 library", "1,024 libraries".
 std::string counted(size_t count, std::string_view singular, std::string_view plural = {});

@@ -1,4 +1,4 @@
-"""Times `ldproof diff` on 1,000 and 10,000 torch-sized reports, and `ldproof pid` against collect_env.
+"""Times `ldproof diff` on 1,000 and 10,000 torch-sized reports.
 
 usage: PYTHON diff.py LDPROOF, with a Python that has torch. Needs about 1.2 GB in the temporary folder.
 """
@@ -6,51 +6,14 @@ usage: PYTHON diff.py LDPROOF, with a Python that has torch. Needs about 1.2 GB 
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+from cost import measure
 
 ODD_RANK = 517
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
-    output: str
-
-    def __str__(self) -> str:
-        return f"{self.wall:.3f} s ({self.cpu:.3f} s CPU), {self.megabytes:.0f} MB"
-
-
-def measure(*argv: str, repeats: int = 3) -> Cost:
-    """The run with the least wall time."""
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        with tempfile.TemporaryFile("w+") as output:
-            process = subprocess.Popen(argv, stdout=output, stderr=subprocess.STDOUT)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            wall = time.perf_counter() - start
-            output.seek(0)
-            costs.append(Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read()))
-    return min(costs)
-
-
-def time_pid(ldproof: str, saved: Path) -> None:
-    script = "import sys, torch; print(flush=True); sys.stdin.read()"
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as job:
-        assert job.stdout and job.stdout.readline(), "torch could not be imported"
-        ours = measure(ldproof, "pid", "-o", str(saved), str(job.pid), repeats=7)
-    theirs = measure(sys.executable, "-m", "torch.utils.collect_env")
-    print(f"pid: {ours}\ncollect_env: {theirs}")
-    print(f"ratio: {ours.wall / theirs.wall:.3f} ({ours.cpu / theirs.cpu:.3f} by CPU)")
 
 
 def time_diff(ldproof: str, saved: Path, folder: Path) -> None:
@@ -73,7 +36,8 @@ def main(ldproof: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         saved, folder = Path(scratch, "torch.json"), Path(scratch, "ranks")
         folder.mkdir()
-        time_pid(ldproof, saved)
+        saving = [ldproof, "run", "-o", str(saved), "--", sys.executable, "-c", "import torch"]
+        subprocess.run(saving, check=True, capture_output=True)
         time_diff(ldproof, saved, folder)
 
 

@@ -16,6 +16,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cost import measure
+
 Command = Sequence[object]
 
 
@@ -29,17 +31,12 @@ class Contest:
     target: float
 
 
-def measure(commands: Sequence[Command]) -> float:
+def seconds(commands: Sequence[Command]) -> float:
     start = time.perf_counter()
     for command in commands:
         words = [str(word) for word in command]
         subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
     return time.perf_counter() - start
-
-
-def peak_megabytes(command: Command) -> float:
-    words = ["/usr/bin/time", "-f", "%M", *map(str, command)]
-    return int(subprocess.run(words, capture_output=True, text=True, check=False).stderr.split()[-1]) / 1024
 
 
 def libraries_under(prefix: Path) -> list[Path]:
@@ -95,8 +92,8 @@ def report(ldproof: str, python: str, scratch: Path) -> None:
         job.stdout.readline()
         for contest in contests(ldproof, python, job.pid, scratch):
             # For `run` the peak would be the command's. This call also warms the page cache.
-            peak = f"{peak_megabytes(contest.ours):.0f} MB" if "run" not in contest.ours else "-"
-            times = [(measure([contest.ours]), measure(contest.peer)) for _ in range(contest.rounds)]
+            peak = f"{measure(*map(str, contest.ours), repeats=1).megabytes:.0f} MB" if "run" not in contest.ours else "-"
+            times = [(seconds([contest.ours]), seconds(contest.peer)) for _ in range(contest.rounds)]
             ours, peer = (1000 * statistics.median(column) for column in zip(*times))
             cells = [
                 contest.name,

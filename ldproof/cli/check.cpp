@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/source.h"
 #include "inspect/exports.h"
 #include "inspect/link.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/io.h"
 #include "cli/command.h"
 
 namespace ldproof {

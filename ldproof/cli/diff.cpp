@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "diagnose/codes.h"
 #include "diagnose/drift.h"
+#include "diagnose/odd_ranks.h"
 #include "inspect/cluster.h"
 #include "report/json.h"
 

@@ -1,6 +1,7 @@
 #include "inspect/explain.h"
 
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/source.h"
 #include "diagnose/codes.h"
 #include "diagnose/log_rules.h"
@@ -20,7 +21,7 @@ class ExplainCommand : public Command {
     flags.push_back({"--codes", &lists_codes_, "", "List the finding codes"});
     flags.push_back({"--manual", &prints_manual_, "", "Print every code's page, as Markdown"});
     model_.declare(flags);
-    output_.declare(flags);
+    output_.declare_presentation(flags);
   }
 
   int run() override {

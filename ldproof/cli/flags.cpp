@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/io.h"
 #include "cli/command.h"
 #include "inspect/build_flags.h"
 

@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "diagnose/codes.h"
 
@@ -45,6 +45,8 @@ Strings read_ignore_rules(std::string path) {
   if (path.empty()) path = nearest_config();
   if (path.empty()) return {};
   std::string text = decode_text(read_input(path));
+  // As copied from a web page.
+  for (size_t at = 0; (at = text.find("\u00a0", at)) != text.npos;) text.replace(at, 2, " ");
   Strings rules;
   size_t number = 0;
   for (std::string_view line : split(text, contains(text, "\n") ? "\n" : "\r")) {

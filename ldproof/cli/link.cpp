@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cli/output.h"
-#include "observe/launcher.h"
+#include "observe/command.h"
 
 namespace ldproof {
 namespace {
@@ -15,7 +15,7 @@ class LinkWrapperCommand : public Command {
       : Command("link", "Why does this link fail, or what does it get silently wrong?", true) {}
 
   void declare(Flags& flags) override {
-    output_.declare(flags);
+    output_.declare_presentation(flags);
     flags.push_back({"--no-dwarf", &no_dwarf_, "",
                      "Leave debug information unread: quicker, and blind to odr-violation"});
   }

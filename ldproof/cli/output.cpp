@@ -5,11 +5,13 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/ignore.h"
 #include "components/gpu_code.h"
 #include "diagnose/codes.h"
 #include "diagnose/drift.h"
 #include "diagnose/gpu_fit.h"
+#include "diagnose/required_versions.h"
 #include "inspect/probe.h"
 #include "render/documents.h"
 #include "render/text.h"

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/output.h"
 #include "report/json.h"
 

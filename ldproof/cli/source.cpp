@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "inspect/pid.h"
 #include "inspect/run.h"
 #include "report/json.h"

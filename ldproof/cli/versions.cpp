@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/source.h"
 #include "diagnose/layers.h"
 #include "inspect/installed.h"

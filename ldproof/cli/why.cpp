@@ -28,6 +28,8 @@ class WhyCommand : public Command {
     detail.bindings = !LibraryName(name_).is_library;
     Report report = source_.read(*this, lasting(source_.model.machine()), detail);
 
+    output_.complete(report);
+
     Page page(describe_terminal(STDOUT_FILENO));
     Strings answers;
     bool knows_symbols = false;

@@ -20,7 +20,6 @@ std::string by_size(uint64_t code) { return code < 10000 ? thousands(code) : ten
 std::string cublas_code(uint64_t code) { return code < 100000 ? thousands(code) : ten_thousands(code); }
 std::string low_bytes(uint64_t code) { return three_parts(code >> 16, code >> 8 & 255, code & 255); }
 std::string python_code(uint64_t code) { return low_bytes((code & 0xffffffff) >> 8); }
-std::string torch_code(uint64_t code) { return low_bytes(code >> 40); }
 
 using enum VersionSource::Kind;
 constexpr VersionSource kName = {kFileName};
@@ -30,7 +29,7 @@ constexpr unsigned kCudaLibrary = kHeadline | kNeedsNoOlderMinor;
 // The first row that fits a file wins, and within it the first source that answers.
 // clang-format off
 constexpr ComponentRule kCatalogue[] = {
-  {"torch", "libtorch_cpu.so", "torch pytorch libtorch", kHeadline, {{kReturned, "aoti_torch_abi_version", torch_code}}, "", "torch"},
+  {"torch", "libtorch_cpu.so", "torch pytorch libtorch", kHeadline, {{kReturned, "aoti_torch_abi_version", decode_torch_version}}, "", "torch"},
   {"torch", "libtorch_cuda.so libtorch_hip.so", "torch pytorch libtorch", kHeadline, {}, "", "torch"},
   {"torch", "libtorch.so libtorch_python.so libc10.so libc10_cuda.so libc10_hip.so", "torch pytorch libtorch", 0, {}, "", "torch"},
   {"nccl", "libnccl.so* libnccl-????????.so*", "nccl libnccl* nvidia-nccl*", kCudaLibrary,
@@ -95,6 +94,7 @@ const ComponentRule* rule_for_name(std::string_view soname) {
 }
 
 std::string decode_nccl_version(uint64_t code) { return by_size(code); }
+std::string decode_torch_version(uint64_t code) { return low_bytes(code >> 40); }
 std::string decode_cudnn_version(uint64_t code) { return by_size(code); }
 
 std::string decode_cuda_version(uint64_t code) {

@@ -59,5 +59,7 @@ std::string decode_nccl_version(uint64_t code);
 std::string decode_cuda_version(uint64_t code);
 // 91900 is 9.19.0; up to 8 the form is 8907.
 std::string decode_cudnn_version(uint64_t code);
+// The three highest bytes.
+std::string decode_torch_version(uint64_t code);
 
 }  // namespace ldproof

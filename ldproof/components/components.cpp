@@ -122,6 +122,8 @@ const std::optional<Component>& Components::identify(std::string_view path) cons
     for (const VersionSource& source : known->sources) {
       try {
         Component found = read_version(*system_.elf(path), status.realpath, source);
+        // libcuda.so.1.1, as on Jetson, is no driver's release.
+        if ((known->traits & kDriver) && compare_versions(found.version, "100") < 0) continue;
         if (!found.version.empty()) return Component{name, found.version, found.evidence};
       } catch (const Malformed&) {
         continue;

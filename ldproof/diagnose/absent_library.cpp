@@ -220,15 +220,23 @@ bool add_cpu_build_evidence(const Absence& a, Diagnosis& diagnosis) {
   return true;
 }
 
+// A short name must be a whole word: tzdata has nothing to do with libz.
+bool is_named_after(const std::string& package, const std::string& library) {
+  std::string stem = lower_case(LibraryName(library).stem),
+              name = stem.substr(stem.starts_with("lib") ? 3 : 0);
+  auto parts = words(package, "-");
+  return name.size() >= 4 ? contains(package, name) : has(parts, name) || has(parts, stem);
+}
+
 // Returns whether the requester's own package says what is wrong.
 bool add_requirement_evidence(const Absence& a, Diagnosis& diagnosis) {
   const Package* owner = a.c.package_of(a.requester);
   if (!owner || a.is_probe) return false;
   Strings absent;
-  std::string stem = lower_case(LibraryName(a.failure.name).stem);
+
   for (const Requirement& requirement : a.c.machine.packages.requirements(*owner))
     if (!requirement.only_for_extra && !a.c.machine.packages.installed_beside(*owner, requirement.name) &&
-        contains(requirement.name, stem.substr(stem.starts_with("lib") ? 3 : 0)))
+        is_named_after(requirement.name, a.failure.name))
       absent.push_back(requirement.text);
   if (!absent.empty() && !a.c.situation.requirements_pending) {
     diagnosis.finding.evidence.push_back(

@@ -24,8 +24,15 @@ Diagnosis& Case::add(const char* code, Severity severity, std::string message, s
 std::vector<ObjectId> Case::judged_objects() const {
   std::vector<ObjectId> judged;
   for (ObjectId id = 0; id < std::ssize(process.objects()); ++id)
-    if (process[id].elf && process[id].load >= situation.first_judged_load) judged.push_back(id);
+    if (process[id].elf && is_judged(id)) judged.push_back(id);
   return judged;
+}
+
+std::vector<ObjectId> Case::present_objects() const {
+  std::vector<ObjectId> present = process.load_order();
+  std::erase_if(present,
+                [&](ObjectId id) { return !process[id].elf || process[id].state != Object::kLoaded; });
+  return present;
 }
 
 Severity Case::severity_of(const Load& load, const Failure& failure) const {

@@ -18,6 +18,9 @@ struct Case {
   Diagnosis& add(const char* code, Severity severity, std::string message, std::string culprit);
   // The objects that this situation answers for: not its stage, and those of failed loads too.
   std::vector<ObjectId> judged_objects() const;
+  bool is_judged(ObjectId id) const { return process[id].load >= situation.first_judged_load; }
+  // Those that are loaded at the end and can be read, in load order.
+  std::vector<ObjectId> present_objects() const;
   // How bad a failure is, given what became of the program.
   Severity severity_of(const Load& load, const Failure& failure) const;
 

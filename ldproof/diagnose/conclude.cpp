@@ -58,19 +58,22 @@ Situation replay(const Situation& before, const Change& change, Depth depth) {
   Launch launch = before.process->launch();
   for (const auto& [name, value] : change.env)
     value ? void(launch.environment[name] = *value) : void(launch.environment.erase(name));
-  launch.substitutes = change.substitutes;
+  for (const auto& [file, substitute] : change.substitutes) launch.substitutes[file] = substitute;
   launch.added_run_paths = change.added_run_paths;
-  std::vector<OpenCall> calls;
-  for (size_t i = 1; i < before.process->loads().size(); ++i)
-    calls.push_back(before.process->loads()[i].call);
+  std::vector<const Load*> calls;
+  for (size_t i = 1; i < before.process->loads().size(); ++i) calls.push_back(&before.process->loads()[i]);
   auto position = [&](const std::string& name) {
-    return std::find_if(calls.begin(), calls.end(), [&](const OpenCall& call) { return call.name == name; });
+    return std::find_if(calls.begin(), calls.end(),
+                        [&](const Load* load) { return load->call.name == name; });
   };
   if (auto first = position(change.load_first), second = position(change.load_second);
       first != calls.end() && second < first)
     std::rotate(second, first, first + 1);
   auto process = std::make_shared<Process>(before.process->system(), launch, depth);
-  for (const OpenCall& call : calls) process->open(call);
+  for (const Load* load : calls) {
+    process->open(load->call);
+    for (ObjectId id : load->then_unloaded) process->unload((*before.process)[id].requested_as);
+  }
   process->settle();
   Situation after = before;
   after.process = process;
@@ -93,6 +96,9 @@ class Verifier {
     for (const Situation* situation : situations) {
       Situation changed = replay(*situation, *remedy.change, depth());
       for (const Diagnosis& left : examine(machine_, changed, options_)) {
+        if (std::any_of(group.begin(), group.end(),
+                        [&](const Diagnosis* member) { return is_still_absent(*member, left); }))
+          return std::nullopt;
         if (!is_serious(left)) continue;
         bool is_intended = left.finding.code == "library-shadowed" &&
                            left.finding.severity == Severity::kWarning &&
@@ -119,6 +125,13 @@ class Verifier {
     return a.finding.message == b.finding.message ||
            std::any_of(a.causes.begin(), a.causes.end(),
                        [&](const std::string& cause) { return has(b.causes, cause); });
+  }
+
+  // The model alone cannot see a program give up after a failed dlopen, so there that fault comes back as a
+  // note.
+  static bool is_still_absent(const Diagnosis& before, const Diagnosis& after) {
+    return after.finding.code == "library-missing" && after.finding.culprit == before.finding.culprit &&
+           !after.causes.empty() && has(before.causes, after.causes[0]);
   }
 
   bool was_there_before(const Situation& situation, const Diagnosis& diagnosis) {
@@ -149,6 +162,14 @@ class Verifier {
   const DiagnosisOptions& options_;
   std::map<const Situation*, Diagnoses> baselines_;
 };
+
+// A command names paths of the image, so pasted as it stands it would change this machine's files.
+void confine_to_root(Fix& fix, const std::string& root) {
+  std::string_view line = fix.command;
+  if (root.empty() || line.empty() || line.starts_with("export ") || line.starts_with("unset ")) return;
+  if (line.starts_with("sudo ")) line.remove_prefix(5);
+  fix.command = shell_line({"chroot", root, "sh", "-c", std::string(line)});
+}
 
 Finding merge(const Group& group, Verifier& verifier) {
   constexpr size_t kMostOthers = 6;
@@ -193,6 +214,8 @@ std::vector<Finding> conclude(const Machine& machine, Diagnoses diagnoses, const
     return !is_serious(d) && d.finding.code == "library-shadowed" && at_fault.contains(d.finding.culprit);
   });
   for (const Group& group : group_by_cause(diagnoses)) findings.push_back(merge(group, verifier));
+  for (Finding& finding : findings)
+    for (Fix& fix : finding.fixes) confine_to_root(fix, machine.files.root());
   sort_findings(findings);
   return findings;
 }

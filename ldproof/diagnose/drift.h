@@ -1,4 +1,4 @@
-// Comparisons: with a baseline, with --require, and among the ranks of a job.
+// How one stack differs from another, such as a baseline.
 #pragma once
 
 #include "report/stack.h"
@@ -7,18 +7,6 @@ namespace ldproof {
 
 // Adds the findings and one group to `report`. `found` is its stack, or that of the report compared.
 void judge_drift(const Stack& baseline, const Stack& found, const MemberReport& member, Report& report);
-
-// Throws InputError unless the text is like "nccl", "nccl>=2.22" or "torch>=2.5,<3".
-void validate_requirement(const std::string& text);
-std::optional<Finding> judge_requirement(const Report& report, const std::string& text);
-
-// Ranks with one stack.
-struct Cohort {
-  Stack stack;
-  std::vector<MemberReport> members;
-};
-// Adds the findings, the groups and the summary. On a tie the earlier cohort counts as the majority.
-void judge_ranks(const std::vector<Cohort>& cohorts, Report& report);
 
 // The changes that stem from one search path entry, one package or one changed library, together.
 std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<LibraryChange>& changes);

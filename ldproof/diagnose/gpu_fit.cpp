@@ -69,8 +69,6 @@ std::optional<Finding> judge_object(const ObjectReport& object, const std::strin
   return finding;
 }
 
-std::string branch_of(const std::string& version) { return version.substr(0, version.find('.')); }
-
 // The driver's libraries and its kernel module must be of one release, except for a newer libcuda from the
 // forward-compatibility package.
 std::optional<Finding> judge_driver_library(const DriverLibraryReport& library, bool is_libcuda,
@@ -82,7 +80,8 @@ std::optional<Finding> judge_driver_library(const DriverLibraryReport& library, 
   finding.evidence = {fmt::format("library        {}  ({})", library.path, library.found_by),
                       fmt::format("kernel module  {}  ({})", kernel.version, kernel.evidence)};
   bool is_system_copy = library.found_by == "cache" || library.found_by == "default";
-  if (is_libcuda && compare_versions(branch_of(library.version), branch_of(kernel.version)) > 0 &&
+  if (is_libcuda &&
+      compare_versions(version_prefix(library.version, 1), version_prefix(kernel.version, 1)) > 0 &&
       (contains(library.path, "compat") || !is_system_copy)) {
     finding.severity = Severity::kNote;
     finding.message += ": that is forward compatibility, which works on data-centre GPUs";
@@ -113,8 +112,9 @@ std::optional<Finding> judge_runtimes(const ProcessReport& process, const std::s
       if (!supported.empty())
         finding->evidence.push_back(fmt::format("driver {} supports up to CUDA {}", driver, supported));
       finding->fixes = {
-          {fmt::format("upgrade the driver to {} or later{}", oldest,
-                       supported.empty() ? "" : ", or install a build for CUDA " + branch_of(supported))},
+          {fmt::format(
+              "upgrade the driver to {} or later{}", oldest,
+              supported.empty() ? "" : ", or install a build for CUDA " + version_prefix(supported, 1))},
           {"on a data-centre GPU, install NVIDIA's cuda-compat package for this toolkit and put its "
            "folder on LD_LIBRARY_PATH"}};
     }

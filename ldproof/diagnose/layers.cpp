@@ -11,16 +11,10 @@
 namespace ldproof {
 namespace {
 
-std::string first_parts(const std::string& version, size_t count) {
-  auto parts = split(std::string_view(version).substr(0, version.find_first_not_of("0123456789.")), ".");
-  parts.resize(std::min(parts.size(), count));
-  return join({parts.begin(), parts.end()}, ".");
-}
-
 // As far as both are stated: 13.0 agrees with 13.0.96, and 2.28.9 with 2.28.9.1.
 bool versions_agree(const std::string& a, const std::string& b) {
-  size_t count = std::min(split(first_parts(a, 3), ".").size(), split(first_parts(b, 3), ".").size());
-  return compare_versions(first_parts(a, count), first_parts(b, count)) == 0;
+  size_t count = std::min(split(version_prefix(a, 3), ".").size(), split(version_prefix(b, 3), ".").size());
+  return compare_versions(version_prefix(a, count), version_prefix(b, count)) == 0;
 }
 
 bool is_tabled(const ObjectReport& object) {
@@ -87,13 +81,13 @@ using Ruling = std::pair<const char*, std::string>;
 Ruling weigh_build(const LayerReport& built, const std::string& loaded) {
   if (!any_glob_matches("nccl cudart cudnn nvjitlink", built.component))
     return {"unknown", "no rule is known for this library"};
-  if (first_parts(built.version, 1) != first_parts(loaded, 1))
+  if (version_prefix(built.version, 1) != version_prefix(loaded, 1))
     return {"harmful", "another major release is loaded"};
   if (compare_versions(loaded, built.version) > 0)
     return {"harmless", built.component == "nccl"
                             ? "a newer NCCL of one major release keeps the host API"
                             : "a newer release of one major version serves older programs"};
-  if (built.component == "cudnn" && first_parts(built.version, 2) == first_parts(loaded, 2))
+  if (built.component == "cudnn" && version_prefix(built.version, 2) == version_prefix(loaded, 2))
     return {"harmless", "only the patch level differs"};
   return {"harmful", "the loaded release is older, and may lack what the code was compiled to use"};
 }
@@ -170,7 +164,7 @@ void judge_layers(std::vector<LayerReport>& layers) {
     Ruling ruling = {"", ""};
     if (version.empty() || !is_digit(version[0])) continue;
     if (row.layer == "user-mode driver" && !kernel.empty() && version != kernel) {
-      bool is_newer_branch = compare_versions(first_parts(version, 1), first_parts(kernel, 1)) > 0;
+      bool is_newer_branch = compare_versions(version_prefix(version, 1), version_prefix(kernel, 1)) > 0;
       ruling = is_newer_branch
                    ? Ruling{"unknown", "a newer libcuda works only from the forward-compatibility package"}
                    : Ruling{"harmful", "the library and the kernel module must be of one release"};
@@ -197,45 +191,6 @@ void judge_layers(std::vector<LayerReport>& layers) {
   };
   std::stable_sort(layers.begin(), layers.end(),
                    [&](const auto& a, const auto& b) { return place(a) < place(b); });
-}
-
-std::vector<LayerReport> layers_in_log(std::string_view text, const std::string& name) {
-  std::vector<LayerReport> rows;
-  size_t number = 0;
-  auto add = [&](const char* component, const char* layer, const std::string& version) {
-    if (!version.empty() && std::none_of(rows.begin(), rows.end(), [&](const auto& r) {
-          return r.component == component && r.version == version;
-        }))
-      rows.push_back({component, layer, "loaded", version, fmt::format("{}, line {}", name, number)});
-  };
-  for (std::string_view line : split(text, "\n")) {
-    ++number;
-    auto after = [&](std::string_view marker, size_t from = 0) {
-      size_t at = line.find(marker, from);
-      std::string_view rest = at == line.npos ? "" : line.substr(at + marker.size());
-      return std::string(rest.substr(0, rest.find_first_not_of("0123456789.")));
-    };
-    // torch's errors quote the version that it was compiled with, in the same words but without the toolkit.
-    if (std::string version = after("NCCL version ");
-        contains(line, version + "+cuda") || contains(line, version + " compiled with CUDA"))
-      add("nccl", "log line", version);
-    for (const char* marker : {"RCCL version ", "RCCL version : "}) add("rccl", "log line", after(marker));
-    add("cuda-driver", "log line: highest CUDA",
-        decode_cuda_version(parse_number(after("cudaDriverVersion ")).value_or(0)));
-    for (size_t at = line.find("Mismatched NCCL version"); at != line.npos;
-         at = line.find(" version ", at + 1))
-      add("nccl", "log line", decode_nccl_version(parse_number(after(" version ", at)).value_or(0)));
-  }
-  if (std::count_if(rows.begin(), rows.end(),
-                    [](const LayerReport& row) { return row.component == "nccl"; }) > 1)
-    for (LayerReport& row : rows)
-      if (row.component == "nccl")
-        row.verdict = "harmful",
-        row.remark = "the log shows several releases, and all ranks of a job need the same";
-  if (rows.empty())
-    rows.push_back({"nccl", "log line", "loaded", "", name, "unknown",
-                    "NCCL prints its version under NCCL_DEBUG=VERSION"});
-  return rows;
 }
 
 }  // namespace ldproof

@@ -108,10 +108,7 @@ void look_for_near_miss(const Link& link, const std::vector<Offer>& offers, Reas
 bool needs_file(const ElfFile* library, const ElfFile* other) {
   return library && other &&
          std::any_of(library->dynamic().dependencies.begin(), library->dynamic().dependencies.end(),
-                     [&](const Dependency& need) {
-                       return need.name ==
-                              (other->soname().empty() ? base_name(other->name()) : other->soname());
-                     });
+                     [&](const Dependency& need) { return need.name == other->needed_name(); });
 }
 
 // An exact definition elsewhere outweighs a mere overload. Against the other near misses only a dependency

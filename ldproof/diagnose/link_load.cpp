@@ -10,9 +10,7 @@ namespace {
 
 const Input* linked_as(const Link& link, std::string_view name) {
   for (const Input& input : link.inputs())
-    if (input.shared &&
-        (input.shared->soname().empty() ? base_name(input.path) : input.shared->soname()) == name)
-      return &input;
+    if (input.shared && input.shared->needed_name() == name) return &input;
   return nullptr;
 }
 

@@ -97,13 +97,9 @@ void check_archive(LinkCase& subject, const Input& archive) {
        .fixes = {keeping_fix(subject, archive)}});
 }
 
-std::string needed_name(const Input& library) {
-  return library.shared->soname().empty() ? base_name(library.path) : std::string(library.shared->soname());
-}
-
 // Directly, or as a dependency of a library that was kept.
 bool is_loaded_anyway(const LinkCase& subject, const Input& library) {
-  auto lists_it = [&, name = needed_name(library)](const ElfFile* file) {
+  auto lists_it = [&, name = std::string(library.shared->needed_name())](const ElfFile* file) {
     return file && std::any_of(file->dynamic().dependencies.begin(), file->dynamic().dependencies.end(),
                                [&](const Dependency& need) { return base_name(need.name) == name; });
   };

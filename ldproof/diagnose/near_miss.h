@@ -19,7 +19,6 @@ class WantedSymbol {
  public:
   explicit WantedSymbol(std::string_view mangled);
 
-  const std::string& mangled() const { return mangled_; }
   const std::string& readable() const { return readable_; }
   // Cheap for the many names that are unrelated.
   Resemblance compare(std::string_view other) const;

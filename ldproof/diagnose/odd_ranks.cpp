@@ -5,6 +5,7 @@
 #include <set>
 
 #include "diagnose/drift.h"
+#include "diagnose/odd_ranks.h"
 
 namespace ldproof {
 namespace {

@@ -11,19 +11,19 @@ class CopyFinder {
   CopyFinder(const Case& c, ObjectId requester, const Need& need)
       : c_(c), requester_(requester), need_(need) {}
 
-  void add(const std::string& path, std::string place, bool is_cancelled = false) {
+  void add(const std::string& path, std::string place) {
     std::string file = c_.absolute(path);
     auto is_same = [&](const LosingCopy& copy) { return c_.is_same_build(copy.path, file); };
     if (c_.is_same_build(file, c_.process[need_.object].lookup_path) || !could_serve(c_, file) ||
         std::any_of(found.begin(), found.end(), is_same))
       return;
-    found.push_back({requester_, &need_, c_.machine.files.real_entry(file), std::move(place), is_cancelled});
+    found.push_back({requester_, &need_, c_.machine.files.real_entry(file), std::move(place)});
   }
 
   void add_trail(const Trail& trail, std::string_view remark = "") {
     for (const Candidate& candidate : trail)
       if (candidate.verdict == Verdict::kChosen)
-        add(candidate.path, c_.describe_rule(candidate) + std::string(remark), !remark.empty());
+        add(candidate.path, c_.describe_rule(candidate) + std::string(remark));
   }
 
   // Run paths that look as if they applied, and do not.

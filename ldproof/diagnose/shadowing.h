@@ -9,8 +9,7 @@ struct LosingCopy {
   ObjectId requester = kNoObject;
   const Need* need = nullptr;  // its `object` is the winner
   std::string path;
-  std::string place;          // "the RUNPATH of `app`"
-  bool is_cancelled = false;  // on a run path that the loader does not consult
+  std::string place;  // "the RUNPATH of `app`"
 };
 
 // For each dependency of an object, direct or not: the other builds that it could have had, the most

@@ -9,7 +9,7 @@ namespace ldproof {
 namespace {
 
 // What a library's names have in common: "c10" for c10::Device::str, "nccl" for ncclSend, "png" for png_read.
-std::string family_of(std::string_view symbol) {
+std::string symbol_prefix(std::string_view symbol) {
   if (is_mangled(symbol)) {
     size_t digits = symbol.find_first_of("123456789"), name = symbol.find_first_not_of("0123456789", digits);
     if (name == symbol.npos || !contains(symbol.substr(0, digits), "N") ||
@@ -32,7 +32,7 @@ bool is_plausible_system_source(std::string_view library, const std::string& sym
   const ComponentRule* rule = rule_for_name(library);
   if ((rule && rule->name != "glibc") || any_glob_matches("libm libz libdl librt libpthread libutil", stem))
     return true;
-  return stem.size() >= 6 && lower_case(family_of(symbol)).starts_with(lower_case(stem.substr(3)));
+  return stem.size() >= 6 && lower_case(symbol_prefix(symbol)).starts_with(lower_case(stem.substr(3)));
 }
 
 }  // namespace
@@ -127,12 +127,12 @@ std::optional<SymbolCause> SymbolInquiry::find_unlinked(const Failure& failure) 
 
 SymbolCause SymbolInquiry::guess_provider(const Failure& failure) const {
   if (failure.provider != kNoObject) return {.provider = failure.provider, .provider_is_certain = true};
-  std::string family = family_of(failure.name);
+  std::string family = symbol_prefix(failure.name);
   size_t most = 0;
   SymbolCause cause{.provider = suspects_.size() == 1 ? suspects_[0] : kNoObject};
   for (ObjectId id : family.empty() ? std::vector<ObjectId>() : suspects_) {
     size_t kin = std::count_if(exports_of(id).begin(), exports_of(id).end(), [&](const Symbol& symbol) {
-      return contains(symbol.name, family) && family_of(symbol.name) == family;
+      return contains(symbol.name, family) && symbol_prefix(symbol.name) == family;
     });
     if (kin > most) most = kin, cause = {.provider = id, .provider_is_certain = true};
   }

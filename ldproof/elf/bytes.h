@@ -21,21 +21,25 @@ class Bytes {
   size_t size() const { return data_.size(); }
   bool empty() const { return data_.empty(); }
   std::string_view view() const { return data_; }
-  std::string_view file() const { return file_; }
   // Subtracts instead of adding, because `at + length` can wrap.
   bool holds(uint64_t at, uint64_t length) const { return at <= size() && length <= size() - at; }
 
-  uint8_t u8(uint64_t at) const { return read<uint8_t>(at); }
-  uint16_t u16(uint64_t at) const {
+  [[gnu::always_inline]] uint8_t u8(uint64_t at) const { return read<uint8_t>(at); }
+  [[gnu::always_inline]] uint16_t u16(uint64_t at) const {
     return swap_ ? __builtin_bswap16(read<uint16_t>(at)) : read<uint16_t>(at);
   }
-  uint32_t u32(uint64_t at) const {
+  [[gnu::always_inline]] uint32_t u32(uint64_t at) const {
     return swap_ ? __builtin_bswap32(read<uint32_t>(at)) : read<uint32_t>(at);
   }
-  uint64_t u64(uint64_t at) const {
+  [[gnu::always_inline]] uint64_t u64(uint64_t at) const {
     return swap_ ? __builtin_bswap64(read<uint64_t>(at)) : read<uint64_t>(at);
   }
-  uint64_t word(uint64_t at, bool is64) const { return is64 ? u64(at) : u32(at); }
+  [[gnu::always_inline]] uint64_t word(uint64_t at, bool is64) const { return is64 ? u64(at) : u32(at); }
+
+  // Any offset will do: a prefetch never faults. Unless inlined, gcc drops the call as having no effect.
+  [[gnu::always_inline]] void prefetch(uint64_t at) const {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data_.data()) + at));
+  }
 
   Bytes slice(uint64_t at, uint64_t length, const char* what) const {
     if (!holds(at, length)) past_the_end(what, at);
@@ -59,7 +63,7 @@ class Bytes {
 
  private:
   template <class T>
-  T read(uint64_t at) const {
+  [[gnu::always_inline]] T read(uint64_t at) const {
     if (!holds(at, sizeof(T))) [[unlikely]]
       past_the_end("a field", at);
     T value;

@@ -69,6 +69,10 @@ class ElfFile {
   const Segment* segment(uint32_t type) const;
   const Dynamic& dynamic() const { return dynamic_; }
   std::string_view soname() const { return dynamic_.soname; }
+  // The name under which a link against this library records it.
+  std::string_view needed_name() const {
+    return soname().empty() ? std::string_view(name_).substr(name_.rfind('/') + 1) : soname();
+  }
   std::string_view interpreter() const { return interpreter_; }
   // False for a library, even one such as libc that can also be run.
   bool is_program() const;

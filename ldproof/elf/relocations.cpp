@@ -5,8 +5,6 @@
 namespace ldproof {
 namespace {
 
-constexpr uint64_t kRelrSizeTag = 35, kRelrTag = 36;
-
 // The relocation types that change how a symbol is looked up; 0 fills unused places.
 struct RelocationTypes {
   uint16_t machine;
@@ -105,6 +103,7 @@ Relocations read_relocations(const ElfFile& file) {
   Bytes symbols = file.table(DT_SYMTAB, "the symbol table");
   size_t most_symbols = symbols.size() / (file.is64() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
   Relocations result;
+  result.references.reserve(sized_table(file, DT_JMPREL, DT_PLTRELSZ).size() / sizeof(Elf64_Rela) * 2);
   std::vector<uint8_t> kinds_seen;
   for_each_relocation(file, false, [&](uint32_t symbol, uint32_t type) {
     Reference::Kind kind = classify(types, type);

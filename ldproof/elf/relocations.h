@@ -8,6 +8,9 @@ namespace ldproof {
 
 class ElfFile;
 
+// DT_RELRSZ and DT_RELR, which an older <elf.h> lacks.
+constexpr uint64_t kRelrSizeTag = 35, kRelrTag = 36;
+
 // One lookup. Many relocations may share it.
 struct Reference {
   enum Kind : uint8_t {

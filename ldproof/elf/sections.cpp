@@ -23,7 +23,6 @@ std::vector<Section> read_sections(const ElfFile& file) {
   for (size_t at = 0; at < count * entry; at += entry) {
     Section section{.type = table.u32(at + 4),
                     .flags = table.word(at + 8, is64),
-                    .address = table.word(at + 8 + word, is64),
                     .size = table.word(at + 8 + 3 * word, is64),
                     .link = table.u32(at + 8 + 4 * word),
                     .info = table.u32(at + 12 + 4 * word)};

@@ -11,7 +11,6 @@ struct Section {
   std::string_view name;
   uint32_t type = SHT_NULL;
   uint64_t flags = 0;
-  uint64_t address = 0;
   uint64_t size = 0;
   uint32_t link = 0;
   uint32_t info = 0;

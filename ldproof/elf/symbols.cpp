@@ -121,9 +121,18 @@ uint32_t DynamicSymbols::count() const {
     while (last && !(chains_.u32(4 * uint64_t{last - first_hashed_}) & 1)) ++last;
     if (last) total = last + 1;
   }
-  if (total > table_.size() / (is64_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)))
+  if (total > table_.size() / entry_size())
     table_.fail("the hash table counts more symbols than the file holds");
   return total;
+}
+
+void DynamicSymbols::prefetch_targets(uint32_t index) const {
+  uint64_t link = 4 * uint64_t{index - first_hashed_};
+  if (gnu_ && bucket_count_ && index >= first_hashed_ && chains_.holds(link, 4)) {
+    buckets_.prefetch(4 * uint64_t{chains_.u32(link) % bucket_count_});
+  } else if (table_.holds(entry_size() * index, 4)) {
+    strings_.prefetch(table_.u32(entry_size() * index));
+  }
 }
 
 std::optional<uint32_t> DynamicSymbols::stored_hash(uint32_t index) const {

@@ -30,8 +30,8 @@ struct Symbol {
 };
 
 // Entry `index` of any symbol table.
-inline Symbol read_symbol(const Bytes& table, const Bytes& strings, uint64_t index, bool is64,
-                          bool with_name = true) {
+[[gnu::always_inline]] inline Symbol read_symbol(const Bytes& table, const Bytes& strings, uint64_t index,
+                                                 bool is64, bool with_name = true) {
   uint64_t at = index * (is64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)), info = at + (is64 ? 4 : 12);
   return {.name = with_name ? strings.string(table.u32(at)) : std::string_view(),
           .value = is64 ? table.u64(at + 8) : table.u32(at + 4),
@@ -86,7 +86,16 @@ class DynamicSymbols {
     return table_.u8(is64_ ? 24 * uint64_t{index} + 4 : 16 * uint64_t{index} + 12) >> 4;
   }
   // Names lie scattered, so reading one costs a cache miss.
-  Symbol without_name(uint32_t index) const { return read_symbol(table_, strings_, index, is64_, false); }
+  [[gnu::always_inline]] Symbol without_name(uint32_t index) const { return read_symbol(table_, strings_, index, is64_, false); }
+  // Relocations visit the tables in no order, so a run of lookups mostly waits for memory. These start the
+  // fetches early: first a symbol's entries, then what those point to.
+  [[gnu::always_inline]] void prefetch_entries(uint32_t index) const {
+    table_.prefetch(entry_size() * index);
+    table_.prefetch(entry_size() * index + entry_size() - 1);
+    chains_.prefetch(4 * uint64_t{index - first_hashed_});
+    version_indexes_.prefetch(2 * uint64_t{index});
+  }
+  void prefetch_targets(uint32_t index) const;
   // A definition's hash, recovered from the GNU hash table without its name.
   std::optional<uint32_t> stored_hash(uint32_t index) const;
   // False only if no definition has this hash.
@@ -138,6 +147,7 @@ class DynamicSymbols {
   std::string_view newest_version(std::string_view prefix) const;
 
  private:
+  uint64_t entry_size() const { return is64_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym); }
   void read_gnu_hash(const Bytes& table);
   void read_sysv_hash(const Bytes& table);
   void read_version_definitions(const Bytes& table);

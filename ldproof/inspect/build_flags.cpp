@@ -5,39 +5,20 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "diagnose/near_miss.h"
+#include "inspect/import_path.h"
 #include "packages/python_layout.h"
 
 namespace ldproof {
 namespace {
 
-// Where `import torch` would look, in order.
-Strings torch_search_folders(const System& system, const std::string& place, const Environment& environment) {
-  const FileSystem& files = system.files;
-  if (files.is_folder(place)) return site_folders(files, files.realpath(place));
-  std::string python = place.empty() ? "" : system.find_program(place, environment);
-  for (const char* name : {"python3", "python"})
-    if (place.empty() && python.empty()) python = system.find_program(name, environment);
-  if (python.empty() || !files.is_file(python))
-    throw InputError(place.empty() ? "there is no Python on PATH; name one with --python"
-                                   : fmt::format("`{}`: no such interpreter or folder", place));
-  auto listed = words(variable(environment, "PYTHONPATH"), ":");
-  Strings folders(listed.begin(), listed.end());
-  std::string prefix = environment_prefix_of(files, dir_name(files.real_entry(python)));
-  std::optional<std::string> settings = files.read(join_path(prefix, "pyvenv.cfg"));
-  if (std::string_view home = variable(environment, "HOME"); !home.empty() && (prefix.empty() || !settings))
-    folders.push_back(fmt::format("{}/.local/lib/{}/site-packages", home, base_name(files.realpath(python))));
-  for (const std::string& site : site_folders_of_interpreter(files, python)) folders.push_back(site);
-  if (!prefix.empty() && settings && contains(*settings, "include-system-site-packages = true"))
-    for (const std::string& site : site_folders_of_interpreter(files, files.realpath(python)))
-      folders.push_back(site);
-  return folders;
-}
-
 std::string find_torch(const System& system, const std::string& place, const Environment& environment) {
   auto is_torch = [&](const std::string& folder) { return system.files.is_file(folder + "/lib/libc10.so"); };
   if (!place.empty() && is_torch(place) && system.files.is_folder(place + "/include/ATen"))
     return system.files.realpath(place);
-  Strings folders = torch_search_folders(system, place, environment);
+  Strings folders = import_path(system, place, environment);
+  if (folders.empty() && !system.files.is_folder(place))
+    throw InputError(place.empty() ? "there is no Python on PATH; name one with --python"
+                                   : fmt::format("`{}`: no such interpreter or folder", place));
   for (const std::string& folder : folders)
     if (is_torch(folder + "/torch")) return system.files.realpath(folder + "/torch");
   throw InputError(

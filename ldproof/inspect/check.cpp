@@ -26,6 +26,8 @@ class Examination {
   // Programs and modules come first, and with them all that they load. A library that is left over is then
   // judged by itself, those first that no other left-over library needs.
   void run(Report& report) {
+    std::optional<SideThread> ahead;
+    if (results_.size() == 1 && request_.depth == Depth::kSymbols) ahead.emplace([&] { read_ahead(); });
     std::vector<size_t> waiting, round;
     for (size_t i = 0; i < results_.size(); ++i)
       (targets_.files[i].is_named || targets_.files[i].kind != Target::kLibrary ? round : waiting)
@@ -64,6 +66,17 @@ class Examination {
 
   DiagnosisOptions options() const {
     return {request_.depth == Depth::kFiles, request_.detail.hashes == Detail::kHashAll};
+  }
+
+  // What a lone target will need, while the first core is still searching for its libraries.
+  void read_ahead() const noexcept {
+    const std::string& path = targets_.files[0].path;
+    try {
+      machine_.system.elf(path)->relocations();
+      machine_.packages.environment_claims(path);
+    } catch (const std::exception&) {
+      // Whoever needs the answer meets the same error.
+    }
   }
 
   std::vector<size_t> take_outermost(std::vector<size_t>& waiting) const {

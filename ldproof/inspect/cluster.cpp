@@ -7,8 +7,9 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/path.h"
-#include "diagnose/drift.h"
+#include "diagnose/odd_ranks.h"
 #include "report/json.h"
 #include "system/file_system.h"
 

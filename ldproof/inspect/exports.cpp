@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "elf/demangle.h"
 #include "linker/link.h"
 

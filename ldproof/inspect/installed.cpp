@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "components/constants.h"
+#include "inspect/import_path.h"
 #include "packages/python_layout.h"
 
 namespace ldproof {
@@ -181,16 +182,9 @@ void add_installed_layers(const Machine& machine, const Environment& environment
 
 std::string installed_torch(const Machine& machine, const Environment& environment,
                             const std::string& python) {
-  const FileSystem& files = machine.files;
-  std::string interpreter = files.is_folder(python) ? interpreter_for(files, python) : python;
-  for (const std::string& name : {interpreter, std::string("python"), std::string("python3")}) {
-    std::string path = name.empty() ? "" : machine.system.find_program(name, environment);
-    if (path.empty()) continue;
-    for (const std::string& site : site_folders_of_interpreter(files, path))
-      for (const FolderEntry& entry : files.list(site + "/torch"))
-        if (glob_matches("_C.*so", entry.name)) return site + "/torch/" + entry.name;
-    break;
-  }
+  for (const std::string& site : import_path(machine.system, python, environment))
+    for (const FolderEntry& entry : machine.files.list(site + "/torch"))
+      if (glob_matches("_C.*so", entry.name)) return site + "/torch/" + entry.name;
   return "";
 }
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/path.h"
@@ -30,6 +30,8 @@ struct StaleFile {
 
 struct Subject {
   LiveProcess live;
+  bool is_named = false;
+  std::string problem;  // why it has no report
   Launch launch;
   std::vector<LiveObject> objects;
   std::vector<StaleFile> stale;
@@ -235,16 +237,33 @@ std::vector<Subject> read_subjects(const PidRequest& request, Report& report, si
     try {
       LiveProcess live = read_live_process(pids[i]);
       if (request.detail.will_probe && live.user != geteuid())
-        throw InputError(fmt::format(
+        throw AccessDenied(fmt::format(
             "process {}: --probe would run its libraries as you; run ldproof as uid {}", pids[i], live.user));
-      subjects.push_back({std::move(live)});
+      subjects.push_back({.live = std::move(live), .is_named = i < named});
+    } catch (const AccessDenied& error) {
+      if (i < named || !request.every_process) report.unreadable.emplace_back(error.what());
+      denied += i >= named && request.every_process;
     } catch (const InputError& error) {
-      bool has_ended = !contains(error.what(), "run ldproof");
-      if (i < named || (!has_ended && !request.every_process)) report.unreadable.emplace_back(error.what());
-      denied += i >= named && !has_ended && request.every_process;
+      // One that was only listed may have ended since.
+      if (i < named) report.unreadable.emplace_back(error.what());
     }
   }
   return subjects;
+}
+
+// A failure costs one process its answer, and no other.
+template <class Step>
+bool attempt(Subject& subject, Step&& step) {
+  try {
+    step();
+    return true;
+  } catch (const ProcessEnded& error) {
+    if (subject.is_named) subject.problem = error.what();
+  } catch (const InputError& error) {
+    subject.problem = error.what();
+  }
+  subject.report = {};
+  return false;
 }
 
 void inspect_together(const std::vector<Subject*>& group, const Detail& detail, Report& report) {
@@ -257,15 +276,21 @@ void inspect_together(const std::vector<Subject*>& group, const Detail& detail, 
   DiagnosisOptions options{.compare_hashes = detail.hashes == Detail::kHashAll};
   std::vector<Diagnoses> each(group.size());
   parallel_for(group.size(), [&](size_t i) {
-    replay(*group[i], machine, detail);
-    describe_subject(*group[i], machine, detail);
-    each[i] = examine(machine, group[i]->situation, options);
-    std::erase_if(each[i],
-                  [&](const Diagnosis& one) { return is_artefact(one, *group[i], detail.bindings); });
+    Subject& subject = *group[i];
+    attempt(subject, [&] {
+      replay(subject, machine, detail);
+      describe_subject(subject, machine, detail);
+      Diagnoses found = examine(machine, subject.situation, options);
+      std::erase_if(found, [&](const Diagnosis& one) { return is_artefact(one, subject, detail.bindings); });
+      each[i] = std::move(found);
+    });
   });
   Diagnoses all;
   for (Diagnoses& some : each) std::move(some.begin(), some.end(), std::back_inserter(all));
-  for (Finding& finding : conclude(machine, std::move(all), options))
+  std::vector<Finding> findings = conclude(machine, std::move(all), options);
+  // Another root is reached through the group's first process.
+  if (!group[0]->live.root.empty()) throw_if_ended(group[0]->live.pid);
+  for (Finding& finding : findings)
     if (std::none_of(report.findings.begin(), report.findings.end(), [&](const Finding& known) {
           return known.message == finding.message && known.culprit == finding.culprit;
         }))
@@ -285,22 +310,26 @@ void inspect_pids(const PidRequest& request, Report& report) {
   std::vector<Subject> subjects = read_subjects(request, report, denied);
   std::map<std::string, Machine> disks;
   std::map<std::string, std::vector<Subject*>> groups;
-  auto guarded = [&](const Subject& subject, auto&& step) {
-    try {
-      step();
-    } catch (const InputError& error) {
-      report.unreadable.push_back(fmt::format("process {}: {}", subject.live.pid, error.what()));
-    }
-  };
   for (Subject& subject : subjects)
-    guarded(subject, [&] {
+    attempt(subject, [&] {
+      throw_if_ended(subject.live.pid);
       survey(subject, disks.try_emplace(subject.live.view, subject.live.root).first->second.files);
+      throw_if_ended(subject.live.pid);
       groups[machine_key(subject)].push_back(&subject);
     });
-  for (const auto& entry : groups)
-    guarded(*entry.second[0], [&] { inspect_together(entry.second, request.detail, report); });
+  for (const auto& entry : groups) {
+    const std::vector<Subject*>& group = entry.second;
+    if (attempt(*group[0], [&] { inspect_together(group, request.detail, report); })) continue;
+    for (Subject* other : std::span(group).subspan(1)) {
+      other->report = {};
+      other->problem =
+          fmt::format("its files were read through process {}, which failed; try again", group[0]->live.pid);
+    }
+  }
   std::vector<ReplacedFile> replaced;
   for (Subject& subject : subjects) {
+    if (!subject.problem.empty())
+      report.unreadable.push_back(fmt::format("process {}: {}", subject.live.pid, subject.problem));
     if (!subject.report.pid) continue;
     describe_stale_files(subject, disks.at(subject.live.view), request.detail, replaced);
     Rank rank = rank_in(subject.live.environment);

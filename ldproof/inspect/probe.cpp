@@ -12,6 +12,7 @@
 #include <csignal>
 #include <set>
 
+#include "base/io.h"
 #include "base/path.h"
 #include "components/catalogue.h"
 #include "system/system.h"
@@ -30,10 +31,6 @@ struct VersionCall {
   bool speaks_for_file = true;  // false where it answers for another file, or with another kind of number
 };
 
-std::string decode_torch_abi(uint64_t code) {
-  return fmt::format("{}.{}.{}", code >> 56, code >> 48 & 255, code >> 40 & 255);
-}
-
 const VersionCall kVersionCalls[] = {
     {"nccl", "ncclGetVersion", "i", decode_nccl_version},
     {"rccl", "ncclGetVersion", "i", decode_nccl_version},
@@ -48,7 +45,7 @@ const VersionCall kVersionCalls[] = {
     {"cusparse", "cusparseGetProperty", "p"},
     {"nvjitlink", "nvJitLinkVersion", "2"},
     {"nvrtc", "nvrtcVersion", "2"},
-    {"torch", "aoti_torch_abi_version", "r", decode_torch_abi},
+    {"torch", "aoti_torch_abi_version", "r", decode_torch_version},
     {"mkl", "MKL_Get_Version_String", "b", nullptr, false},
     {"openblas", "openblas_get_config", "s"},
     {"openmpi", "MPI_Get_library_version", "m"},

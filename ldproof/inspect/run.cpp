@@ -177,10 +177,8 @@ void try_fixes(const RunRequest& request, Report& report) {
   }
 }
 
-}  // namespace
-
-Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report) {
-  Observation observation = observe_command(request.command, request.hook_calls, request.quiet);
+void analyse(const Machine& machine, const RunRequest& request, const Observation& observation,
+             Report& report) {
   const Outcome& outcome = observation.outcome;
   AuditLog log = parse_audit_log(observation.log);
   std::vector<Replayed> all = Replay(machine, log).run();
@@ -214,6 +212,20 @@ Outcome run_and_report(const Machine& machine, const RunRequest& request, Report
   Diagnoses together;
   for (Diagnoses& some : diagnoses) std::move(some.begin(), some.end(), std::back_inserter(together));
   report.findings = conclude(machine, std::move(together), options);
+}
+
+}  // namespace
+
+Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report) {
+  Observation observation = observe_command(request.command, request.hook_calls, request.quiet);
+  const Outcome& outcome = observation.outcome;
+  try {
+    analyse(machine, request, observation, report);
+  } catch (const InputError& error) {
+    // The command has run, so its status must still get through.
+    report.processes.clear();
+    report.unreadable.emplace_back(error.what());
+  }
   if (outcome.signal)
     report.summary = fmt::format("the command was killed by SIG{}", sigabbrev_np(outcome.signal)
                                                                         ? sigabbrev_np(outcome.signal)

@@ -18,6 +18,19 @@ std::string importer_in(const Machine& machine, const Process& python) {
   return "";
 }
 
+// The object that --dlopen's from= names.
+std::string resolve_caller(const Process& process, const std::string& name) {
+  if (name.empty() || process.loaded(name) != kNoObject) return name;
+  for (ObjectId id : process.load_order())
+    if (base_name(process[id].path) == name || process[id].realpath == process.system().files.realpath(name))
+      return process[id].path;
+  // After a failed load its absence is that fault's doing.
+  if (std::all_of(process.loads().begin(), process.loads().end(),
+                  [](const Load& load) { return load.succeeded; }))
+    throw InputError(fmt::format("--dlopen: the caller `{}` is not loaded by then", name));
+  return "";
+}
+
 std::vector<const Failure*> failures_of(const Process& process, size_t first_load, Failure::Kind kind) {
   std::vector<const Failure*> found;
   for (size_t i = first_load; i < process.loads().size(); ++i)
@@ -84,7 +97,10 @@ std::shared_ptr<Process> Stage::simulate(const Target& target, const Process* py
     process = std::make_shared<Process>(
         machine_.system, Launch{target.path, request_.environment, "", secure}, request_.depth);
   }
-  for (const OpenCall& call : request_.dlopens) process->open(call);
+  for (OpenCall call : request_.dlopens) {
+    call.caller = resolve_caller(*process, call.caller);
+    process->open(call);
+  }
   process->settle();
   return process;
 }

@@ -1,6 +1,7 @@
 #include "linker/disassembly.h"
 
 #include "base/error.h"
+#include "base/io.h"
 
 namespace ldproof {
 namespace {

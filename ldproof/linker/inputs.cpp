@@ -6,6 +6,16 @@
 #include "linker/link.h"
 
 namespace ldproof {
+namespace {
+
+// Projects call libraries of their own libutil or librt too. The C library's lie beside it.
+bool is_namesake_of_libc_part(const FileSystem& files, const std::string& path) {
+  auto is_beside = [&](const char* name) { return files.is_file(join_path(dir_name(path), name)); };
+  return any_glob_matches("libutil.* librt.* libdl.* libm.*", base_name(path)) && !is_beside("libc.so.6") &&
+         !is_beside("libc.so") && !is_beside("libc.a");
+}
+
+}  // namespace
 
 bool is_runtime_file(std::string_view path) {
   constexpr std::string_view kStems =
@@ -90,6 +100,7 @@ void Link::add_item(const LinkItem& item, const std::string& script, const std::
     add_items(parsed->items, path, written);
     // Staying at the limit keeps a script that names itself many times from multiplying the work.
     if (bad_inputs_.empty() || !bad_inputs_.back().reason.ends_with("includes itself")) --script_depth_;
+    if (script.empty()) script_depth_ = 0;
   } catch (const Malformed& error) {
     bad_inputs_.push_back({BadInput::kInvalid, item, path, error.cause()});
   }
@@ -168,7 +179,7 @@ Input& Link::input_for(const std::string& path, const LinkItem& item, const std:
               .written = written,
               .position = inputs_.size(),
               .state = item.state,
-              .is_runtime = is_runtime_file(path)};
+              .is_runtime = is_runtime_file(path) && !is_namesake_of_libc_part(system_.files, path)};
   if (has_archive_magic(file.mapping->content())) {
     input.kind = Input::kArchive;
   } else if (file.elf && file.elf->header().type != ET_REL) {

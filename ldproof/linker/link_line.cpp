@@ -116,7 +116,6 @@ class LinkLineParser {
     if (name == "m") line_.emulation = value;
     if (name == "sysroot" && value != "/") line_.sysroot = value;
     if (name == "wrap") line_.wrapped_symbols.emplace_back(value);
-    if (name == "defsym") line_.assigned_symbols.emplace_back(trim(value.substr(0, value.find('='))));
     if (name == "b" || name == "format") is_raw_data_ = value == "binary";
     if (name == "T" || name == "script") add(LinkItem::kFile, value);
     if (name == "u" || name == "undefined" || name == "require-defined" || name == "e" || name == "entry")

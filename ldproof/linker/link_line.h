@@ -31,7 +31,7 @@ struct LinkLine {
   std::vector<LinkItem> items;
   Strings search_folders;
   Strings run_paths;  // of -rpath and -rpath-link
-  Strings required_symbols, assigned_symbols, wrapped_symbols;
+  Strings required_symbols, wrapped_symbols;
   std::string output = "a.out";
   std::string sysroot, emulation;
   bool is_relocatable = false;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/mapped_file.h"
 #include "base/path.h"
 
@@ -61,7 +62,7 @@ ToolOutput run_tool(const Strings& command, const std::string& temporaries) {
   posix_spawn_file_actions_destroy(&streams);
   close(ends[1]);
   if (error) return {.text = std::strerror(error)};
-  ToolOutput result{.started = true, .text = read_descriptor(output.get(), command[0])};
+  ToolOutput result{.text = read_descriptor(output.get(), command[0])};
   int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }

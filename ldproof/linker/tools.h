@@ -6,7 +6,6 @@
 namespace ldproof {
 
 struct ToolOutput {
-  bool started = false;
   bool succeeded = false;
   std::string text;  // stdout and stderr together
 };

@@ -20,7 +20,6 @@ Failure damaged_tables(const Object& object, ObjectId id, const Malformed& error
 
 // glibc refuses packed relocations from a file that does not declare them, since older releases would crash.
 bool lacks_relr_version(const ElfFile& file) {
-  constexpr uint64_t kRelrTag = 36;
   const auto& versions = file.symbols().needed_versions();
   const auto& libraries = file.dynamic().dependencies;
   return file.dynamic().find(kRelrTag) && !versions.empty() &&
@@ -107,7 +106,7 @@ void Process::relocate() {
     auto [i, first, end] = pieces[index];
     try {
       const auto& references = objects_[order[i]].elf->relocations().references;
-      for (size_t at = first; at < end; ++at) bindings[i][at] = scopes[i]->bind(order[i], references[at]);
+      scopes[i]->bind_all(order[i], std::span(references).subspan(first, end - first), &bindings[i][first]);
     } catch (const Malformed& error) {
       std::lock_guard lock(damage_mutex);
       damage[i] = error;

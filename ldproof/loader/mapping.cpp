@@ -31,7 +31,7 @@ const std::string& Process::cwd() const {
 }
 
 void Process::add_name(const std::string& name, ObjectId id) {
-  if (!name.empty() && loaded(name) != id) by_name_.emplace(name, id);
+  if (!name.empty() && add_unique(objects_[id].names, name)) by_name_.emplace(name, id);
 }
 
 ObjectId Process::add_object(Candidate found, std::string_view name, ObjectId requester) {
@@ -128,6 +128,12 @@ Need Process::request(ObjectId requester, const std::string& name, bool is_prelo
                  is_musl ? name : searcher_->expand(name, objects_[requester].origin, requester == 0)) {
     trail.push_back(searcher_->examine(*path, cwd()));
   }
+  // The work is the product of a file's dependencies and its run path, so a small file can ask for any
+  // amount.
+  constexpr size_t kMostPlaces = 500'000;
+  if ((loads_.back().places_tried += trail.size()) > kMostPlaces)
+    throw Malformed(objects_[requester].path,
+                    "one load would search more than " + counted(kMostPlaces, "place"));
   need = {name};
   bool decided = defer_to_witness(requester, need, trail);
   need.trail = std::make_shared<Trail>(std::move(trail));
@@ -223,9 +229,7 @@ std::vector<ObjectId> Process::gather_members(std::vector<ObjectId> roots) {
   std::list<ObjectId> members(roots.begin(), roots.end());
   std::unordered_set<ObjectId> listed(roots.begin(), roots.end()), visited;
   // The loader walks no further after a failure, nor a second time from one root.
-  bool keeps_order = std::any_of(loads_.begin(), loads_.end(), [&](const Load& load) {
-    return load.succeeded && load.root.object == roots[0];
-  });
+  bool keeps_order = objects_[roots[0]].was_root;
   for (auto current = members.begin(); current != members.end();) {
     if (!visited.insert(*current).second) {
       ++current;

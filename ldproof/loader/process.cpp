@@ -135,6 +135,7 @@ void Process::finish_load() {
   load.succeeded = load.root.object != kNoObject && first_stop() == load.failures.end();
   if (first_stop() != load.failures.end()) load.error = loader_message(*this, *first_stop());
   accept_witnessed_outcome();
+  if (load.succeeded) objects_[load.root.object].was_root = true;
   witness_ = nullptr;
 }
 
@@ -146,20 +147,26 @@ void Process::add_to_global_scope(const std::vector<ObjectId>& members) {
 void Process::remove(ObjectId id, Object::State state) {
   Object& object = objects_[id];
   object.state = state;
+  for (const std::string& name : std::exchange(object.names, {})) {
+    auto [entry, end] = by_name_.equal_range(name);
+    by_name_.erase(std::find_if(entry, end, [&](const auto& named) { return named.second == id; }));
+  }
   if (auto known = by_inode_.find(object.id); known != by_inode_.end() && known->second == id)
     by_inode_.erase(known);
   if (std::exchange(object.is_global, false)) std::erase(global_scope_, id);
 }
 
 void Process::unload(const std::string& path) {
-  if (ObjectId id = loaded(path); id > 0 && objects_[id].load) remove(id, Object::kUnloaded);
+  ObjectId id = loaded(path);
+  if (id <= 0 || !objects_[id].load) return;
+  remove(id, Object::kUnloaded);
+  loads_.back().then_unloaded.push_back(id);
 }
 
 ObjectId Process::loaded(std::string_view name) const {
   ObjectId first = kNoObject;
   for (auto [entry, end] = by_name_.equal_range(std::string(name)); entry != end; ++entry)
-    if (objects_[entry->second].state == Object::kLoaded && (first == kNoObject || entry->second < first))
-      first = entry->second;
+    if (first == kNoObject || entry->second < first) first = entry->second;
   return first;
 }
 

@@ -101,7 +101,9 @@ struct Object {
   bool has_static_tls = false;
   bool is_unobserved = false;  // predicted past the point where the real loader stopped
   bool needs_followed = false;
-  SearchList run_path;  // DT_RUNPATH, or else DT_RPATH
+  bool was_root = false;  // of a load that succeeded
+  SearchList run_path;    // DT_RUNPATH, or else DT_RPATH
+  Strings names;          // that find it without a search
   std::vector<Need> needs;
   std::vector<size_t> joined_loads;  // later dlopen calls that depend on it, and so widen its scope
   std::shared_ptr<const std::vector<Binding>> bindings;
@@ -138,6 +140,8 @@ struct Load {
   bool succeeded = false;
   std::string error;  // observed, or else as the loader would word it
   bool error_was_read = false;
+  std::vector<ObjectId> then_unloaded;  // before the next load
+  size_t places_tried = 0;
 };
 
 enum class Depth : uint8_t { kFiles, kSymbols };

@@ -69,7 +69,6 @@ class Searcher {
   Searcher(const System& system, const LoaderProfile& profile, const Environment& environment, bool secure);
 
   const LoaderProfile& profile() const { return profile_; }
-  bool secure() const { return secure_; }
 
   // Replaces $ORIGIN, $LIB and $PLATFORM; nullopt where the loader would drop the text.
   std::optional<std::string> expand(std::string_view text, std::string_view origin, bool of_program) const;

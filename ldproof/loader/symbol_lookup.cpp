@@ -137,10 +137,24 @@ bool Scope::is_uncontested(ObjectId referrer, const DynamicSymbols& symbols,
   return false;
 }
 
+void Scope::bind_all(ObjectId referrer, std::span<const Reference> references, Binding* bindings) const {
+  constexpr size_t kAhead = 8;
+  const DynamicSymbols& symbols = process_[referrer].elf->symbols();
+  for (size_t at = 0; at < references.size(); ++at) {
+    if (at + 2 * kAhead < references.size()) {
+      symbols.prefetch_entries(references[at + 2 * kAhead].symbol);
+      symbols.prefetch_targets(references[at + kAhead].symbol);
+    }
+    const Reference& reference = references[at];
+    bindings[at] = is_uncontested(referrer, symbols, reference)
+                       ? Binding{reference.symbol, reference.symbol, referrer, reference.kind}
+                       : bind(referrer, reference);
+  }
+}
+
 Binding Scope::bind(ObjectId referrer, const Reference& reference) const {
   const DynamicSymbols& symbols = process_[referrer].elf->symbols();
   Binding own{reference.symbol, reference.symbol, referrer, reference.kind};
-  if (is_uncontested(referrer, symbols, reference)) return own;
   Symbol symbol = symbols[reference.symbol];
   if (symbol.is_local()) return own;
   HashedName name(symbol.name);

@@ -1,6 +1,8 @@
 // Which definition one reference gets from a list of objects.
 #pragma once
 
+#include <span>
+
 #include "loader/process.h"
 
 namespace ldproof {
@@ -13,6 +15,7 @@ class Scope {
   bool is_complete() const { return complete_; }
   // `definer` is kNoObject if nothing matches. A unique symbol is flagged, and left for the caller to fix.
   Binding bind(ObjectId referrer, const Reference& reference) const;
+  void bind_all(ObjectId referrer, std::span<const Reference> references, Binding* bindings) const;
 
  private:
   struct Member {

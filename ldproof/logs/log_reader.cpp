@@ -1,12 +1,11 @@
 #include "logs/log_reader.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "logs/reading.h"
 
@@ -16,7 +15,7 @@ namespace {
 constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400;
 
 // What repeated tries have in common: "FFmpeg6" and "FFmpeg4", "libcudart.so.12" and "libcudart.so.11.0".
-std::string family_of(std::string_view name) {
+std::string attempt_key(std::string_view name) {
   std::string family = lower_case(LibraryName(name).stem);
   std::erase_if(family, [](char c) { return c < 'a' || c > 'z'; });
   return family;
@@ -89,13 +88,13 @@ void LogReader::record(Symptom symptom) {
       std::erase(frames_, symptom.object);
       if (frames_.size() == kMostFrames) frames_.erase(frames_.begin());
       return frames_.push_back(std::move(symptom.object));
-    case Symptom::kAttempt: attempt_ = family_of(symptom.name); return;
+    case Symptom::kAttempt: attempt_ = attempt_key(symptom.name); return;
     case Symptom::kGaveUp: gave_up_ = true; return;
     case Symptom::kSuccess:
       for (Symptom& earlier : log_.symptoms)
-        if (std::string family = family_of(symptom.name);
+        if (std::string family = attempt_key(symptom.name);
             earlier.kind == Symptom::kLibraryAbsent && !family.empty() &&
-            (earlier.attempt == family || family_of(earlier.name) == family))
+            (earlier.attempt == family || attempt_key(earlier.name) == family))
           earlier.tone = Symptom::kAside, earlier.detail = "the log goes on to load `" + symptom.name + "`";
       return;
     default: break;
@@ -128,10 +127,7 @@ Log LogReader::finish() {
 }
 
 Log read_log(const std::string& path) {
-  // Opening without blocking makes a FIFO that has no writer read as empty.
-  Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) throw_system_error(path, errno);
-  if (path != "-") fcntl(file.get(), F_SETFL, 0);
+  Descriptor file = open_input(path);
   LogReader reader;
   std::string piece(256 << 10, '\0');
   for (bool is_first = true; ssize_t count = read(file.get(), piece.data(), piece.size()); is_first = false) {

@@ -45,8 +45,10 @@ Symptom::Tone tone_of(const Symptom& symptom, std::string_view lines) {
     return is_absent && (base_name(symptom.name).starts_with("libnccl-") || !contains(lines, "Plugin"))
                ? Symptom::kAside
                : Symptom::kWarned;
-  if (is_absent && contains_any(lines, {"Could not load dynamic library", "DEBUG", "INFO"}))
-    return Symptom::kAside;
+  if (is_absent && contains(lines, "Could not load dynamic library")) return Symptom::kAside;
+  // Launchers pass a worker's traceback on at a low level, so there an exception is still worth a warning.
+  if (auto parts = words(lines, " \t\n[]():|,-"); is_absent && (has(parts, "DEBUG") || has(parts, "INFO")))
+    return contains_any(lines, {"ImportError:", "OSError:"}) ? Symptom::kWarned : Symptom::kAside;
   return contains_any(lines, {"Warning:", "WARNING", "[W", " W ", "] W", "Could not load dynamic library"})
              ? Symptom::kWarned
              : Symptom::kFatal;

@@ -3,14 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "base/error.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "loader/process.h"
 #include "observe/audit/protocol.h"
@@ -21,28 +17,6 @@ namespace ldproof {
 namespace {
 
 constexpr std::string_view kAuditModuleName = "ldproof-audit.so";
-
-[[noreturn]] void become_command(char* const* argv, char* const* variables, bool quiet, int report_to) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // killing ldproof outright must not leave the job running unseen
-  for (int stream = 0, null = quiet ? open("/dev/null", O_RDWR) : -1; quiet && stream < 3; ++stream)
-    dup2(null, stream);
-  execvpe(argv[0], argv, variables);
-  int error = errno;
-  [[maybe_unused]] ssize_t ignored = write(report_to, &error, sizeof error);
-  _exit(error == ENOENT ? 127 : 126);
-}
-
-// The terminal signals the whole process group, so only a signal that a process sent is passed on.
-int wait_and_forward_signals(pid_t child, const sigset_t& signals) {
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t info = {};
-    if (sigwaitinfo(&signals, &info) < 0 || info.si_signo == SIGCHLD) continue;
-    bool is_hangup_of_leader = info.si_signo == SIGHUP && getsid(0) == getpid();
-    if ((info.si_code <= 0 && info.si_pid != child) || is_hangup_of_leader) kill(child, info.si_signo);
-  }
-  return status;
-}
 
 // The module and its log, in a private folder that allows execution, or failing that in memory.
 class AuditFiles {
@@ -85,7 +59,11 @@ class AuditFiles {
                   reinterpret_cast<const char*>(&settings), sizeof settings);
     write_descriptor(module_->get(), image, module_path);
   }
-  std::string read_log() const { return read_descriptor(log_->get(), log_path); }
+  std::string read_log() const {
+    constexpr off_t kLongestLog = 1 << 30;  // what follows is lost, as on a full disk
+    off_t size = std::clamp<off_t>(lseek(log_->get(), 0, SEEK_END), 0, kLongestLog);
+    return std::string(MappedFile::map(log_->get(), size, log_path)->content());
+  }
 
   std::string module_path, log_path;
 
@@ -120,60 +98,6 @@ std::string appended(const Environment& environment, const char* name, const std
 }
 
 }  // namespace
-
-Outcome run_command(const Strings& command, const Strings& changes, bool quiet) {
-  std::vector<char*> argv, variables;
-  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  auto name_of = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
-  for (char** entry = environ; *entry; ++entry)
-    if (std::none_of(changes.begin(), changes.end(),
-                     [&](const std::string& change) { return name_of(change) == name_of(*entry); }))
-      variables.push_back(*entry);
-  for (const std::string& change : changes)
-    if (contains(change, "=")) variables.push_back(const_cast<char*>(change.c_str()));
-  argv.push_back(nullptr);
-  variables.push_back(nullptr);
-
-  sigset_t signals, before;
-  sigemptyset(&signals);
-  for (int number :
-       {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH, SIGABRT})
-    sigaddset(&signals, number);
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw_system_error(command[0], errno);
-  Descriptor errors(ends[0]);
-  sigprocmask(SIG_BLOCK, &signals, &before);
-  auto child_handler = std::signal(SIGCHLD, SIG_DFL);
-  Outcome outcome{.pid = fork()};
-  if (outcome.pid == 0) {
-    std::signal(SIGCHLD, child_handler);
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    become_command(argv.data(), variables.data(), quiet, ends[1]);
-  }
-  int fork_error = errno;
-  close(ends[1]);
-  if (outcome.pid < 0) throw_system_error(command[0], fork_error);
-  if (read(errors.get(), &outcome.exec_error, sizeof outcome.exec_error) <= 0) outcome.exec_error = 0;
-  int status = wait_and_forward_signals(outcome.pid, signals);
-  // A Ctrl-C that ended the command must not end the report as well.
-  for (timespec now = {}; sigtimedwait(&signals, nullptr, &now) > 0;) {
-  }
-  std::signal(SIGCHLD, child_handler);
-  sigprocmask(SIG_SETMASK, &before, nullptr);
-  outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  outcome.status = outcome.signal ? 128 + outcome.signal : WEXITSTATUS(status);
-  return outcome;
-}
-
-void mirror_signal(const Outcome& outcome) {
-  if (!outcome.signal) return;
-  // The command's core dump must not be overwritten by ours.
-  rlimit no_core = {};
-  setrlimit(RLIMIT_CORE, &no_core);
-  prctl(PR_SET_DUMPABLE, 0);
-  std::signal(outcome.signal, SIG_DFL);
-  raise(outcome.signal);
-}
 
 std::string obstacle_to_observing(const System& system, const std::string& program) {
   const ElfFile* file = system.elf(program);

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/path.h"
 
 namespace ldproof {
@@ -46,7 +47,7 @@ class ProcFolder {
     if (error != EACCES && error != EPERM) throw InputError(fmt::format("there is no process {}", pid_));
     std::string status = FileSystem().read(path("status")).value_or("");
     std::string_view owner = status_field(status, "Uid:");
-    throw InputError(fmt::format(
+    throw AccessDenied(fmt::format(
         "process {}: permission denied; {} as root with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)",
         pid_,
         owner.empty() ? "run ldproof as its user, or"
@@ -91,7 +92,7 @@ std::vector<MappedCode> parse_maps(std::string_view text, const ProcFolder& proc
       has_code.push_back(false);
     }
     auto number = [](std::string_view digits) { return parse_number(digits, 16).value_or(0); };
-    files[place->second].ranges.push_back({number(range[0]), number(range.back()), number(columns[2])});
+    files[place->second].ranges.push_back({number(range[0]), number(range.back())});
     if (permissions[2] == 'x' && permissions[3] == 'p') has_code[place->second] = true;
   }
   // A library of data alone has no code mapping, and then only its name tells it from a file that is read.
@@ -223,6 +224,11 @@ LiveProcess read_live_process(int pid) {
   std::rotate(process.files.begin(), program, program + 1);
   if (!list.empty() && process.files[0].holds(list[0].first)) put_in_load_order(process, list);
   return process;
+}
+
+void throw_if_ended(int pid) {
+  std::string status = FileSystem().read(ProcFolder(pid).path("status")).value_or("");
+  if (status_field(status, "VmSize:").empty()) throw ProcessEnded("it ended while it was read");
 }
 
 std::map<int, int> list_processes() {

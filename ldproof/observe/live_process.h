@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "system/system.h"
 
 namespace ldproof {
@@ -10,7 +11,7 @@ namespace ldproof {
 // One file that is mapped with code in it.
 struct MappedCode {
   struct Range {
-    uint64_t start = 0, end = 0, offset = 0;
+    uint64_t start = 0, end = 0;
   };
   std::string path;  // inside the process's root
   uint64_t inode = 0;
@@ -36,8 +37,21 @@ struct LiveProcess {
   Strings unlisted;               // mapped, and not in the loader's list
 };
 
-// Throws InputError, which says what permission is needed if that is the cause.
+// Its text says what permission is needed.
+class AccessDenied : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+class ProcessEnded : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Throws InputError.
 LiveProcess read_live_process(int pid);
+// Once a process has ended its memory and its root read as empty, which must not pass for facts.
+void throw_if_ended(int pid);
 // Every process but this one and the kernel's, with its parent.
 std::map<int, int> list_processes();
 

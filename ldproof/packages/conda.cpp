@@ -1,8 +1,5 @@
 // PREFIX/conda-meta/NAME-VERSION-BUILD.json. The records run to megabytes, nearly all of it about headers and
 // sources, so they are searched as text and only the small objects that are wanted get parsed.
-#include <array>
-#include <bit>
-#include <cstring>
 #include <deque>
 #include <nlohmann/json.hpp>
 
@@ -12,21 +9,6 @@
 
 namespace ldproof {
 namespace {
-
-// Tests the first two bytes of `part` at sixteen places at once, which is several times quicker than memmem.
-size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
-  using Block = char __attribute__((vector_size(16)));
-  for (; from < text.size() && text.size() - from > sizeof(Block); from += sizeof(Block)) {
-    Block first, second;
-    std::memcpy(&first, text.data() + from, sizeof first);
-    std::memcpy(&second, text.data() + from + 1, sizeof second);
-    auto hits = std::bit_cast<std::array<uint64_t, 2>>((first == part[0]) & (second == part[1]));
-    if (!(hits[0] | hits[1])) continue;
-    if (size_t at = text.substr(from, sizeof(Block) + part.size() - 1).find(part); at != text.npos)
-      return from + at;
-  }
-  return text.find(part, from);
-}
 
 // The position after the JSON string that opens at `at`.
 size_t end_of_json_string(std::string_view text, size_t at) {

@@ -6,6 +6,7 @@
 namespace ldproof {
 
 bool may_be_native(std::string_view path) {
+  if (path.ends_with(".py") || path.ends_with(".pyc") || path.ends_with(".h")) return false;
   std::string_view name = path.substr(path.rfind('/') + 1);
   if (contains(name, ".so") || contains(path, "bin/") || contains(path, "libexec/")) return true;
   if (name.ends_with(".a") || name.ends_with(".o") || name.ends_with(".node")) return true;
@@ -150,7 +151,7 @@ std::vector<BrokenPin> Packages::broken_pins(const Package& package) const {
   for (const Requirement& requirement : all) {
     const Package* installed = installed_beside(package, requirement.name);
     if (!installed || requirement.only_for_extra) continue;
-    // Markers are not evaluated, so among a wheel's lines for one name any may be the one that applies.
+    // Not every marker can be decided, so among a wheel's lines for one name any may be the one that applies.
     auto accepts = [&](const Requirement& other) {
       bool counts = package.manager == "pip" ? other.name == requirement.name && !other.only_for_extra
                                              : &other == &requirement;

@@ -1,8 +1,10 @@
 // Installed wheels: NAME-VERSION.dist-info/{METADATA,RECORD,INSTALLER}.
 #include <deque>
 
+#include "base/error.h"
 #include "base/path.h"
 #include "packages/databases.h"
+#include "packages/marker.h"
 
 namespace ldproof {
 namespace {
@@ -31,6 +33,9 @@ std::string unquote_csv(std::string_view field) {
   return text;
 }
 
+// A byte order mark or UTF-16 shows in the first character.
+bool is_plain_utf8(std::string_view text) { return decode_text(text.substr(0, 4)) == text.substr(0, 4); }
+
 class PipDatabase : public Database {
  public:
   PipDatabase(const FileSystem& files, const std::string& site) : Database(site), files_(files) {
@@ -40,7 +45,8 @@ class PipDatabase : public Database {
 
   std::vector<Claim> claims(const std::string& path) const override {
     std::vector<Claim> found;
-    for (auto [entry, end] = claims_.equal_range(path); entry != end; ++entry) found.push_back(entry->second);
+    for (auto [entry, end] = index(LibraryName(path).is_library).equal_range(path); entry != end; ++entry)
+      found.push_back(entry->second);
     return found;
   }
 
@@ -52,16 +58,20 @@ class PipDatabase : public Database {
 
   std::vector<Requirement> requirements(const Package& package) const override {
     std::vector<Requirement> all;
+    // PREFIX/lib/python3.11/site-packages.
+    std::string folder = base_name(dir_name(location())),
+                python = folder.starts_with("python3.") ? version_prefix(folder.substr(6), 2) : "";
     for (const std::string& line :
          header_values(decode_text(files_.read(package.record + "/METADATA").value_or("")), "Requires-Dist"))
-      all.push_back(parse_pip_requirement(line));
+      if (size_t marker = line.find(';');
+          marker == line.npos || marker_may_hold(line.substr(marker + 1), python))
+        all.push_back(parse_pip_requirement(line));
     return all;
   }
 
   std::vector<Claim> libraries() const override {
     std::vector<Claim> all;
-    for (const auto& [path, claim] : claims_)
-      if (LibraryName(path).is_library) all.push_back(claim);
+    for (const auto& [path, claim] : index(true)) all.push_back(claim);
     return all;
   }
 
@@ -77,30 +87,58 @@ class PipDatabase : public Database {
     std::string metadata = decode_text(files_.head(folder + "/METADATA", 4096)), stem = base_name(folder);
     stem.resize(stem.rfind('.'));
     Strings name = header_values(metadata, "Name"), version = header_values(metadata, "Version");
-    const Package& package = packages_.emplace_back(
-        Package{.manager = "pip",
-                .name = name.empty() ? stem.substr(0, stem.find('-')) : name[0],
-                .version = version.empty() ? stem.substr(stem.find('-') + 1) : version[0],
-                .record = folder,
-                .installer = installer,
-                .database = this});
-    std::string record = decode_text(files_.read(folder + "/RECORD").value_or(""));
-    for (std::string_view line : split(record, "\n")) add_row(package, trim(line));
+    packages_.push_back(Package{.manager = "pip",
+                                .name = name.empty() ? stem.substr(0, stem.find('-')) : name[0],
+                                .version = version.empty() ? stem.substr(stem.find('-') + 1) : version[0],
+                                .record = folder,
+                                .installer = installer,
+                                .database = this});
   }
 
-  void add_row(const Package& package, std::string_view row) {
+  using Index = std::multimap<std::string, Claim>;
+
+  // Libraries have an index of their own: most questions are about them, and they are one row in a hundred.
+  const Index& index(bool of_libraries) const {
+    return indexes_[of_libraries].get([&] {
+      Index all;
+      for (const Package& package : packages_) {
+        try {
+          auto file = files_.map(package.record + "/RECORD");
+          std::string_view text = file->content();
+          is_plain_utf8(text) ? add_rows(package, text, of_libraries, all)
+                              : add_rows(package, decode_text(text), of_libraries, all);
+        } catch (const InputError&) {
+          continue;
+        }
+      }
+      return all;
+    });
+  }
+
+  void add_rows(const Package& package, std::string_view text, bool of_libraries, Index& index) const {
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (of_libraries && (at = find_bytes(text, ".so", at)) == text.npos) break;
+      size_t start = of_libraries ? text.rfind('\n', at) + 1 : at;
+      at = std::min(text.find('\n', at), text.size());
+      if (auto claim = read_row(package, trim(text.substr(start, at - start)));
+          claim && LibraryName(claim->path).is_library == of_libraries)
+        index.emplace(claim->path, *claim);
+    }
+  }
+
+  std::optional<Claim> read_row(const Package& package, std::string_view row) const {
     size_t size_at = row.rfind(','),
            digest_at = size_at && size_at != row.npos ? row.rfind(',', size_at - 1) : row.npos;
-    if (digest_at == row.npos || !may_be_native(row.substr(0, digest_at))) return;
+    if (digest_at == row.npos || !may_be_native(row.substr(0, digest_at))) return std::nullopt;
     std::string path = join_path(location(), unquote_csv(row.substr(0, digest_at)));
     if (LibraryName(path).is_library || contains(path, "..")) path = files_.real_entry(path);
-    claims_.emplace(path, Claim{&package, path, parse_number(row.substr(size_at + 1)),
-                                record_digest(row.substr(digest_at + 1, size_at - digest_at - 1))});
+    return Claim{&package, path, parse_number(row.substr(size_at + 1)),
+                 record_digest(row.substr(digest_at + 1, size_at - digest_at - 1))};
   }
 
   const FileSystem& files_;
   std::deque<Package> packages_;
-  std::multimap<std::string, Claim> claims_;
+  Lazy<Index> indexes_[2];
 };
 
 }  // namespace

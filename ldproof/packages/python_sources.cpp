@@ -11,10 +11,18 @@ bool is_name_part(char c) { return std::isalnum(static_cast<unsigned char>(c)) |
 // Calls `visit` with the start of the line, for each whole-word occurrence. `text` starts and ends a line.
 template <class Visit>
 void for_each_use(std::string_view text, std::string_view word, Visit&& visit) {
-  for (size_t at = 0; !word.empty() && (at = text.find(word, at + 1)) != text.npos;) {
+  for (size_t at = 0; !word.empty() && (at = find_bytes(text, word, at + 1)) != text.npos;) {
     size_t start = text.rfind('\n', at) + 1;
     if (!is_name_part(text[at - 1]) && !is_name_part(text[at + word.size()]))
       visit(text.substr(start, at - start));
+  }
+}
+
+void append_lines_with(std::string_view source, std::string_view part, std::string& out) {
+  for (size_t at = 0; (at = find_bytes(source, part, at)) != source.npos;) {
+    size_t start = source.rfind('\n', at) + 1;
+    at = std::min(source.find('\n', at), source.size());
+    out.append(source.substr(start, at - start)).append("\n");
   }
 }
 
@@ -45,8 +53,9 @@ const std::string& PythonSources::text_of(const std::string& folder, bool shallo
             !any_glob_matches("__pycache__ tests include", entry.name))
           folders.push_back(path);
         std::string source = entry.name.ends_with(".py") ? files_.read(path).value_or("") : "";
-        for (std::string_view line : words(source, "\n"))
-          if (!next || contains(line, "import") || contains(line, ".so")) text.append(line).append("\n");
+        if (!next) text.append(source).append("\n");
+        for (std::string_view part : {"import", ".so"})
+          if (next) append_lines_with(source, part, text);
       }
     }
     return text;
@@ -54,7 +63,8 @@ const std::string& PythonSources::text_of(const std::string& folder, bool shallo
 }
 
 bool PythonSources::mentions(const std::string& folder, std::string_view text, bool shallow) const {
-  return contains(text_of(folder, true), text) || (!shallow && contains(text_of(folder, false), text));
+  auto holds = [&](bool is_shallow) { return find_bytes(text_of(folder, is_shallow), text, 0) != text.npos; };
+  return holds(true) || (!shallow && holds(false));
 }
 
 PythonSources::Import PythonSources::imports(const std::string& folder, std::string_view module) const {

@@ -4,54 +4,11 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "elf/bytes.h"
 #include "packages/databases.h"
+#include "packages/rpm_header.h"
 
 namespace ldproof {
 namespace {
-
-// A package's header: big-endian entries of (tag, type, offset, count), then their data.
-class RpmHeader {
- public:
-  enum Tag : uint32_t {
-    kName = 1000,
-    kVersion = 1001,
-    kRelease = 1002,
-    kDigests = 1035,
-    kFolderIndexes = 1116,
-    kFolders = 1118,
-    kDigestAlgorithm = 5011
-  };
-
-  explicit RpmHeader(std::string_view blob) {
-    Bytes bytes(blob, "rpmdb.sqlite", "a header", true);
-    entries_ = bytes.slice(8, 16 * uint64_t{bytes.u32(0)}, "the entries");
-    data_ = bytes.from(8 + entries_.size(), "the data");
-  }
-
-  uint32_t number(Tag tag, uint32_t index = 0) const {
-    Bytes values = find(tag, index);
-    return values.empty() ? 0 : values.u32(4 * uint64_t{index});
-  }
-
-  std::string text(Tag tag, uint32_t index = 0) const {
-    Bytes values = find(tag, index);
-    if (values.empty()) return "";
-    size_t at = 0;
-    while (index--) at += values.string(at).size() + 1;
-    return std::string(values.string(at));
-  }
-
- private:
-  Bytes find(Tag tag, uint32_t index) const {
-    for (size_t at = 0; at < entries_.size(); at += 16)
-      if (entries_.u32(at) == tag && index < entries_.u32(at + 12))
-        return data_.from(entries_.u32(at + 8), "a value");
-    return {};
-  }
-
-  Bytes entries_, data_;
-};
 
 class RpmDatabase : public Database {
  public:

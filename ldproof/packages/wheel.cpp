@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "elf/header.h"
 #include "packages/package.h"

@@ -90,11 +90,17 @@ void write_verdict(Page& page, const Report& report) {
   for (Severity severity : {Severity::kError, Severity::kWarning, Severity::kNote})
     if (size_t count = report.count(severity)) counts.push_back(counted(count, severity_name(severity)));
   bool is_clean = !report.count(Severity::kError) && !report.count(Severity::kWarning);
-  if (is_clean) counts.insert(counts.begin(), "no errors or warnings");
+  bool command_failed = std::any_of(report.processes.begin(), report.processes.end(),
+                                    [](const ProcessReport& process) { return process.status.value_or(0); });
+  if (is_clean)
+    counts.insert(counts.begin(), command_failed
+                                      ? "the command failed, and nothing that it loaded explains why"
+                                      : "no errors or warnings");
   if (!report.unreadable.empty())
     counts.push_back(counted(report.unreadable.size(), "input") + " not checked");
   page.gap();
-  page.line({{join(counts, ", "), is_clean && report.unreadable.empty() ? Style::kGreen : Style::kBold},
+  page.line({{join(counts, ", "),
+              is_clean && !command_failed && report.unreadable.empty() ? Style::kGreen : Style::kBold},
              {report.summary.empty() ? "" : ": " + report.summary}});
 }
 

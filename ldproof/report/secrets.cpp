@@ -45,6 +45,13 @@ bool looks_like_a_secret(std::string_view word) {
          count(isalpha) >= 3;
 }
 
+// The value of `--sort-key models` must not take /srv/models out of a line to paste.
+bool is_part_of_a_path(std::string_view text, size_t at, size_t size) {
+  size_t start = text.substr(0, at).find_last_of(kSecretBoundaries) + 1;
+  std::string_view word = text.substr(start, text.find_first_of(kSecretBoundaries, at + size) - start);
+  return word.size() > size && !word.starts_with("//") && (contains(word, "/") || contains(word, ".so"));
+}
+
 class Masker {
  public:
   void mask_value(std::string& value) {
@@ -103,7 +110,8 @@ class Masker {
   void mask_quotations(std::string& text) const {
     for (const std::string& secret : found_)
       for (size_t at = 0; secret.size() >= 6 && (at = text.find(secret, at)) != text.npos; at += kMask.size())
-        text.replace(at, secret.size(), kMask);
+        if (looks_like_a_secret(secret) || !is_part_of_a_path(text, at, secret.size()))
+          text.replace(at, secret.size(), kMask);
   }
 
  private:

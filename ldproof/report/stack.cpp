@@ -41,7 +41,7 @@ Libraries not_in(const Stack& stack, const Stack& other) {
 }
 
 // libz.so.1 and libz.so.2, or the libgomp-a34b3233.so.1 of two wheels.
-std::string_view family_of(const Library& library) {
+std::string_view unhashed_stem(const Library& library) {
   std::string_view stem = LibraryName(library.key).stem;
   return glob_matches("*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]", stem)
              ? stem.substr(0, stem.rfind('-'))
@@ -149,7 +149,7 @@ std::vector<LibraryChange> compare_stacks(const Stack& expected, const Stack& fo
   pair_as_changed(
       [](const Library& a, const Library& b) { return a.key == b.key && a.realpath == b.realpath; });
   pair_as_changed([](const Library& a, const Library& b) { return a.key == b.key; });
-  pair_as_changed([](const Library& a, const Library& b) { return family_of(a) == family_of(b); });
+  pair_as_changed([](const Library& a, const Library& b) { return unhashed_stem(a) == unhashed_stem(b); });
   for (const SharedLibrary& library : come)
     changes.push_back({nullptr, library, true, expected.libraries.contains(library->key)});
   for (const SharedLibrary& library : gone)

@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/path.h"
 
 namespace ldproof {

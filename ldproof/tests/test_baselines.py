@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from jobs import job, nccl
+from story import LEAF, MAIN
 from workshop import LDPROOF, report_validator
 
 SAVED = Path(__file__).parent / "saved/schema-1.json"
@@ -198,3 +199,10 @@ def test_a_cut_or_garbled_report_is_refused_as_python_refuses_it(w, data):
         assert done.returncode in (0, 1, 2) and "not valid JSON" not in done.stderr
     except ValueError:
         assert done.returncode == 2 and "`damaged.json`" in done.stderr
+
+
+def test_a_masked_value_stays_in_the_paths_of_a_fix(w):
+    w.program("job", MAIN, w.library("models/libleaf.so", LEAF))
+    answer = w.ldproof("run", "--", "./job", "--sort-key", "models")
+    assert answer.report["processes"][0]["argv"][2] == "***"
+    w.must("sh", "-c", answer.only("library-missing")["fixes"][0]["command"] + "; ./job")

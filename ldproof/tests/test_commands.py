@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -120,7 +121,7 @@ def test_text_fits_the_terminal_and_obeys_no_color(variables, coloured):
 
 def test_a_failed_save_keeps_the_earlier_file(w, app):
     w.write("saved.json", "earlier")
-    done = w.run("bash", "-c", f"trap '' XFSZ; ulimit -f 1; exec {LDPROOF} check -o saved.json {app}")
+    done = w.run("bash", "-c", f"ulimit -f 1; exec {LDPROOF} check -o saved.json {app}")
     assert (done.returncode, (w.root / "saved.json").read_text()) == (2, "earlier")
     assert "the report was not saved" in done.stderr
     assert not list(w.root.glob(".ldproof-*"))
@@ -187,3 +188,33 @@ def test_includes_flow_one_way():
 def test_a_target_after_dashes_is_never_a_flag(w):
     w.program("./-app", "int main(void) {}")
     assert w.ldproof("check", "--", "-app").report["processes"][0]["target"] == "-app"
+
+
+def test_why_drops_ignored_findings_from_its_text_too(w):
+    app = w.program("app", MAIN, w.library("libleaf.so", LEAF))
+    assert "error[library-missing]" in w.run(LDPROOF, "why", "libleaf.so", app).stdout
+    assert "error[" not in w.must(LDPROOF, "why", "libleaf.so", app, "--ignore", "library-missing")
+
+
+def test_the_caller_of_a_given_dlopen_must_be_loaded(w):
+    w.library("private/libleaf.so", LEAF)
+    host = w.library("libhost.so", "int host;", runpath("$ORIGIN/private"))
+    w.program("app", "int main(void) {}")
+    calls = ["app", f"--dlopen={host}"]
+    for name in ("libhost.so", "./libhost.so", host):
+        w.ldproof("check", *calls, f"--dlopen=libleaf.so,from={name}").assert_silent()
+    w.ldproof("check", *calls, "--dlopen=libleaf.so,from=app").only("library-missing")
+    done = w.run(LDPROOF, "check", *calls, "--dlopen=libleaf.so,from=libhots.so")
+    assert (done.returncode, done.stderr) == (2, "ldproof: --dlopen: the caller `libhots.so` is not loaded by then\n")
+
+
+def test_a_fix_for_an_image_does_not_act_on_this_machine(w):
+    library = w.library("image/opt/libleaf.so", LEAF, "-nostdlib")
+    w.library("image/opt/libuser.so", "int user;", "-nostdlib", library)
+    loader = re.search(r"interpreter: (.*)]", w.must("readelf", "-l", "/bin/sh"))[1]
+    w.write("image" + loader, Path(loader).read_bytes())
+    fixes = w.ldproof("check", "--root", "image", "/opt/libuser.so").only("library-missing")["fixes"]
+    assert [shlex.split(fix["command"]) for fix in fixes if fix["command"]] == [
+        ["export", "LD_LIBRARY_PATH=/opt"],
+        ["chroot", w.path("image"), "sh", "-c", "patchelf --force-rpath --add-rpath '$ORIGIN' /opt/libuser.so"],
+    ]

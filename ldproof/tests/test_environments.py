@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.markers import Marker
 from story import LEAF, MAIN
 from workshop import LDPROOF, runpath
 
@@ -151,8 +152,8 @@ def test_modules_for_several_pythons_need_only_the_right_one(w, site):
     w.ldproof("check", "env").assert_silent()
 
 
-def pack_addon(w, library):
-    install_addon(w, "staging", library, requires=["base"])
+def pack_addon(w, library, requires=("base",)):
+    install_addon(w, "staging", library, requires=requires)
     with zipfile.ZipFile(w.path("addon-0.3-py3-none-linux_x86_64.whl"), "w", zipfile.ZIP_DEFLATED) as wheel:
         for path in (w.root / "staging").rglob("*"):
             wheel.write(path, path.relative_to(w.root / "staging"))
@@ -188,3 +189,28 @@ def test_a_bad_wheel_is_refused_with_its_cause(w, members, cause):
     done = w.run(LDPROOF, "check", path)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        'sys_platform == "win32"',
+        "sys_platform != 'win32'",
+        'python_version < "3.8"',
+        'python_version >= "3.8" and (os_name == "nt" or platform_system == "Linux")',
+        'platform_system == "Darwin" and platform_machine == "arm64"',
+        'os_name == "nt" and python_version > "3" or "linux" in sys_platform',
+        'sys_platform not in "linux darwin"',
+        'platform_machine != "sparc"',
+    ],
+)
+def test_only_a_requirement_that_applies_excuses_a_wheels_absent_library(w, site, marker):
+    wheel = pack_addon(w, w.library("elsewhere/libbase.so", LEAF), [f"colorama; {marker}"])
+    answer = w.ldproof("check", wheel, "--python", "env")
+    assert [f["code"] for f in answer.serious] == ([] if Marker(marker).evaluate() else ["library-missing"])
+
+
+@pytest.mark.parametrize(("requirement", "blamed"), [("tzdata", False), ("libz-bin", True)])
+def test_an_uninstalled_requirement_is_blamed_only_for_a_library_of_its_name(w, site, requirement, blamed):
+    install_addon(w, site, w.library("elsewhere/libz.so.9", LEAF), requires=[requirement])
+    assert (requirement in str(w.ldproof("check", "env").only("library-missing"))) == blamed

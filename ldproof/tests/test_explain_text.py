@@ -345,3 +345,15 @@ def test_manual_pages(w):
     page = w.must(LDPROOF, "explain", "standard-too-old")
     assert page.startswith("## standard-too-old\n") and page in manual
     assert {line[3:] for line in manual.splitlines() if line.startswith("## ")} <= set(codes)
+
+
+@pytest.mark.parametrize(
+    ("lead", "severity"),
+    [
+        ("DEBUG:loader: skipping", "note"),
+        ("[INFO] worker: ImportError:", "warning"),
+        ("DEBUG_BUILD=1 INFOS OSError:", "error"),
+    ],
+)
+def test_a_log_level_softens_only_what_is_no_exception(w, lead, severity):
+    assert [found[:2] for found in gist(w, f"{lead} libcudnn.so.8: {ABSENT}")] == [("library-missing", severity)]

@@ -236,5 +236,5 @@ def test_known_findings_can_be_ignored(w):
     w.ldproof("check", app, "--ignore", "library-missing:other*").only("library-missing")
     w.ldproof("check", app, "--ignore", "library-missing:app").assert_silent()
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-        w.write(".ldproof.conf", "# known\r\nignore = library-missing:*/app  # for now\r\n".encode(encoding))
+        w.write(".ldproof.conf", "# known\r\nignore =\u00a0library-missing:*/app  # for now\r\n".encode(encoding))
         w.ldproof("check", app).assert_silent()

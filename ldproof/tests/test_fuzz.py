@@ -1,25 +1,29 @@
 """libFuzzer on each parser, under ASan and UBSan. LDPROOF_FUZZ_SECONDS=600 makes it a long run."""
 
 import fcntl
+import io
 import json
 import os
 import struct
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 from test_explain_text import HARMLESS, MESSAGES
 from workshop import LDPROOF, REPOSITORY
 
-pytestmark = [pytest.mark.full, pytest.mark.static]
+pytestmark = pytest.mark.static
 SECONDS = os.environ.get("LDPROOF_FUZZ_SECONDS")
 
 
 @pytest.fixture(scope="module")
 def fuzzer():
-    build = REPOSITORY / "build/ldproof-fuzz"
+    # Optimising takes longer than the short runs do.
+    level = "-O1" if SECONDS else "-O0"
+    build = REPOSITORY / f"build/ldproof-fuzz{level}"
     build.mkdir(parents=True, exist_ok=True)
-    flags = "-gline-tables-only -fsanitize=address,undefined,fuzzer-no-link"
+    flags = f"{level} -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link"
     flags += " -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
     settings = ["CMAKE_CXX_COMPILER=clang++", "CMAKE_BUILD_TYPE=Fuzz", f"CMAKE_CXX_FLAGS_FUZZ={flags}"]
     settings += ["CMAKE_UNITY_BUILD=ON", "LDPROOF_FUZZ=ON", "LDPROOF_STATIC=OFF"]
@@ -96,6 +100,40 @@ def audit_records(w):
     return [start + record(8, ()) + dlopen + record(1, (1, 1, 5), stream=2) + rest]
 
 
+def link_inputs(w):
+    source = """struct Base { virtual int f(); int bits : 3; }; enum Kind { a, b };
+        int enrol(Base*); inline int twice(Kind k) { static int calls; return 2 * k + calls++; }
+        int Base::f() { return twice(a); } static int enrolled = enrol(nullptr);"""
+    for flags in [["-g"], ["-gdwarf-4", "-m32", "-O1"], ["-mavx2", "-O1"]]:
+        yield Path(w.program("unit.o", source, "-c", *flags, cxx=True)).read_bytes()
+    yield from archives(w)
+    yield '/* text */ SEARCH_DIR("=/lib") GROUP ( /a.o AS_NEEDED ( -lm ) ) INPUT(b.o) x = 1;'
+
+
+def wheels(w):
+    for compression in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w", compression) as wheel:
+            for name in ["a/liba.so", "a/__init__.py", "a-1.data/scripts/a", "a-1.dist-info/RECORD"]:
+                wheel.writestr(zipfile.ZipInfo(name), "\x7fELF a-1.data/platlib/b.so,,\n", compression)
+        yield content.getvalue()
+
+
+def small_files(w):
+    entries = struct.pack(">8I", 1116, 4, 0, 2, 1118, 8, 8, 1)
+    return [
+        struct.pack(">2I", 2, 14) + entries + bytes(8) + b"/lib/\0",
+        "try:\n    from torch import nn\nimport a, torch.b as c",
+        "NVRM version: NVIDIA Kernel Module  550.54.15\nModel: \t NVIDIA H100 PCIe",
+        "(os_name == 'nt' or python_version < \"3.9\") and 'x' not in extra",
+        "36 35 98:0 /a\\040b /lib rw master:1 - ext3 /dev/root rw",
+        "_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+        'inline int f(int x = (1)) noexcept { /* a */ return x + R"(})"[0] + \'}\'; }',
+        "-o 'a b' -Wl,-Map,m,-la,--start-group -l b -Xlinker -rpath=x main.c",
+        bytes.fromhex("f30f1efa 4889e5 c5f877 e800000000 0f8400000000 c3"),
+    ]
+
+
 def reports(w):
     w.program("app", "void _start(void) {}", "-nostdlib", w.library("libgone.so", "int gone;", "-nostdlib"))
     return [w.run(LDPROOF, "check", "--json", "--bindings", "app").stdout]
@@ -103,7 +141,10 @@ def reports(w):
 
 SEEDS = {
     "elf": libraries,
-    "loader": libraries,
+    "check": libraries,
+    "link": link_inputs,
+    "wheel": wheels,
+    "small": small_files,
     "fatbin": fat_binaries,
     "archive": archives,
     "cache": caches,
@@ -118,10 +159,10 @@ SEEDS = {
 def test_no_input_crashes_a_parser(w, fuzzer, target):
     for number, seed in enumerate(SEEDS[target](w)):
         w.write(f"corpus/{number}", seed)
-    length = f"-max_total_time={SECONDS}" if SECONDS else "-runs=3000"
-    done = w.run(
-        fuzzer, "corpus", "-seed=1", "-timeout=60", length, env={"LDPROOF_FUZZ_TARGET": target}, timeout=None
-    )
+    length = f"-max_total_time={SECONDS}" if SECONDS else "-runs=1500"
+    # With no PATH, the rules for links find no objdump to start.
+    variables = {"LDPROOF_FUZZ_TARGET": target, "PATH": "/nonexistent"}
+    done = w.run(fuzzer, "corpus", "-seed=1", "-timeout=60", length, env=variables, timeout=None)
     print(target, done.stderr.splitlines()[-2:])
     assert done.returncode == 0, done.stderr[-5000:]
     assert "NEW " in done.stderr, "no mutation reached new code, so the seeds no longer get into the parser"

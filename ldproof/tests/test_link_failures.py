@@ -270,3 +270,13 @@ def test_a_compile_error_is_not_blamed_on_the_link(w):
     answer = link(w, "g++", w.write("bad.cpp", "int main() { return nothing; }"), "-o", "app")
     assert (answer.status, answer.serious) == (1, [])
     assert "compile stage" in answer.notes[0]["message"]
+
+
+def test_a_script_that_includes_itself_does_not_taint_later_scripts(w):
+    w.write("libself.so", "INPUT(libself.so)")
+    # The real linkers go round for ever, or until their stack is gone.
+    w.write("bin/ld", "#!/bin/sh\nexit 1\n")
+    (w.root / "bin/ld").chmod(0o755)
+    main = unit(w, "main.o", "int main() {}")
+    finding = link(w, "g++", "-Bbin", main, "libself.so", "-o", "app").only("library-invalid")
+    assert "includes itself" in text_of(finding) and "libgcc_s" not in text_of(finding)

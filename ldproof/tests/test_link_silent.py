@@ -289,3 +289,9 @@ def test_as_cmake_linker_launcher(w):
     )
     assert "warning[registration-dropped]" in w.must("ninja", "-Cbuild", "drops")
     assert w.must("ninja", "-Cbuild", "keeps").splitlines()[-1].endswith("Linking CXX executable keeps")
+
+
+def test_a_projects_own_libutil_is_not_the_c_librarys(w):
+    archive(w, "libutil.a", unit(w, "registry.o", REGISTRY), unit(w, "op.o", PLUGIN))
+    answer = link(w, "g++", unit(w, "main.o", COUNTS), "-L.", "-lutil", "-lrt", "-lm", "-o", "app")
+    cure(w, answer.only("registration-dropped", "warning"))

@@ -153,6 +153,19 @@ def test_denied_access_names_the_permission(public):
 
 
 @as_root
+def test_an_unreadable_program_costs_only_its_own_answer(public):
+    job(public)
+    os.rename(public.path("lib"), public.path("kept"))
+    nccl(public, "lib", 22809)
+    secret = public.program("secret", WAITING, public.path("kept/libnccl.so.2"), runpath("$ORIGIN/kept"))
+    with running(public, *NOBODY, "./secret") as first, running(public, *NOBODY, "./job") as second:
+        os.chmod(secret, 0o111)
+        answer = ask(public, NOBODY, first.pid, second.pid, ldproof=public.path("ldproof"))
+    assert second.pid in [process["pid"] for process in answer.report["processes"]]
+    assert f"process {second.pid}" not in answer.stderr
+
+
+@as_root
 def test_probe_does_not_run_another_users_code(public):
     job(public)
     with running(public, *NOBODY, "./job") as process:

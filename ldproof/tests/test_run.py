@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from story import LEAF, MAIN
+from story import LEAF, MAIN, assert_cures
 from workshop import LDPROOF, PYTHON, needs, runpath
 
 pytestmark = pytest.mark.static
@@ -199,3 +199,29 @@ def test_unusable_temporary_folders_fall_back_to_memory(w, option):
     script = f"exec 9<{needs(LDPROOF)}; {mounts}; /proc/self/fd/9 run --json -- true"
     [process] = json.loads(w.run("unshare", "-Urm", "sh", "-c", script, cwd="/").stderr)["processes"]
     assert process["basis"] == "observed"
+
+
+def test_a_failure_that_no_library_explains_is_not_called_clean(w):
+    answer = w.ldproof("run", "--", "sh", "-c", "exit 3")
+    assert answer.stderr.splitlines()[-1] == "the command failed, and nothing that it loaded explains why"
+
+
+@pytest.mark.parametrize(("folder", "helps"), [("lib", True), ("a:b", False)])
+def test_a_fix_for_a_failed_dlopen_is_verified_only_if_it_helps(w, folder, helps):
+    w.library(f"{folder}/libleaf.so", LEAF)
+    source = '#include <dlfcn.h>\nint main(void) { return !dlopen("libleaf.so", RTLD_NOW) && dlerror(); }'
+    app = w.program("app", source)
+    finding = w.ldproof("run", "--", app).only("library-missing")
+    assert f"{folder}/libleaf.so" in str(finding["evidence"])
+    assert any(fix["verified"] for fix in finding["fixes"]) == helps
+    assert (w.run(app, env={"LD_LIBRARY_PATH": w.path(folder)}).returncode == 0) == helps
+
+
+def test_a_fix_is_tried_with_the_programs_dlclose_calls(w):
+    old = w.library("old/libleaf.so", "int twig;")
+    w.library("new/libleaf.so", LEAF)
+    plugin = w.library("new/plugin.so", "int leaf(void); int go(void) { return leaf(); }", "new/libleaf.so")
+    source = f"""#include <dlfcn.h>
+        int main(void) {{ dlclose(dlopen("{old}", RTLD_NOW)); return !dlopen("{plugin}", RTLD_NOW); }}"""
+    app = w.program("app", source)
+    assert_cures(w, [app], w.ldproof("run", "--", app).only("library-missing"))

@@ -135,6 +135,7 @@ def test_the_table_of_layers(w, image):
         ("535.216.03", None, True),
         ("580.65.06", "usr/lib/libcuda.so.580.65.06", False),
         ("580.65.06", "usr/lib/libcuda.so.580.82.07", True),
+        ("580.65.06", "usr/lib/libcuda.so.1.1", False),
         ("535.216.03", "compat/libcuda.so.580.65.06", False),
     ],
 )

@@ -1,16 +1,36 @@
 // One libFuzzer target for each parser; LDPROOF_FUZZ_TARGET picks it. Refusing with InputError is the only
 // way in which a parser may fail.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <filesystem>
 
 #include "base/error.h"
-#include "components/components.h"
 #include "components/gpu_code.h"
+#include "diagnose/drift.h"
+#include "diagnose/layers.h"
 #include "elf/archive.h"
 #include "elf/demangle.h"
+#include "inspect/explain.h"
+#include "inspect/exports.h"
+#include "inspect/link.h"
+#include "linker/link_command.h"
+#include "linker/link_line.h"
+#include "linker/source_text.h"
+#include "linker/x86.h"
 #include "logs/log_reader.h"
 #include "observe/audit_log.h"
+#include "packages/marker.h"
+#include "packages/python_sources.h"
+#include "packages/rpm_header.h"
+#include "packages/wheel.h"
+#include "render/documents.h"
+#include "render/text.h"
 #include "report/json.h"
+#include "report/secrets.h"
+#include "system/gpu_driver.h"
+#include "system/mounts.h"
 
 namespace ldproof {
 namespace {
@@ -22,6 +42,29 @@ const std::string& empty_root() {
   static const std::string kRoot = std::filesystem::absolute("empty-root");
   std::filesystem::create_directory(kRoot);
   return kRoot;
+}
+
+// For the readers that take a path of this machine.
+std::string as_path(std::string_view bytes) {
+  static const int kFile = memfd_create("input", MFD_CLOEXEC);
+  if (ftruncate(kFile, 0) != 0 || pwrite(kFile, bytes.data(), bytes.size(), 0) < 0) std::abort();
+  return "/proc/self/fd/" + std::to_string(kFile);
+}
+
+// Whatever a report holds, no control character of it may reach the terminal.
+void render_every_way(const Report& report) {
+  Page page({.width = 60});
+  write_versions(page, version_table(report));
+  write_probes(page, report);
+  write_groups(page, report, true);
+  for (const ProcessReport& process : report.processes) {
+    write_tree(page, process, false);
+    write_why(page, process, "libsample");
+  }
+  for (unsigned char byte : page.text() + render_text(report, {}, true))
+    if (byte < ' ' && byte != '\n') std::abort();
+  render_markdown(report, true);
+  render_dot(report);
 }
 
 void fuzz_elf(std::string_view bytes) {
@@ -38,17 +81,32 @@ void fuzz_elf(std::string_view bytes) {
 }
 
 // The input is the program, its library and its loader at once.
-void fuzz_loader(std::string_view bytes) {
+void fuzz_check(std::string_view bytes) {
+  Machine machine(empty_root());
+  for (const char* path : {"/app", "/lib/libsample.so", "/lib/libnccl.so.2", "/lib64/ld-linux-x86-64.so.2"})
+    machine.system.files.overlay(path, as_file(bytes));
+  CheckRequest request{
+      .targets = {"/app"},
+      .environment = {{"LD_LIBRARY_PATH", "/lib"}},
+      .dlopens = {{.name = "libsample.so", .mode = kOpenLazy | kOpenGlobal}, {.name = "libnccl.so.2"}},
+      .detail = {.identity = true, .shadows = true, .searches = true, .bindings = true, .cuda = true}};
+  Report report;
+  check_targets(machine, request, report);
+  render_every_way(report);
+  find_leaked_internals("/app", read_exports(machine.system, "/app"));
+}
+
+// The input is an object, an archive or a linker script. A second copy gives each definition a rival.
+void fuzz_link(std::string_view bytes) {
   System system(empty_root());
-  for (const char* path : {"/app", "/lib/libsample.so", "/lib64/ld-linux-x86-64.so.2"})
-    system.files.overlay(path, as_file(bytes));
-  Process process(system, {"/app", {{"LD_LIBRARY_PATH", "/lib"}}}, Depth::kSymbols);
-  process.open({.name = "libsample.so", .mode = kOpenLazy | kOpenGlobal});
-  process.settle();
-  Packages packages(system);
-  Components components(system, packages);
-  components.identify("/app");
-  components.compiled_against("/app");
+  for (const char* path : {"/a.o", "/b.o"}) system.files.overlay(path, as_file(bytes));
+  Report report;
+  check_link_inputs(system, {"/a.o", "/b.o"}, {}, report);
+}
+
+void fuzz_wheel(std::string_view bytes) {
+  FileSystem files(empty_root());
+  overlay_wheel(files, as_path(bytes), "/env/lib/python3/site-packages");
 }
 
 void fuzz_fatbin(std::string_view bytes) { read_gpu_code(ElfFile(as_file(bytes)), {"sm_90"}); }
@@ -84,24 +142,56 @@ void fuzz_log(std::string_view bytes) {
   LogReader whole, pieces;
   whole.feed(bytes);
   for (size_t at = 0; at < bytes.size(); at += 7) pieces.feed(bytes.substr(at, 7));
-  if (whole.finish().symptoms.size() != pieces.finish().symptoms.size()) std::abort();
+  Log log = whole.finish();
+  if (log.symptoms.size() != pieces.finish().symptoms.size()) std::abort();
+  Report report{.versions = layers_in_log(bytes, "input")};
+  explain_log(Machine(empty_root()), {}, log, report);
+  render_every_way(report);
 }
 
 void fuzz_audit(std::string_view bytes) { parse_audit_log(bytes); }
 
 // What was read can be saved and read again.
 void fuzz_report(std::string_view bytes) {
-  std::string saved = to_json(parse_report(bytes, "input"));
+  Report report = parse_report(bytes, "input");
+  std::string saved = to_json(report);
   if (to_json(parse_report(saved, "saved")) != saved) std::abort();
+  mask_secrets(report);
+  judge_drift(empty_stack_of(report), stack_of(report), {}, report);
+  render_every_way(report);
+}
+
+// The readers that are too small for a target each.
+void fuzz_small(std::string_view bytes) {
+  FileSystem files(empty_root());
+  for (const char* path :
+       {"/site/a/__init__.py", "/proc/driver/nvidia/version", "/proc/driver/nvidia/gpus/0/information"})
+    files.overlay(path, as_file(bytes));
+  PythonSources(files).imports("/site/a", "torch");
+  if (auto driver = read_kernel_driver(files)) cuda_supported_by(driver->version);
+  mount_of(parse_mounts(bytes), "/lib/liba.so");
+  marker_may_hold(bytes, "3.11");
+  demangle(bytes);
+  unqualified_name(bytes);
+  may_use_avx(bytes);
+  function_body(bytes, {.name = "f", .place = {.line = 1}});
+  LinkCommand command({"g++", "@" + as_path(bytes)});
+  command.writing_into("/folder");
+  command.moving_after("-la", "-lb");
+  parse_link_line(command.words());
+  compare_with_export_list("liba.so", {{"f", "f", ""}}, as_path(bytes));
+  RpmHeader header(bytes);
+  header.text(RpmHeader::kFolders, header.number(RpmHeader::kFolderIndexes, 1));
 }
 
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
   constexpr std::pair<std::string_view, Target> kTargets[] = {
-      {"elf", fuzz_elf},         {"loader", fuzz_loader}, {"fatbin", fuzz_fatbin},
-      {"archive", fuzz_archive}, {"cache", fuzz_cache},   {"packages", fuzz_packages},
-      {"log", fuzz_log},         {"audit", fuzz_audit},   {"report", fuzz_report}};
+      {"elf", fuzz_elf},         {"check", fuzz_check}, {"link", fuzz_link},
+      {"wheel", fuzz_wheel},     {"small", fuzz_small}, {"fatbin", fuzz_fatbin},
+      {"archive", fuzz_archive}, {"cache", fuzz_cache}, {"packages", fuzz_packages},
+      {"log", fuzz_log},         {"audit", fuzz_audit}, {"report", fuzz_report}};
   const char* wanted = std::getenv("LDPROOF_FUZZ_TARGET");
   for (auto [name, target] : kTargets)
     if (wanted && name == wanted) return target;

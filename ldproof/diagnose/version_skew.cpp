@@ -1,23 +1,8 @@
-// Libraries that each load, and do not go together: version-skew and duplicate-runtime.
+// A library is older than what its user was compiled against, or one family is mixed from two releases.
 #include "diagnose/remedies.h"
 
 namespace ldproof {
 namespace {
-
-std::vector<ObjectId> present_objects(const Case& c) {
-  std::vector<ObjectId> present = c.process.load_order();
-  std::erase_if(present,
-                [&](ObjectId id) { return !c.process[id].elf || c.process[id].state != Object::kLoaded; });
-  return present;
-}
-
-bool is_judged(const Case& c, ObjectId id) { return c.process[id].load >= c.situation.first_judged_load; }
-
-std::string leading_parts(const std::string& version, size_t count) {
-  auto parts = split(version, ".");
-  parts.resize(std::min(parts.size(), count));
-  return join({parts.begin(), parts.end()}, ".");
-}
 
 Diagnosis& add_skew(Case& c, ObjectId odd, std::string message) {
   const Object& object = c.process[odd];
@@ -46,7 +31,7 @@ void check_against_headers(Case& c, ObjectId consumer,
     if (provider == providers.end() || built.is_lower_bound) continue;
     const std::string& loaded =
         c.machine.components.identify(c.process[provider->second].lookup_path)->version;
-    if (loaded.empty() || compare_versions(leading_parts(loaded, 2), leading_parts(built.version, 2)) >= 0)
+    if (loaded.empty() || compare_versions(version_prefix(loaded, 2), version_prefix(built.version, 2)) >= 0)
       continue;
     Diagnosis& diagnosis = add_skew(c, provider->second,
                                     fmt::format("`{}` was compiled against {} {}, and runs on the older {}",
@@ -67,7 +52,7 @@ bool is_from_another_release(const Case& c, ObjectId a, ObjectId b) {
   const std::string &p = c.machine.components.identify(first.lookup_path)->version,
                     &q = c.machine.components.identify(second.lookup_path)->version;
   size_t parts = std::min({split(p, ".").size(), split(q, ".").size(), size_t{3}});
-  if (!p.empty() && !q.empty()) return leading_parts(p, parts) != leading_parts(q, parts);
+  if (!p.empty() && !q.empty()) return version_prefix(p, parts) != version_prefix(q, parts);
   auto has_other_twin = [&](const Object& home, const Object& guest) {
     std::string twin = join_path(dir_name(home.realpath), guest.elf->soname());
     return c.machine.system.elf(twin) && !c.is_same_build(twin, guest.lookup_path);
@@ -77,7 +62,7 @@ bool is_from_another_release(const Case& c, ObjectId a, ObjectId b) {
 
 void check_family(Case& c, std::string_view family, const std::vector<ObjectId>& members) {
   if (members.size() < 2 ||
-      std::none_of(members.begin(), members.end(), [&](ObjectId id) { return is_judged(c, id); }))
+      std::none_of(members.begin(), members.end(), [&](ObjectId id) { return c.is_judged(id); }))
     return;
   // The odd one is in the minority or, between two, the later.
   auto differences = [&](ObjectId id) {
@@ -109,66 +94,10 @@ void check_family(Case& c, std::string_view family, const std::vector<ObjectId>&
           .value_or(advice(fmt::format("take all of {}'s files from one release", family))));
 }
 
-struct Runtime {
-  ObjectId id;
-  bool refuses_company;  // LLVM's and Intel's OpenMP abort when they meet another of their kind
-  std::vector<ObjectId> users;
-};
-
-// A second copy to which nothing binds is never initialised, and harms nobody.
-std::vector<Runtime> runtimes_in_use(const Case& c, const std::vector<ObjectId>& present,
-                                     std::string_view marker, std::string_view prefixes) {
-  std::vector<Runtime> runtimes;
-  for (ObjectId id : present)
-    if (c.process[id].elf->symbols().find(marker))
-      runtimes.push_back({id, c.process[id].elf->symbols().find("__kmpc_fork_call").has_value()});
-  if (runtimes.size() < 2) return {};
-  for (ObjectId user : present) {
-    const Object& object = c.process[user];
-    if (!object.bindings || std::any_of(runtimes.begin(), runtimes.end(),
-                                        [&](const Runtime& runtime) { return runtime.id == user; }))
-      continue;
-    for (const Binding& binding : *object.bindings)
-      for (Runtime& runtime : runtimes)
-        if (binding.definer == runtime.id &&
-            any_glob_matches(prefixes, object.elf->symbols()[binding.symbol].name))
-          add_unique(runtime.users, user);
-  }
-  std::erase_if(runtimes, [](const Runtime& runtime) { return runtime.users.empty(); });
-  return runtimes;
-}
-
-void report_runtimes(Case& c, std::string_view kind, const Runtime& first, const Runtime& later,
-                     Severity severity, std::string_view consequence) {
-  if (!is_judged(c, later.id) && !is_judged(c, later.users.back())) return;
-  Diagnosis& diagnosis = c.add("duplicate-runtime", severity,
-                               fmt::format("two {} runtimes are in use, `{}` and `{}`; {}", kind,
-                                           base_name(c.process[first.id].realpath),
-                                           base_name(c.process[later.id].realpath), consequence),
-                               c.path_of(later.id));
-  diagnosis.causes = {fmt::format("two of {}", kind)};
-  diagnosis.explains = {provider_key(c.process[first.id].realpath),
-                        provider_key(c.process[later.id].realpath)};
-  for (const Runtime* runtime : {&first, &later}) {
-    Strings users;
-    for (ObjectId user : runtime->users) users.push_back("`" + c.name_of(user) + "`");
-    diagnosis.finding.evidence.push_back(
-        labelled(runtime == &first ? "first" : "later",
-                 fmt::format("{}, for {}", c.describe(runtime->id), some_of(users))));
-  }
-  // LLVM's and Intel's runtimes also implement GNU's interface, but not the other way round.
-  for (const Runtime* runtime : {&later, &first})
-    if (runtime->refuses_company && diagnosis.remedies.empty())
-      diagnosis.remedies.push_back(
-          preload(c, c.process[runtime->id].realpath, "so that all users bind to that one"));
-  diagnosis.remedies.push_back(advice(
-      fmt::format("rebuild `{}` against {}", c.name_of(first.users[0]), c.process[later.id].realpath)));
-}
-
 }  // namespace
 
 void check_version_skew(Case& c) {
-  std::vector<ObjectId> present = present_objects(c);
+  std::vector<ObjectId> present = c.present_objects();
   std::map<std::string_view, ObjectId> providers;
   std::map<std::pair<std::string_view, std::string>, std::vector<ObjectId>> families;
   for (ObjectId id : present) {
@@ -179,29 +108,8 @@ void check_version_skew(Case& c) {
       families[{rule->family, std::string(LibraryName(c.process[id].elf->soname()).major())}].push_back(id);
   }
   for (ObjectId id : present)
-    if (!providers.empty() && is_judged(c, id)) check_against_headers(c, id, providers);
+    if (!providers.empty() && c.is_judged(id)) check_against_headers(c, id, providers);
   for (const auto& [family, members] : families) check_family(c, family.first, members);
-}
-
-void check_duplicate_runtimes(Case& c) {
-  std::vector<ObjectId> present = present_objects(c);
-  std::vector<Runtime> openmp = runtimes_in_use(c, present, "omp_get_num_threads", "__kmpc_* GOMP_* omp_*");
-  for (size_t later = 1; later < openmp.size(); ++later) {
-    for (size_t first = 0; first < later; ++first) {
-      int strict = openmp[first].refuses_company + openmp[later].refuses_company;
-      Severity severity = !strict                                       ? Severity::kNote
-                          : strict == 2 && c.situation.command_failed() ? Severity::kError
-                                                                        : Severity::kWarning;
-      report_runtimes(c, "OpenMP", openmp[first], openmp[later], severity,
-                      strict == 2 ? "the second to start aborts with \"OMP: Error #15\""
-                                  : "each keeps a thread pool and a thread count of its own");
-    }
-  }
-  std::vector<Runtime> mpi = runtimes_in_use(c, present, "PMPI_Init", "MPI_* PMPI_*");
-  // Wrappers and language bindings export the names too, and pass the calls on.
-  if (mpi.size() > 1 && !has(c.process.closure_of(mpi[0].id), mpi[1].id) &&
-      !has(c.process.closure_of(mpi[1].id), mpi[0].id))
-    report_runtimes(c, "MPI", mpi[0], mpi[1], Severity::kWarning, "MPI_Init starts only one of them");
 }
 
 }  // namespace ldproof

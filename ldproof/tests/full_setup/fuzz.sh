@@ -1,3 +1,0 @@
-# shellcheck shell=bash
-# libFuzzer and clang's sanitizers.
-need_packages libclang-rt-dev
