@@ -32,6 +32,8 @@ target_include_directories(settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(settings INTERFACE LDPROOF_VERSION="${PROJECT_VERSION}")
 target_compile_options(settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fPIE;-ffunction-sections;-Wall;-Wextra;-Wno-missing-field-initializers>"
+  # As on x86-64, so that bytes compare alike on both.
+  $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-fsigned-char>
   # gcc 12 sees an overlap in every `"text" + std::string`.
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>
   $<$<BOOL:${LDPROOF_WERROR}>:-Werror>)

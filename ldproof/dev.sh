@@ -55,7 +55,7 @@ ldproof_test() {
 }
 
 ldproof_bench() {
-  need_packages googletest libtree time
+  need_packages googletest libtree lld time
   need_test_venv
   ldproof_build
   local pythons=("$VENV/bin/python")

@@ -72,7 +72,8 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
 // Tests the first two bytes of `part` at sixteen places at once, which is several times quicker than memmem.
 size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
   using Block = char __attribute__((vector_size(16)));
-  for (; part.size() >= 2 && from < text.size() && text.size() - from > sizeof(Block); from += sizeof(Block)) {
+  for (; part.size() >= 2 && from < text.size() && text.size() - from > sizeof(Block);
+       from += sizeof(Block)) {
     Block first, second;
     std::memcpy(&first, text.data() + from, sizeof first);
     std::memcpy(&second, text.data() + from + 1, sizeof second);

@@ -26,7 +26,9 @@ def measure(*argv: str, repeats: int = 3) -> Cost:
         command = ["/usr/bin/time", "-q", "-f", "%M", "-o", peak.name, *argv]
         for _ in range(repeats):
             start = time.perf_counter()
-            done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+            done = subprocess.run(
+                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+            )
             wall = time.perf_counter() - start
             costs.append(Cost(wall, int(Path(peak.name).read_text()) / 1024, done.stdout))
     return min(costs)

@@ -92,7 +92,11 @@ def report(ldproof: str, python: str, scratch: Path) -> None:
         job.stdout.readline()
         for contest in contests(ldproof, python, job.pid, scratch):
             # For `run` the peak would be the command's. This call also warms the page cache.
-            peak = f"{measure(*map(str, contest.ours), repeats=1).megabytes:.0f} MB" if "run" not in contest.ours else "-"
+            peak = (
+                f"{measure(*map(str, contest.ours), repeats=1).megabytes:.0f} MB"
+                if "run" not in contest.ours
+                else "-"
+            )
             times = [(seconds([contest.ours]), seconds(contest.peer)) for _ in range(contest.rounds)]
             ours, peer = (1000 * statistics.median(column) for column in zip(*times))
             cells = [

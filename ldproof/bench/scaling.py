@@ -30,10 +30,11 @@ OPENER = """#include <dlfcn.h>
 
 
 def library(path: Path, defines: list[str], uses: list[str], *flags: str) -> str:
-    lines = [".data", *(f".globl {name}\n{name}: .quad 0" for name in defines)]
+    lines = [".data", *(f".globl {name}\n.type {name}, @object\n{name}: .quad 0" for name in defines)]
     lines += [*(f".quad {name}" for name in uses), '.section .note.GNU-stack, ""\n']
     command = ["gcc", "-shared", "-nostdlib", "-xassembler", "-", "-xnone", f"-Wl,-soname,{path.name}"]
-    command += ["-Wl,-rpath,$ORIGIN,--no-as-needed", "-o", str(path), *flags]
+    # GNU ld stops adding hash buckets at 32,771, after which every lookup in the file itself grows.
+    command += ["-fuse-ld=lld", "-Wl,-rpath,$ORIGIN,--no-as-needed", "-o", str(path), *flags]
     subprocess.run(command, input="\n".join(lines), text=True, check=True)
     return str(path)
 
@@ -49,7 +50,9 @@ def make_parts(folder: Path, count: int) -> list[str]:
 
 def main(ldproof: str, folder: Path) -> None:
     parts, opener = make_parts(folder, 2000), str(folder / "opener")
-    subprocess.run(["gcc", "-xc", "-", "-Wl,-rpath,$ORIGIN", "-o", opener], input=OPENER, text=True, check=True)
+    subprocess.run(
+        ["gcc", "-xc", "-", "-Wl,-rpath,$ORIGIN", "-o", opener], input=OPENER, text=True, check=True
+    )
 
     def libraries(count: int) -> list[str]:
         uses = [f"part{number}_value{i}" for number in range(count) for i in range(10)]

@@ -44,6 +44,8 @@ struct Aarch64Walk {
     std::optional<uint64_t>& target = registers[instruction & 31];
     unsigned shift = 16 * (instruction >> 21 & 3), operation = instruction >> 23 & 0xff;
     uint64_t piece = uint64_t{instruction >> 5 & 0xffff} << shift;
+    // Unoptimised code makes room on the stack, and saves its arguments there.
+    if ((instruction & 0xbfc003ff) == 0x910003ff || (instruction & 0xbfc003e0) == 0xb90003e0) return;
     if (operation == 0xa5) {  // movz
       built.push_back(*(target = piece));
     } else if (operation == 0xe5 && target) {  // movk

@@ -87,18 +87,21 @@ bool blame_architecture(const Absence& a) {
   bool wants_glibc = base_name(a.failure.name).starts_with("ld-linux");
   const ElfFile* asking = a.c.process[a.requester].elf;
   std::string culprit, clause;
-  if (!profile && asking && asking->architecture() != host_architecture() &&
-      a.c.machine.files.root().empty()) {
+  // An image's own CPU shows in its shell.
+  const ElfFile* shell = a.c.machine.files.root().empty() ? nullptr : a.c.machine.system.elf("/bin/sh");
+  Architecture native = shell ? shell->architecture() : host_architecture();
+  if (!profile && asking && asking->architecture() != native && (shell || a.c.machine.files.root().empty())) {
     Diagnosis& diagnosis = a.c.add("wrong-architecture", a.severity,
                                    fmt::format("`{}` is built for {}, and this system has no loader for that",
                                                a.c.name_of(0), architecture_name(asking->architecture())),
                                    a.c.path_of(0));
-    diagnosis.remedies.push_back(advice("use a build for " + architecture_name(host_architecture()) +
+    diagnosis.remedies.push_back(advice("use a build for " + architecture_name(native) +
                                         ", or check it inside its own system with --root"));
     return true;
   }
   if (profile ? (profile->is_musl ? wants_glibc : wants_musl)
-              : wants_musl || (wants_glibc && !a.c.machine.files.is_file("/etc/ld.so.cache"))) {
+              : wants_musl || (wants_glibc && asking &&
+                               contains(default_interpreter(a.c.machine.files, *asking), "musl"))) {
     culprit = a.c.path_of(a.requester);
     clause = fmt::format(": it is built for {}, and this {} uses another libc", wants_musl ? "musl" : "glibc",
                          profile ? "process" : "system");
@@ -278,6 +281,15 @@ std::string excuse(const Absence& a, bool package_is_at_fault) {
 void diagnose_absent_library(Case& c, const Load& load, const Failure& failure) {
   Absence a{c, load, failure};
   if ((!c.options.files_only && blame_package_records(a)) || blame_architecture(a)) return;
+  if (failure.name.empty() && !c.process.profile()) {
+    // A library does not name its loader.
+    c.add("library-missing", a.severity,
+          fmt::format("there is no dynamic loader here for `{}`, which is built for {}", c.name_of(0),
+                      architecture_name(c.process[0].elf->architecture())),
+          c.path_of(0))
+        .remedies = {advice("check it inside a system that has a C library for it, with --root")};
+    return;
+  }
   if (std::string reason = excuse(a, true); !reason.empty() || a.severity == Severity::kNote) {
     a.severity = Severity::kNote;
     a.add("library-missing",

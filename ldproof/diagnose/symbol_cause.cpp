@@ -144,7 +144,7 @@ SymbolCause SymbolInquiry::cause_of(const Failure& failure) const {
     if (defines(copy.path, failure)) return {"library-shadowed", copy.need->object, true, "", copy};
   // An exact definition in the process is better evidence than a likeness.
   for (ObjectId id : c_.process.load_order())
-    if (const Object& object = c_.process[id]; object.state == Object::kLoaded &&
+    if (const Object& object = c_.process[id]; object.state == Object::kLoaded && object.load &&
                                                object.load <= c_.process[requester_].load &&
                                                !has(scope_, id) && defines(object.lookup_path, failure))
       return {"symbol-not-global", id, true};

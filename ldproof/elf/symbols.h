@@ -86,7 +86,9 @@ class DynamicSymbols {
     return table_.u8(is64_ ? 24 * uint64_t{index} + 4 : 16 * uint64_t{index} + 12) >> 4;
   }
   // Names lie scattered, so reading one costs a cache miss.
-  [[gnu::always_inline]] Symbol without_name(uint32_t index) const { return read_symbol(table_, strings_, index, is64_, false); }
+  [[gnu::always_inline]] Symbol without_name(uint32_t index) const {
+    return read_symbol(table_, strings_, index, is64_, false);
+  }
   // Relocations visit the tables in no order, so a run of lookups mostly waits for memory. These start the
   // fetches early: first a symbol's entries, then what those point to.
   [[gnu::always_inline]] void prefetch_entries(uint32_t index) const {

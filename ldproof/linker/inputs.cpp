@@ -70,7 +70,6 @@ void Link::add_items(const std::vector<LinkItem>& items, const std::string& scri
 }
 
 void Link::add_item(const LinkItem& item, const std::string& script, const std::string& written) {
-  constexpr int kDeepestScript = 8;
   std::string foreign;
   std::string path =
       item.kind == LinkItem::kLibrary ? find_library(item, foreign) : find_script_input(item.name, script);
@@ -94,16 +93,23 @@ void Link::add_item(const LinkItem& item, const std::string& script, const std::
     }
     std::optional<LinkerScript> parsed = parse_linker_script(content, item.state);
     if (!parsed) throw Malformed(path, "it is " + describe_other_format(content));
-    if (script_depth_ == kDeepestScript) throw Malformed(path, "this linker script includes itself");
-    for (const std::string& folder : parsed->search_folders) add_unique(line_.search_folders, folder);
-    ++script_depth_;
-    add_items(parsed->items, path, written);
-    // Staying at the limit keeps a script that names itself many times from multiplying the work.
-    if (bad_inputs_.empty() || !bad_inputs_.back().reason.ends_with("includes itself")) --script_depth_;
-    if (script.empty()) script_depth_ = 0;
+    add_script(path, *parsed, written);
   } catch (const Malformed& error) {
     bad_inputs_.push_back({BadInput::kInvalid, item, path, error.cause()});
   }
+}
+
+void Link::add_script(const std::string& path, const LinkerScript& script, const std::string& written) {
+  // Scripts that each name the next one twice would multiply the work.
+  constexpr size_t kDeepest = 16, kMostNested = 1000;
+  FileId id = system_.files.status(path).id;
+  if (has(open_scripts_, id)) throw Malformed(path, "this linker script includes itself");
+  if (open_scripts_.size() == kDeepest || (!open_scripts_.empty() && ++nested_scripts_ > kMostNested))
+    throw InputError("`" + path + "`: linker scripts include each other too often to follow");
+  for (const std::string& folder : script.search_folders) add_unique(line_.search_folders, folder);
+  open_scripts_.push_back(id);
+  add_items(script.items, path, written);
+  open_scripts_.pop_back();
 }
 
 std::string Link::in_sysroot(const std::string& path) const {

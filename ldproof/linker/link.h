@@ -90,6 +90,7 @@ class Link {
   // inputs.cpp
   void add_items(const std::vector<LinkItem>& items, const std::string& script, const std::string& written);
   void add_item(const LinkItem& item, const std::string& script, const std::string& written);
+  void add_script(const std::string& path, const LinkerScript& script, const std::string& written);
   std::string find_library(const LinkItem& item, std::string& foreign) const;
   std::string find_script_input(const std::string& name, const std::string& script) const;
   std::string in_sysroot(const std::string& path) const;
@@ -115,7 +116,8 @@ class Link {
   std::map<FileId, Input*> by_file_;
   std::vector<BadInput> bad_inputs_;
   std::vector<std::vector<Input*>> open_groups_;
-  int script_depth_ = 0;
+  std::vector<FileId> open_scripts_;
+  size_t nested_scripts_ = 0;
   mutable std::map<std::pair<const Input*, size_t>, ObjectFile> members_;
   std::vector<const ObjectFile*> linked_;
   std::vector<Input*> visible_libraries_;

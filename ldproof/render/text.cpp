@@ -94,7 +94,7 @@ void write_verdict(Page& page, const Report& report) {
                                     [](const ProcessReport& process) { return process.status.value_or(0); });
   if (is_clean)
     counts.insert(counts.begin(), command_failed
-                                      ? "the command failed, and nothing that it loaded explains why"
+                                      ? "the command failed for a reason that its libraries do not show"
                                       : "no errors or warnings");
   if (!report.unreadable.empty())
     counts.push_back(counted(report.unreadable.size(), "input") + " not checked");

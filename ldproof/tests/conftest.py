@@ -11,6 +11,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "native: its fixtures need this machine's own Python, shell or compilers"
+    )
     config.addinivalue_line("markers", "full: runs only under --full")
     config.addinivalue_line("markers", "static: needs the static binary, which loader variables cannot reach")
 

@@ -17,7 +17,7 @@ PACKAGES=(
   qemu-user-static binutils-aarch64-linux-gnu {cpp,gcc,g++}-12-aarch64-linux-gnu
   {libc6,libc6-dev,linux-libc-dev,libgcc-s1,libgcc-12-dev,libstdc++6,libstdc++-12-dev}-arm64-cross
   {libc6,libgcc-s1,libstdc++6,libiberty-dev,libminizip-dev,libsqlite3-dev,libssl-dev,zlib1g-dev}:arm64
-  {libdw-dev,libelf-dev}:arm64
+  {libdw-dev,libelf-dev,libc-bin}:arm64
 )
 
 unpack_packages() {
@@ -26,16 +26,20 @@ unpack_packages() {
   rm -rf "$TREE"
   mkdir -p "$TREE"/{apt/lists/partial,apt/debs,usr/lib,compilers}
   ln -s usr/lib "$TREE/lib"
-  local deb apt=(apt-get -qq -o Dir::State::Lists="$TREE/apt/lists" -o Dir::Cache="$TREE/apt"
+  local deb members apt=(apt-get -qq -o Dir::State::Lists="$TREE/apt/lists" -o Dir::Cache="$TREE/apt"
     -o APT::Architectures::=amd64 -o APT::Architectures::=arm64 -o APT::Sandbox::User="$(id -un)")
   "${apt[@]}" update
   (cd "$TREE/apt/debs" && "${apt[@]}" download "${PACKAGES[@]}")
   for deb in "$TREE"/apt/debs/*.deb; do
-    dpkg-deb --fsys-tarfile "$deb" | tar -x -C "$TREE" --keep-directory-symlink
+    # Of libc-bin only /sbin/ldconfig is wanted; its /usr would hide this machine's tools.
+    [[ $deb == */libc-bin_* ]] && members=(./sbin) || members=()
+    dpkg-deb --fsys-tarfile "$deb" | tar -x -C "$TREE" --keep-directory-symlink "${members[@]}"
   done
   rm -rf "$TREE/apt"
   ln -s ../usr/bin/aarch64-linux-gnu-gcc-12 "$TREE/compilers/gcc"
   ln -s ../usr/bin/aarch64-linux-gnu-g++-12 "$TREE/compilers/g++"
+  ln -s ../usr/bin/aarch64-linux-gnu-objcopy "$TREE/compilers/objcopy"
+  ln -s ../usr/bin/aarch64-linux-gnu-strip "$TREE/compilers/strip"
   printf '%s' "${PACKAGES[*]}" >"$TREE/.packages"
 }
 
@@ -56,7 +60,8 @@ grep -v '^#' /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/regis
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc-12 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++-12
 ninja -C "$BUILD" -j "$JOBS" ldproof
 
+ulimit -c 0
 cd "$ROOT/ldproof/tests"
 [ $# -gt 0 ] || set -- test_differential.py test_loader_rules.py test_findings_loading.py test_findings_symbols.py test_run.py
-PATH=$TREE/compilers:$PATH QEMU_CPU=cortex-a53 LDPROOF=$BUILD/bin/ldproof LDPROOF_DEV_CACHE=$CACHE \
-  "$VENV/bin/python" -m pytest -q -rs -n "$JOBS" -p no:cacheprovider "$@"
+PATH=$TREE/compilers:$PATH QEMU_CPU=cortex-a53 LDPROOF=$BUILD/bin/ldproof LDPROOF_AARCH64_LDCONFIG=$TREE/sbin/ldconfig \
+  "$VENV/bin/python" -m pytest -q -rs -n "$JOBS" -p no:cacheprovider -m 'not native and not full' -k 'not musl' "$@"

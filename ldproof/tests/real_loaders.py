@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,12 +25,12 @@ class Loader:
 
     def require(self):
         needs(self.interpreter, f"{self.interpreter} is absent: ./dev test --full installs it")
-        if self.machine == AARCH64:
+        if self is ARM:
             needs("/usr/bin/qemu-aarch64")
         return self
 
     def run(self, w, argv, env, **options):
-        if self.machine == X86_64:
+        if self is not ARM:
             return w.run(*argv, env=env, **options)
         # The variables must reach the guest's loader alone. The model assumes a baseline CPU.
         settings = [word for name, value in env.items() for word in ("-E", f"{name}={value}")]
@@ -60,7 +61,13 @@ def enterprise_linux(release):
     return glibc(f"glibc-{release}", sysroot / "lib64", ldconfig=str(sysroot / "sbin/ldconfig"))
 
 
-HOST = glibc("host", "/lib/x86_64-linux-gnu", ldconfig="/sbin/ldconfig")
+# on_aarch64.sh sets this, in a namespace where AArch64 programs start like any other.
+ARM_LDCONFIG = os.environ.get("LDPROOF_AARCH64_LDCONFIG")
+HOST = (
+    glibc("host", "/lib/aarch64-linux-gnu", "ld-linux-aarch64.so.1", machine=AARCH64, ldconfig=ARM_LDCONFIG)
+    if ARM_LDCONFIG
+    else glibc("host", "/lib/x86_64-linux-gnu", ldconfig="/sbin/ldconfig")
+)
 MUSL = Loader("musl", "/lib/ld-musl-x86_64.so.1", ("libc.so",))
 ARM = glibc("aarch64", "/usr/aarch64-linux-gnu/lib", "ld-linux-aarch64.so.1", machine=AARCH64)
 OTHER_RELEASES = [enterprise_linux(release) for release in ("2.17", "2.28", "2.34", "2.39")]

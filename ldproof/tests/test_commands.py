@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from elf_writer import AARCH64, X86_64, Module, write_module
 from story import LEAF, MAIN
 from workshop import LDPROOF, REPOSITORY, runpath
 
@@ -205,7 +206,10 @@ def test_the_caller_of_a_given_dlopen_must_be_loaded(w):
         w.ldproof("check", *calls, f"--dlopen=libleaf.so,from={name}").assert_silent()
     w.ldproof("check", *calls, "--dlopen=libleaf.so,from=app").only("library-missing")
     done = w.run(LDPROOF, "check", *calls, "--dlopen=libleaf.so,from=libhots.so")
-    assert (done.returncode, done.stderr) == (2, "ldproof: --dlopen: the caller `libhots.so` is not loaded by then\n")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "ldproof: --dlopen: the caller `libhots.so` is not loaded by then\n",
+    )
 
 
 def test_a_fix_for_an_image_does_not_act_on_this_machine(w):
@@ -216,5 +220,19 @@ def test_a_fix_for_an_image_does_not_act_on_this_machine(w):
     fixes = w.ldproof("check", "--root", "image", "/opt/libuser.so").only("library-missing")["fixes"]
     assert [shlex.split(fix["command"]) for fix in fixes if fix["command"]] == [
         ["export", "LD_LIBRARY_PATH=/opt"],
-        ["chroot", w.path("image"), "sh", "-c", "patchelf --force-rpath --add-rpath '$ORIGIN' /opt/libuser.so"],
+        [
+            "chroot",
+            w.path("image"),
+            "sh",
+            "-c",
+            "patchelf --force-rpath --add-rpath '$ORIGIN' /opt/libuser.so",
+        ],
     ]
+
+
+def test_a_library_in_an_image_that_has_no_loader_for_it(w):
+    w.write("image/libarm.so", write_module(Module(AARCH64)))
+    finding = w.ldproof("check", "--root", "image", "/libarm.so").only("library-missing")
+    assert finding["message"] == "there is no dynamic loader here for `libarm.so`, which is built for AArch64"
+    w.write("image/bin/sh", write_module(Module(X86_64)))
+    w.ldproof("check", "--root", "image", "/libarm.so").only("wrong-architecture")

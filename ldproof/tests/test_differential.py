@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 from random_layout import Layout
-from real_loaders import ARM, HOST, MUSL, OTHER_RELEASES, parameters
+from real_loaders import ARM, ARM_LDCONFIG, HOST, MUSL, OTHER_RELEASES, parameters
 from workshop import LDPROOF
 
 SEEDS = range(*map(int, os.environ.get("LDPROOF_LAYOUTS", "0:200").split(":")))
@@ -120,8 +120,11 @@ def compare(w, layout, seen):
 def observe(w, layout, seen):
     # env keeps the variables away from a dynamically linked ldproof.
     settings = [f"{name}={value}" for name, value in layout.environment.items()]
+    command, variables = ["env", *settings, *layout.argv], {}
+    if ARM_LDCONFIG:  # env is for another CPU there, and ldproof is static
+        command, variables = layout.argv, layout.environment
     saved = w.path("observed.json")
-    done = w.run(LDPROOF, "run", "-o", saved, "--", "env", *settings, *layout.argv, cwd=layout.root)
+    done = w.run(LDPROOF, "run", "-o", saved, "--", *command, env=variables, cwd=layout.root)
     truth = Truth(layout, done)
     with open(saved) as file:
         processes = json.load(file)["processes"]

@@ -41,7 +41,10 @@ def test_a_file_that_shrinks_at_any_moment(w, app, disturb):
         if done.returncode == NEVER_REACHED:
             break
         if done.returncode == 2:
-            assert done.stderr == f"ldproof: `{w.root}/libleaf.so`: the file shrank while it was read; try again\n"
+            assert (
+                done.stderr
+                == f"ldproof: `{w.root}/libleaf.so`: the file shrank while it was read; try again\n"
+            )
             outcomes.add("withheld")
         else:
             outcomes.add(done.stdout.split(":")[0])

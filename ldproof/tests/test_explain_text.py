@@ -356,4 +356,6 @@ def test_manual_pages(w):
     ],
 )
 def test_a_log_level_softens_only_what_is_no_exception(w, lead, severity):
-    assert [found[:2] for found in gist(w, f"{lead} libcudnn.so.8: {ABSENT}")] == [("library-missing", severity)]
+    assert [found[:2] for found in gist(w, f"{lead} libcudnn.so.8: {ABSENT}")] == [
+        ("library-missing", severity)
+    ]

@@ -78,6 +78,7 @@ def test_a_link_that_was_saved_as_text_is_restored(w):
     w.must("sh", "-c", fix["command"] + " && ./app")
 
 
+@pytest.mark.native
 def test_the_only_copy_is_for_another_word_size(w):
     app = w.program("app", MAIN, w.library("b/libleaf.so", LEAF), runpath("$ORIGIN/a:$ORIGIN/b"))
     other = w.library("a/libleaf.so", LEAF, "-m32", "-nostdlib")
@@ -134,6 +135,7 @@ def test_a_runpath_cancels_the_rpath_that_had_the_right_copy(w):
     assert_cures(w, [app], finding)
 
 
+@pytest.mark.native
 def test_an_earlier_import_is_named_even_when_the_program_runs(w):
     first = w.library("one/libs/libleaf.so.1", LEAF)
     w.extension("one/_C", first, runpath("$ORIGIN/libs"), calls="leaf")
@@ -152,6 +154,7 @@ def test_an_earlier_import_is_named_even_when_the_program_runs(w):
     assert "also moves" in finding["fixes"][0]["text"]
 
 
+@pytest.mark.native
 def test_a_fix_that_breaks_the_other_user_is_not_verified(w):
     w.extension("one/_C", w.library("one/libs/libleaf.so.1", LEAF), runpath("$ORIGIN/libs"), calls="leaf")
     w.extension(
@@ -200,7 +203,7 @@ def test_static_tls_runs_out_only_after_start(w):
 
 
 def test_a_misaligned_segment_is_refused(w):
-    library = w.library("libleaf.so", LEAF)
+    library = w.library("libleaf.so", LEAF, "-Wl,-z,separate-code")
     app = w.program("app", MAIN, library, runpath("$ORIGIN"))
     image = bytearray((w.root / library).read_bytes())
     second_offset = 64 + 56 + 8
@@ -236,5 +239,7 @@ def test_known_findings_can_be_ignored(w):
     w.ldproof("check", app, "--ignore", "library-missing:other*").only("library-missing")
     w.ldproof("check", app, "--ignore", "library-missing:app").assert_silent()
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-        w.write(".ldproof.conf", "# known\r\nignore =\u00a0library-missing:*/app  # for now\r\n".encode(encoding))
+        w.write(
+            ".ldproof.conf", "# known\r\nignore =\u00a0library-missing:*/app  # for now\r\n".encode(encoding)
+        )
         w.ldproof("check", app).assert_silent()

@@ -88,6 +88,7 @@ def test_a_lazy_call_that_is_never_reached_is_still_found(w):
     w.ldproof("run", "--", app, "x").only("symbol-missing")
 
 
+@pytest.mark.native
 def test_a_module_that_is_not_linked_to_its_library(w):
     library = w.library("pkg/libleaf.so", LEAF)
     w.ldproof(
@@ -99,6 +100,7 @@ def test_a_module_that_is_not_linked_to_its_library(w):
     assert_cures(w, [PYTHON, "-c", "import pkg.bad"], finding)
 
 
+@pytest.mark.native
 def test_a_plugin_whose_host_is_local(w):
     host, plugin = (
         w.library("libhost.so", LEAF),
@@ -115,6 +117,7 @@ def test_a_plugin_whose_host_is_local(w):
     assert_cures(w, [*command, os.RTLD_LOCAL], finding)
 
 
+@pytest.mark.native
 def test_a_module_under_another_name(w):
     module = w.path("renamed" + MODULE_SUFFIX)
     os.rename(w.extension("original"), module)
@@ -124,6 +127,7 @@ def test_a_module_under_another_name(w):
     w.ldproof("run", "--", PYTHON, "-c", "import renamed").only("python-init-missing")
 
 
+@pytest.mark.native
 def test_a_module_for_another_python(w):
     tagged = w.extension("old", suffix=".cpython-36m-x86_64-linux-gnu.so")
     assert (
@@ -147,6 +151,7 @@ def test_a_clash_needs_different_code_in_an_unrelated_library(w):
     diagnose_silent(w, app)
 
 
+@pytest.mark.native
 def test_two_openmp_runtimes(w):
     source = "int work(void) { int n = 0;\n#pragma omp parallel\n n = 1;\n return n; }"
     first = w.library("liba.so", source, "-fopenmp", compiler="clang")
@@ -231,3 +236,15 @@ def test_minic10_is_mentioned_after_the_direct_fix_for_a_cpu_extension_only(w):
     for extension, expected in [(cpu, [False, True]), (gpu, [False])]:
         fixes = w.ldproof("check", extension).only("signature-changed")["fixes"]
         assert ["minic10" in fix["text"] for fix in fixes] == expected
+
+
+def test_the_loader_is_no_plugin_host_for_a_program_without_libc(w):
+    source = "extern char __libc_stack_end[]; char* end = __libc_stack_end; void _start(void) {}"
+    library = w.library("libuser.so", source, "-nostdlib")
+    flags = ["-nostdlib", "-Wl,--allow-shlib-undefined", runpath("$ORIGIN")]
+    app = w.program("app", "void _start(void) {}", library, *flags)
+    assert "undefined symbol: __libc_stack_end" in w.run(app).stderr
+    assert [f["code"] for f in w.ldproof("check", app).serious] in (
+        ["symbol-missing"],
+        ["library-not-linked"],
+    )

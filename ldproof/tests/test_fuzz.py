@@ -128,7 +128,7 @@ def small_files(w):
         "(os_name == 'nt' or python_version < \"3.9\") and 'x' not in extra",
         "36 35 98:0 /a\\040b /lib rw master:1 - ext3 /dev/root rw",
         "_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
-        'inline int f(int x = (1)) noexcept { /* a */ return x + R"(})"[0] + \'}\'; }',
+        "inline int f(int x = (1)) noexcept { /* a */ return x + R\"(})\"[0] + '}'; }",
         "-o 'a b' -Wl,-Map,m,-la,--start-group -l b -Xlinker -rpath=x main.c",
         bytes.fromhex("f30f1efa 4889e5 c5f877 e800000000 0f8400000000 c3"),
     ]
@@ -162,7 +162,9 @@ def test_no_input_crashes_a_parser(w, fuzzer, target):
     length = f"-max_total_time={SECONDS}" if SECONDS else "-runs=1500"
     # With no PATH, the rules for links find no objdump to start.
     variables = {"LDPROOF_FUZZ_TARGET": target, "PATH": "/nonexistent"}
-    done = w.run(fuzzer, "corpus", "-seed=1", "-timeout=60", length, env=variables, timeout=None)
+    done = w.run(
+        fuzzer, "corpus", "-seed=1", "-timeout=60", "-print_funcs=0", length, env=variables, timeout=None
+    )
     print(target, done.stderr.splitlines()[-2:])
     assert done.returncode == 0, done.stderr[-5000:]
     assert "NEW " in done.stderr, "no mutation reached new code, so the seeds no longer get into the parser"

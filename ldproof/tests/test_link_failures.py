@@ -273,10 +273,20 @@ def test_a_compile_error_is_not_blamed_on_the_link(w):
 
 
 def test_a_script_that_includes_itself_does_not_taint_later_scripts(w):
-    w.write("libself.so", "INPUT(libself.so)")
+    w.write("libself.so", "INPUT(libself.so libself.so libself.so libself.so)")
     # The real linkers go round for ever, or until their stack is gone.
     w.write("bin/ld", "#!/bin/sh\nexit 1\n")
     (w.root / "bin/ld").chmod(0o755)
     main = unit(w, "main.o", "int main() {}")
     finding = link(w, "g++", "-Bbin", main, "libself.so", "-o", "app").only("library-invalid")
     assert "includes itself" in text_of(finding) and "libgcc_s" not in text_of(finding)
+
+
+def test_scripts_that_multiply_are_not_followed_for_ever(w):
+    for level in range(12):
+        w.write(f"lib{level}.so", f"INPUT({f'lib{level + 1}.so ' * 9})")
+    w.write("lib12.so", "")
+    w.write("bin/ld", "#!/bin/sh\nexit 1\n")
+    (w.root / "bin/ld").chmod(0o755)
+    answer = link(w, "g++", "-Bbin", unit(w, "main.o", "int main() {}"), "lib0.so", "-o", "app")
+    assert "include each other too often" in str(answer.notes)

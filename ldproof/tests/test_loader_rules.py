@@ -6,10 +6,12 @@ import re
 import shutil
 
 import pytest
+from elf_writer import AARCH64
 from real_loaders import HOST, OTHER_RELEASES, parameters
 from workshop import LDPROOF, PYTHON, needs, runpath
 
-INTERPRETER = "/lib64/ld-linux-x86-64.so.2"
+INTERPRETER = "/lib/ld-linux-aarch64.so.1" if HOST.machine == AARCH64 else "/lib64/ld-linux-x86-64.so.2"
+HOST_FOLDER = os.path.dirname(HOST.interpreter)[1:]
 ANSWER = "int answer(void) { return 42; }"
 MAIN = "int answer(void); int main(void) { return answer() != 42; }"
 OPENER = """#include <dlfcn.h>
@@ -41,7 +43,7 @@ class PrivateRoot:
         if w.run("unshare", "-Ur", "true").returncode:
             pytest.skip("user namespaces are not allowed here, so there can be no chroot")
         self.w, self.loader, self.name = w, loader.require(), name
-        self.default = "lib/x86_64-linux-gnu" if loader is HOST else "lib64"
+        self.default = HOST_FOLDER if loader is HOST else "lib64"
         for source, target in [(loader.interpreter, INTERPRETER), (loader.ldconfig, "/ldconfig")]:
             self.copy(source, target)
         self.library = w.library(f"build/{name}", ANSWER, "-nostdlib")
@@ -126,7 +128,7 @@ class TestInAPrivateRoot:
     @pytest.mark.parametrize("token", ["$LIB", "${LIB}", "$PLATFORM"])
     def test_tokens(self, w, loader, token):
         root = PrivateRoot(w, loader, runpath(f"/opt/{token}"))
-        values = ["lib", "lib64", "lib/x86_64-linux-gnu", "x86_64", "haswell", "xeon_phi"]
+        values = ["lib", "lib64", HOST_FOLDER, "aarch64", "x86_64", "haswell", "xeon_phi"]
         root.install(*(f"opt/{value}" for value in values))
         assert root.agreed().startswith("/opt/")
 
@@ -224,5 +226,6 @@ def test_copy_relocations_and_canonical_plt_entries(w):
 
 
 @pytest.mark.parametrize("program", [PYTHON, "/usr/bin/cmake", "/usr/bin/clang"])
+@pytest.mark.native
 def test_every_binding_of_a_real_program(w, program):
     assert len(assert_same_bindings(w, str(needs(program)))) > 500

@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from real_loaders import HOST
 from story import LEAF, MAIN, assert_cures
 from workshop import LDPROOF, PYTHON, needs, runpath
 
@@ -50,7 +51,7 @@ def test_each_dlopen_has_its_caller_mode_and_result(w):
             "libnone.so: cannot open shared object file: No such file or directory",
         ),
     ]
-    assert names(process) == ["app", "libc.so.6", "ld-linux-x86-64.so.2", "libleaf.so"]
+    assert names(process) == ["app", "libc.so.6", os.path.basename(HOST.interpreter), "libleaf.so"]
     assert (process["basis"], process["status"], process.get("caveats")) == ("observed", 0, None)
 
     [unhooked] = w.ldproof("run", "--no-hook", "--", app, *calls).report["processes"]
@@ -70,6 +71,7 @@ def test_the_hook_keeps_the_callers_search_path(w):
     assert (answer.status, answer.object("libleaf.so")["requested_by"]) == (0, host)
 
 
+@pytest.mark.native
 def test_children_are_followed_across_fork_and_exec(w):
     early, late = w.library("libearly.so", LEAF), w.library("liblate.so", LEAF)
     script = f"""import ctypes, multiprocessing, subprocess
@@ -83,6 +85,7 @@ subprocess.run(["true"], check=True)"""
     assert (fork["parent"], child["parent"], child["argv"]) == (parent["pid"], parent["pid"], ["true"])
 
 
+@pytest.mark.native
 def test_a_closed_or_deleted_library_is_still_reported(w):
     library = w.library("libjit.so", LEAF)
     script = f"import _ctypes, os; _ctypes.dlclose(_ctypes.dlopen({library!r})); os.unlink({library!r})"
@@ -91,6 +94,7 @@ def test_a_closed_or_deleted_library_is_still_reported(w):
     assert answer.object("libjit.so")["unloaded"]
 
 
+@pytest.mark.native
 def test_observation_wins_over_the_model(w):
     first, second = w.library("a/libleaf.so", LEAF), w.library("b/libleaf.so", LEAF)
     os.rename(first, first + ".later")
@@ -102,6 +106,7 @@ def test_observation_wins_over_the_model(w):
 
 
 @pytest.mark.parametrize("reason", ["statically linked", "musl", "cleared", "32-bit x86"])
+@pytest.mark.native
 def test_what_cannot_be_observed_is_said_and_predicted(w, reason):
     flags = {"statically linked": ["-static"], "32-bit x86": ["-m32"]}.get(reason, [])
     app = w.program(
@@ -163,7 +168,9 @@ def test_a_signal_to_ldproof_is_passed_on(w):
         assert job.wait(60) == 5
 
 
-@pytest.mark.parametrize("launcher", [[], ["sh", "-c", '"$0"; exit $?']])
+@pytest.mark.parametrize(
+    "launcher", [[], pytest.param(["sh", "-c", '"$0"; exit $?'], marks=pytest.mark.native)]
+)
 def test_large_static_tls_at_start_still_fits(w, launcher):
     library = w.library(
         "libpool.so",
@@ -175,6 +182,7 @@ def test_large_static_tls_at_start_still_fits(w, launcher):
     assert sum("libpool.so" in names(process) for process in answer.report["processes"]) == 1
 
 
+@pytest.mark.native
 def test_a_thread_sanitizer_program_runs(w):
     app = w.program("app", OPENER, "-fsanitize=thread")
     command = ["setarch", "-R", app, "libm.so.6", os.RTLD_NOW]
@@ -183,6 +191,7 @@ def test_a_thread_sanitizer_program_runs(w):
     w.ldproof("run", "--", *command).assert_silent()
 
 
+@pytest.mark.native
 def test_the_private_folder_is_removed(w):
     os.mkdir(w.path("tmp"))
     answer = w.ldproof("run", "--", "sh", "-c", "stat -c %a $TMPDIR/*", env={"TMPDIR": w.path("tmp")})
@@ -190,6 +199,7 @@ def test_the_private_folder_is_removed(w):
 
 
 @pytest.mark.parametrize("option", ["noexec", "ro"])
+@pytest.mark.native
 def test_unusable_temporary_folders_fall_back_to_memory(w, option):
     if w.run("unshare", "-Urm", "true").returncode:
         pytest.skip("user namespaces are not allowed here")
@@ -203,7 +213,7 @@ def test_unusable_temporary_folders_fall_back_to_memory(w, option):
 
 def test_a_failure_that_no_library_explains_is_not_called_clean(w):
     answer = w.ldproof("run", "--", "sh", "-c", "exit 3")
-    assert answer.stderr.splitlines()[-1] == "the command failed, and nothing that it loaded explains why"
+    assert answer.stderr.splitlines()[-1] == "the command failed for a reason that its libraries do not show"
 
 
 @pytest.mark.parametrize(("folder", "helps"), [("lib", True), ("a:b", False)])

@@ -3,6 +3,13 @@
 #include "observe/audit/hooks.h"
 #include "observe/audit/static_tls.h"
 
+// The compiler may call this to clear a struct, even in freestanding code. `volatile` keeps the loop from
+// becoming such a call itself.
+extern "C" __attribute__((visibility("hidden"))) void* memset(void* start, int value, size_t size) noexcept {
+  for (auto* at = static_cast<volatile char*>(start); size; --size) *at++ = static_cast<char>(value);
+  return start;
+}
+
 namespace ldproof::audit {
 namespace {
 

@@ -1,5 +1,6 @@
 // One libFuzzer target for each parser; LDPROOF_FUZZ_TARGET picks it. Refusing with InputError is the only
 // way in which a parser may fail.
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -192,6 +193,10 @@ Target chosen_target() {
       {"wheel", fuzz_wheel},     {"small", fuzz_small}, {"fatbin", fuzz_fatbin},
       {"archive", fuzz_archive}, {"cache", fuzz_cache}, {"packages", fuzz_packages},
       {"log", fuzz_log},         {"audit", fuzz_audit}, {"report", fuzz_report}};
+  // On one core nothing starts a thread, so a run repeats.
+  cpu_set_t core = {};
+  CPU_SET(sched_getcpu(), &core);
+  sched_setaffinity(0, sizeof core, &core);
   const char* wanted = std::getenv("LDPROOF_FUZZ_TARGET");
   for (auto [name, target] : kTargets)
     if (wanted && name == wanted) return target;
