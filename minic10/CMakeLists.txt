@@ -60,14 +60,14 @@ minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
   ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
-  ops/Views.cpp
-  cpu/Copy.cpp cpu/Pointwise.cpp cpu/PointwiseKernels.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
+  ops/Views.cpp ops/PointwiseKernels.cpp
+  cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Integers wrap, as they do in libtorch, and one storage may be viewed as several dtypes.
 target_compile_options(minic10_cpu_objects PRIVATE -fwrapv -fno-strict-aliasing -fno-math-errno -fno-trapping-math)
 set_source_files_properties(ops/Operators.cpp ops/Registration.cpp cpu/Simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
-set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp cpu/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
+set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
 set_source_files_properties(cpu/Simd.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast

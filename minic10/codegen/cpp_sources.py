@@ -32,7 +32,11 @@ def _type(name: str) -> str:
 
 def _parameters(arguments: Iterable[Argument], defaults: bool = False) -> str:
     def one(a: Argument) -> str:
-        default = f" = {_DEFAULTS.get(a.default, a.default)}" if defaults and a.default else ""
+        default = (
+            f" = {_DEFAULTS.get(a.default, a.default)}"
+            if defaults and a.default and not a.default_is_for_python
+            else ""
+        )
         return f"{_type(a.type)} {a.name}{default}"
 
     return ", ".join(map(one, arguments))

@@ -22,6 +22,7 @@ class Argument:
     name: str
     default: str | None = None
     keyword_only: bool = False
+    default_is_for_python: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,9 @@ def _arguments(text: str) -> Iterator[Argument]:
             keyword_only = True
             continue
         declaration, _, default = part.partition("=")
-        kind, name = declaration.split()
-        yield Argument(kind, name, "None" if kind == "TensorOptions" else default or None, keyword_only)
+        kind, name = declaration.removesuffix(":").split()
+        value = "None" if kind == "TensorOptions" else default or None
+        yield Argument(kind, name, value, keyword_only, declaration.endswith(":"))
 
 
 def _with_operands(entry: Overload) -> Iterator[Overload]:

@@ -2,7 +2,9 @@
 // timer as it loads, which takes longer than a whole minic10 program needs to start.
 #include "cpu/Simd.h"
 
-#include <minic10/ops/Tensor.h>
+#include <minic10/core/Allocator.h>
+#include <minic10/cpu/SimdLevel.h>
+#include <minic10/util/Exception.h>
 
 #include <algorithm>
 #include <cmath>

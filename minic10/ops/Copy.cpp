@@ -1,7 +1,5 @@
 #include "cpu/Copy.h"
 
-#include <cstring>
-
 #include "cpu/Types.h"
 #include "ops/Implementations.h"
 

@@ -93,6 +93,10 @@ Tensor stacked_as(IntArrayRef batch, const Tensor& matrices);
 Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank);
 Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha);
 
+inline bool is_mask(const Tensor& index) {
+  return index.scalar_type() == kBool || index.scalar_type() == kByte;
+}
+
 inline void require_floating(ScalarType dtype) {
   MINIC10_CHECK(isFloatingType(dtype), "expected a floating-point dtype, not ", dtype);
 }

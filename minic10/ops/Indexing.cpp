@@ -19,8 +19,6 @@ struct Selection {
 
 enum class Negative { Wraps, IsError };
 
-bool is_mask(const Tensor& index) { return index.scalar_type() == kBool || index.scalar_type() == kByte; }
-
 Tensor offsets_along(const Tensor& self, int64_t dim, const Tensor& index, Negative negative) {
   MINIC10_CHECK_INDEX(index.scalar_type() == kLong || index.scalar_type() == kInt || index.numel() == 0,
                       "indices must be Long or Int, not ", index.scalar_type());

@@ -88,6 +88,10 @@ void check_output(Output out, IntArrayRef sizes, ScalarType dtype) {
   if (tensor.sizes() == sizes) return check_writable(tensor);
   MINIC10_CHECK(!out.in_place, "a result of shape ", sizes, " does not fit in place in shape ",
                 tensor.sizes());
+  const StorageOwner* owner = tensor.storage().unsafeGetStorageImpl()->owner();
+  MINIC10_CHECK(!owner || !owner->keeps_shape() || tensor.numel() == 0, "a result of shape ", sizes,
+                " does not fit an output of shape ", tensor.sizes(),
+                ", and only a torch tensor can be resized");
   check_owner_allows_writes(tensor);
 }
 

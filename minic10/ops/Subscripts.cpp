@@ -13,12 +13,8 @@ struct Subscripted {
   List<std::optional<Tensor>> indices;
 };
 
-bool holds_mask(const TensorIndex& subscript) {
-  return subscript.tensor().scalar_type() == kBool || subscript.tensor().scalar_type() == kByte;
-}
-
 int64_t dims_consumed(const TensorIndex& subscript) {
-  if (holds_mask(subscript)) return subscript.tensor().dim();
+  if (ops::is_mask(subscript.tensor())) return subscript.tensor().dim();
   return subscript.is_integer() || subscript.is_slice() || subscript.is_tensor();
 }
 
@@ -45,9 +41,9 @@ Subscripted apply_subscripts(const Tensor& self, ArrayRef<TensorIndex> subscript
     } else if (subscript.is_slice()) {
       view = view.slice(dim++, subscript.slice().start(), subscript.slice().stop(), subscript.slice().step());
     } else if (subscript.is_integer() ||
-               (is_0d && isIntegralType(tensor.scalar_type()) && !holds_mask(subscript))) {
+               (is_0d && isIntegralType(tensor.scalar_type()) && !ops::is_mask(subscript.tensor()))) {
       view = view.select(dim, is_0d ? tensor.item<int64_t>() : subscript.integer());
-    } else if (subscript.is_boolean() || (is_0d && holds_mask(subscript))) {
+    } else if (subscript.is_boolean() || (is_0d && ops::is_mask(subscript.tensor()))) {
       view = view.unsqueeze(dim);
       index_with(full({1}, is_0d ? tensor.is_nonzero() : subscript.boolean()), 1);
     } else {

@@ -14,8 +14,11 @@ target_include_directories(minic10_pybind11 SYSTEM PUBLIC ${generated}/bundled $
 target_compile_options(minic10_pybind11 PRIVATE $<$<CONFIG:Release>:-O2>)
 set_target_properties(minic10_pybind11 PROPERTIES CXX_STANDARD 17)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host.py torch_bridge.py)
 file(READ host.py host_source)
+file(READ torch_bridge.py bridge_source)
+string(REPLACE "from __future__ import annotations" "" bridge_source "${bridge_source}")
+string(APPEND host_source "${bridge_source}")
 file(CONFIGURE OUTPUT ${generated}/host.inc CONTENT "R\"python(@host_source@)python\"\n" @ONLY)
 
 minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES

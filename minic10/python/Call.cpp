@@ -44,9 +44,8 @@ uint64_t fingerprint(const Storage& storage) {
   return hash;
 }
 
-bool same_bits(const Tensor& a, const Tensor& b) {
-  return a.is_same_size(b) && (a.numel() == 0 || std::memcmp(a.contiguous().data_ptr(),
-                                                             b.contiguous().data_ptr(), a.nbytes()) == 0);
+uint64_t whole_fingerprint(const Storage& storage) {
+  return mix_bytes(0, static_cast<const char*>(storage.data()), storage.nbytes());
 }
 
 /// Under libtorch, torch.set_num_threads governs an extension too; DataLoader workers rely on that. Asking
@@ -126,10 +125,11 @@ Tensor Call::import(PyObject* object) {
   lent.strides.assign(lent.tensor.strides().begin(), lent.tensor.strides().end());
   lent.data = lent.storage.data();
   lent.is_out = true;
-  if (framework == Framework::Torch) {
+  if (!lent.tensor.is_same(imported.memory))
+    lent.fingerprint = whole_fingerprint(lent.storage);
+  else if (framework == Framework::Torch)
     lent.fingerprint = fingerprint(lent.storage);
-    follow_torchs_thread_count(lent.tensor);
-  }
+  if (framework == Framework::Torch) follow_torchs_thread_count(lent.tensor);
   return lent.tensor;
 }
 
@@ -177,28 +177,36 @@ bool Call::pass_on_new_geometry(const Lent& lent) {
                 "an argument of shape ", lent.sizes, " was changed in place to shape ", now.sizes(),
                 ", which only a plain torch tensor allows");
   if (moved)
-    host("torch_assign", "(OO)", lent.object.get(), to_torch(now).get());
+    host(now.storage().is_alias_of(lent.storage) ? "torch_grow" : "torch_set", "(OO)", lent.object.get(),
+         to_torch(now).get());
   else
     view_of_original("torch_restride", lent.object.get(), now);
   return moved;
 }
 
-void Call::take_back(Lent& lent) {
+void Call::collect_writes(Lent& lent) {
   const Imported& imported = lent.imported;
   Foreign& owner = *imported.owner;
   owner.in_call.store(false, std::memory_order_release);
-  bool written = owner.written;
-  if (!lent.tensor.is_same(imported.memory)) {
-    pass_on_new_geometry(lent);
-    if (same_bits(lent.tensor, imported.resolve(imported.memory))) return;
-    MINIC10_CHECK(!imported.read_only, "the function wrote to a read-only array, which was left unchanged");
-    imported.memory.copy_(imported.resolve(lent.tensor));
+  if (lent.tensor.is_same(imported.memory)) {
+    // A later call may write to a kept parameter, as an optimiser's step does.
+    owner.refusal = nullptr;
+    if (owner.framework == Framework::Torch && !owner.written)
+      owner.written = lent.storage.data() != lent.data || fingerprint(lent.storage) != lent.fingerprint;
     return;
   }
-  if (owner.framework == Framework::Torch)
-    written = written || lent.storage.data() != lent.data || fingerprint(lent.storage) != lent.fingerprint;
+  lent.is_out = false;
+  pass_on_new_geometry(lent);
+  // Not against the owner's memory, which another argument may have changed.
+  if (whole_fingerprint(lent.storage) == lent.fingerprint) return;
+  MINIC10_CHECK(!imported.read_only, "the function wrote to a read-only array, which was left unchanged");
+  imported.memory.copy_(imported.resolve(lent.tensor));
+}
+
+void Call::take_back(Lent& lent) {
+  Foreign& owner = *lent.imported.owner;
   if (pass_on_new_geometry(lent)) return;
-  if (written) owner.report_write();
+  if (owner.written) owner.report_write();
 
   // If C++ has kept the tensor or a view of it, the memory must outlive `tensor.data = ...` in Python.
   lent.tensor.reset();
@@ -213,7 +221,10 @@ void Call::take_back(Lent& lent) {
 }
 
 void Call::finish() {
-  // If one throws, the destructor goes on with the others.
+  // If one throws, the destructor goes on with the others. All reading comes first, because growing one
+  // argument frees memory that another may view.
+  for (Lent& lent : lent_)
+    if (lent.is_out && !std::exchange(lent.is_collected, true)) collect_writes(lent);
   for (; !lent_.empty(); lent_.pop_back())
     if (std::exchange(lent_.back().is_out, false)) take_back(lent_.back());
 }

@@ -40,9 +40,11 @@ class Call {
     const void* data = nullptr;
     uint64_t fingerprint = 0;
     bool is_out = false;  // foreign, and not yet taken back
+    bool is_collected = false;
   };
 
   static void lend_stand_in(Lent& lent);
+  static void collect_writes(Lent& lent);
   static void take_back(Lent& lent);
   static bool pass_on_new_geometry(const Lent& lent);
 

@@ -22,6 +22,7 @@ class Foreign final : public StorageOwner {
   ~Foreign() override;
 
   const char* write_refusal() const override { return refusal; }
+  bool keeps_shape() const override { return in_call && framework != Framework::Torch; }
   void on_write() override;
   /// Bumps torch's version counter, so that autograd notices. Needs the GIL.
   void report_write();

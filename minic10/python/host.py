@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections
 import functools
 import importlib
-import importlib.util
 import operator
 import sys
 from typing import Any
@@ -228,8 +227,12 @@ def torch_restride(tensor: Any, sizes: Any, strides: Any, offset: int) -> None:
     tensor.as_strided_(sizes, strides, tensor.storage_offset() + offset)
 
 
-def torch_assign(tensor: Any, value: Any) -> None:
+def torch_grow(tensor: Any, value: Any) -> None:
     tensor.resize_(value.shape).copy_(value)
+
+
+def torch_set(tensor: Any, value: Any) -> None:
+    tensor.set_(value)
 
 
 def bump_version(tensor: Any) -> None:
@@ -249,63 +252,3 @@ def meta_geometry(tensor: Any) -> tuple[Any, Any, int | None]:
 
 def meta_tensor(sizes: Any, strides: Any, dtype: int) -> Any:
     return _torch().empty_strided(sizes, strides, dtype=enumerator("dtype", dtype, TORCH), device="meta")
-
-
-# The bridge to torch.library
-
-_waiting: list[tuple[str, str, dict[str, Any]]] = []
-_libraries: dict[str, Any] = {}
-_registered: dict[str, set[str]] = {}
-
-
-def _register(full_name: str, signature: str, kernels: dict[str, Any]) -> None:
-    namespace, _, name = full_name.partition("::")
-    if namespace not in _libraries:
-        library = importlib.import_module("torch.library").Library
-        try:
-            _libraries[namespace] = library(namespace, "FRAGMENT")
-        except ValueError:  # before torch 2.1
-            _libraries[namespace] = library(namespace, "DEF")
-    if full_name not in _registered:
-        _libraries[namespace].define(name + signature)
-        _registered[full_name] = set()
-    for key, kernel in kernels.items():
-        # torch cannot trace through minic10's operators, so no kernel is implicitly differentiable.
-        key = key.replace("Implicit", "Explicit")
-        if key not in _registered[full_name]:
-            _libraries[namespace].impl(name, kernel, key)
-            _registered[full_name].add(key)
-
-
-class _AfterTorchImport:
-    """An import hook that registers the waiting operators once torch has been imported."""
-
-    searching = False
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "torch" or self.searching:
-            return None
-        self.searching = True
-        try:
-            spec: Any = importlib.util.find_spec(name)
-        finally:
-            self.searching = False
-        if spec and spec.loader:
-            spec.loader.exec_module = functools.partial(self.execute, spec.loader.exec_module)
-        return spec
-
-    def execute(self, exec_module: Any, module: Any) -> None:
-        exec_module(module)
-        if self in sys.meta_path:
-            sys.meta_path.remove(self)
-        while _waiting:
-            _register(*_waiting.pop(0))
-
-
-def offer_operator(full_name: str, signature: str, kernels: dict[str, Any]) -> None:
-    if sys.modules.get("torch"):
-        _register(full_name, signature, kernels)
-        return
-    if not _waiting:
-        sys.meta_path.insert(0, _AfterTorchImport())
-    _waiting.append((full_name, signature, kernels))

@@ -97,10 +97,13 @@ void fuzz_check(std::string_view bytes) {
   find_leaked_internals("/app", read_exports(machine.system, "/app"));
 }
 
-// The input is an object, an archive or a linker script. A second copy gives each definition a rival.
+// The input is an object, an archive or a linker script. A second copy gives each definition a rival; two
+// scripts would mostly exercise the limit on including each other.
 void fuzz_link(std::string_view bytes) {
   System system(empty_root());
-  for (const char* path : {"/a.o", "/b.o"}) system.files.overlay(path, as_file(bytes));
+  bool is_binary = has_elf_magic(bytes) || has_archive_magic(bytes);
+  system.files.overlay("/a.o", as_file(bytes));
+  system.files.overlay("/b.o", as_file(is_binary ? bytes : ""));
   Report report;
   check_link_inputs(system, {"/a.o", "/b.o"}, {}, report);
 }

@@ -31,8 +31,7 @@ def CppExtension(
         extra_compile_args=compile_flags(name, flags),
         extra_link_args=[
             *(kwargs.get("extra_link_args") or []),
-            *(flag for flag in flags if flag.startswith("-fopenmp")),
-            *link_flags(name, static),
+            *link_flags(name, static, flags),
         ],
         include_dirs=[*(kwargs.get("include_dirs") or []), *include_paths()],
         language="c++",
@@ -49,10 +48,16 @@ def CUDAExtension(name: str, sources: Sequence[str], *args: Any, **kwargs: Any) 
 class BuildExtension(build_ext):  # type: ignore[misc]
     """setuptools' build_ext, under the name and with the options that torch's has."""
 
+    no_python_abi_suffix = False
+
     @classmethod
-    def with_options(cls, **_options: Any) -> type[BuildExtension]:
-        """torch's options choose how to run the compiler, and are ignored."""
-        return cls
+    def with_options(cls, no_python_abi_suffix: bool = False, **_options: Any) -> type[BuildExtension]:
+        """torch's other options choose how to run the compiler, and are ignored."""
+        return type(cls.__name__, (cls,), {"no_python_abi_suffix": no_python_abi_suffix})
+
+    def get_ext_filename(self, name: str) -> str:
+        path: str = super().get_ext_filename(name)
+        return name.replace(".", "/") + ".so" if self.no_python_abi_suffix else path
 
     def finalize_options(self) -> None:
         extensions = self.distribution.ext_modules or []

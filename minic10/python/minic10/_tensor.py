@@ -27,6 +27,17 @@ _BINARY = {
 }
 
 
+# `number OP tensor` where the number must not first be narrowed to the tensor's dtype.
+_REFLECTED: dict[str, Callable[[Any, Any], Any]] = {
+    "add": lambda tensor, number: tensor.add(number),
+    "mul": lambda tensor, number: tensor.mul(number),
+    "sub": lambda tensor, number: _aten("rsub")(tensor, number),
+    "div": lambda tensor, number: tensor.reciprocal().mul(number),
+    "floor_divide": lambda tensor, number: _aten("floor_divide")(number, tensor),
+    "remainder": lambda tensor, number: _aten("remainder")(number, tensor),
+}
+
+
 def _aten(name: str) -> Any:
     return _C.find_operator(f"aten::{name}")
 
@@ -45,6 +56,9 @@ def _binary(name: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
             return function(self, other)
         if hasattr(other, "__dlpack__"):
             return function(_C.from_dlpack(other, None), self)
+        # torch does narrow it to divide by a floating-point tensor with rounding.
+        if name in _REFLECTED and not (name in ("floor_divide", "remainder") and self.is_floating_point()):
+            return _REFLECTED[name](self, other)
         return function(_number_beside(self, other), self)
 
     return method
@@ -89,6 +103,11 @@ class _Methods:
 
     def is_floating_point(self: Any) -> bool:
         return "float" in self.dtype.name
+
+    def to(self: Any, *targets: Any, **options: Any) -> Any:
+        if len(targets) == 1 and (isinstance(targets[0], str) or type(targets[0]).__name__ == "device"):
+            return _aten("to")(self, device=targets[0], **options)
+        return _aten("to")(self, *targets, **options)
 
     def where(self: Any, condition: Any, other: Any) -> Any:
         return _aten("where")(condition, self, other)

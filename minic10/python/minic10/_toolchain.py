@@ -41,9 +41,10 @@ def compile_flags(name: str, given: Sequence[str]) -> list[str]:
     return [*standard, "-fvisibility=hidden", *macros, "-DMINIC10_PYBIND11_PREBUILT", *flags]
 
 
-def link_flags(name: str, static: bool) -> list[str]:
+def link_flags(name: str, static: bool, compiled_with: Sequence[str] = ()) -> list[str]:
     folder = PACKAGE / "lib"
-    return [str(folder / "libminic10_pybind11.a"), *_runtime_link_flags(folder, name, static)]
+    runtimes = [flag for flag in compiled_with if flag.startswith(("-fopenmp", "-fsanitize", "-pthread"))]
+    return [*runtimes, str(folder / "libminic10_pybind11.a"), *_runtime_link_flags(folder, name, static)]
 
 
 def _runtime_link_flags(folder: Path, name: str, static: bool) -> list[str]:
@@ -86,7 +87,7 @@ def _is_current(output: Path, depfile: Path) -> bool:
     try:
         listed = depfile.read_text().replace("\\\n", " ").partition(": ")[2]
         inputs = [path.replace("\\ ", " ") for path in re.findall(r"(?:\\ |\S)+", listed)]
-        return all(os.stat(path).st_ctime_ns < output.stat().st_mtime_ns for path in inputs)
+        return all(os.stat(path).st_ctime_ns <= output.stat().st_mtime_ns for path in inputs)
     except OSError:
         return False
 
@@ -102,7 +103,15 @@ def _compile(source: Path, flags: list[str], objects: Path, verbose: bool) -> Pa
     depfile = output.with_suffix(".d")
     if not _is_current(output, depfile):
         partial = output.with_suffix(f".{os.getpid()}.o")
-        _run([*command, "-MD", "-MF", str(depfile), "-o", str(partial)], verbose)
+        # The object is as old as the start of its compilation, so a source saved meanwhile counts as newer.
+        partial.touch()
+        start = partial.stat().st_mtime_ns
+        try:
+            _run([*command, "-MD", "-MF", str(depfile), "-o", str(partial)], verbose)
+        except BuildError:
+            partial.unlink(missing_ok=True)
+            raise
+        os.utime(partial, ns=(start, start))
         partial.replace(output)
     return output
 
@@ -144,12 +153,10 @@ def build_extension(
                 pool.map(lambda path: _compile(path, flags, objects or Path(scratch), verbose), paths)
             )
         linked = Path(scratch) / target.name
-        runtimes = [flag for flag in given if flag.startswith(("-fopenmp", "-fsanitize", "-pthread"))]
         libraries = [
             *shlex.split(os.environ.get("LDFLAGS", "")),
             *ldflags,
-            *runtimes,
-            *link_flags(name, static),
+            *link_flags(name, static, given),
         ]
         _run(
             [

@@ -135,4 +135,6 @@ def load_inline(
     source, text = folder / "main.cpp", "\n".join(lines) + "\n"
     if not source.exists() or source.read_text() != text:
         source.write_text(text)
+    for without_effect in ("with_pytorch_error_handling", "use_pch"):
+        options.pop(without_effect, None)
     return load(name, source, build_directory=folder, **options)

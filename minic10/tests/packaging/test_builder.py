@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import minic10
-from minic10 import cpp_extension
+from minic10 import _toolchain, cpp_extension
 
 PACKAGE = Path(minic10.__file__).parent
 OTHER_PYTHONS = os.environ.get("MINIC10_TORCH_PYTHONS", "").split()
@@ -140,10 +140,28 @@ def test_load_rebuilds_only_what_changed(tmp_path, run):
     assert compiled.stat().st_mtime_ns == before
 
 
+def test_a_source_that_is_saved_during_its_compilation_is_compiled_again(tmp_path, monkeypatch):
+    source, compiler = tmp_path / "f.c", tmp_path / "cc"
+    source.write_text("int first;")
+    compiler.write_text(
+        f'#!/bin/sh\nsleep 0.05; echo "int second;" >>{source}; cc "$@"; echo >>{tmp_path}/runs'
+    )
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CC", str(compiler))
+    for _ in range(2):
+        _toolchain.build_extension("f", [source], tmp_path, objects=tmp_path)
+    assert (tmp_path / "runs").read_text() == "\n\n"
+
+
 def test_load_inline_binds_the_named_functions(tmp_path):
     code = "at::Tensor twice(at::Tensor x) { return 2 * x; }"
     module = cpp_extension.load_inline(
-        "inline", code, functions="twice", build_directory=tmp_path, extra_cflags=["-O0 -std=c++14"]
+        "inline",
+        code,
+        functions="twice",
+        build_directory=tmp_path,
+        extra_cflags=["-O0 -std=c++14"],
+        use_pch=True,
     )
     assert module.twice(minic10.ones(1)).item() == 2
 
@@ -186,12 +204,12 @@ def test_a_setup_py_that_also_lists_cuda_builds_the_rest(tmp_path, run):
         "both = [e.CUDAExtension('gpu', ['k.cu']),\n"
         "        e.CppExtension('cpu', ['cpu.cpp'], extra_compile_args={'cxx': []})]\n"
         "setuptools.setup(ext_modules=both[:int(os.environ['COUNT'])],\n"
-        "                 cmdclass={'build_ext': e.BuildExtension})"
+        "                 cmdclass={'build_ext': e.BuildExtension.with_options(no_python_abi_suffix=True)})"
     )
     command = [sys.executable, "setup.py", "build_ext", "--inplace"]
     assert "gpu has GPU sources" in run(*command, cwd=tmp_path, COUNT=1, fails=True)
     run(*command, cwd=tmp_path, COUNT=2)
-    assert [path.name.partition(".")[0] for path in tmp_path.glob("*.so")] == ["cpu"]
+    assert [path.name for path in tmp_path.glob("*.so")] == ["cpu.so"]
 
 
 def test_pip_installs_a_package_that_builds_extensions(source, tmp_path, run, full):

@@ -228,3 +228,18 @@ def test_autograd_and_fake_kernels_from_python(probe):
         x
     ).backward()
     assert x.grad.tolist() == [2, 6]
+
+
+def test_set_leaves_the_old_memory_alone(probe):
+    base = torch.zeros(4)
+    view = base[:]
+    probe.set(view)
+    assert (base.tolist(), view.tolist()) == ([0] * 4, [1] * 4)
+
+
+def test_a_kept_parameter_can_be_stepped_later(probe):
+    keeper, x = probe.Keeper(), torch.ones(2, requires_grad=True)
+    keeper.keep(x)
+    with torch.no_grad():
+        keeper.increment()
+    assert x.tolist() == [2, 2] and x._version > 0

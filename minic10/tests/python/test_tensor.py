@@ -160,3 +160,51 @@ def test_the_stub_names_exactly_the_public_api():
         "build",
         "cpp_extension",
     }
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "floordiv", "mod"])
+@pytest.mark.parametrize(("number", "dtype"), [(-1, torch.uint8), (1000, torch.uint8), (1e5, torch.float16)])
+def test_a_number_on_the_left_is_not_narrowed_first(name, number, dtype):
+    function = getattr(operator, name)
+    theirs = torch.tensor([2, 7] if dtype is torch.uint8 else [0.001, 7], dtype=dtype)
+    oracle.assert_same(function(number, minic10.tensor(theirs)), function(number, theirs))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.clamp(max=1),
+        lambda x: x.clamp_(max=1),
+        lambda x: x.norm(dim=1),
+        lambda x: x.norm(keepdim=True),
+        lambda x: x.sort(stable=True).indices,
+        lambda x: x.argsort(stable=True),
+        lambda x: x.to("cpu"),
+    ],
+)
+def test_everyday_calls_as_torch_spells_them(call):
+    theirs = torch.tensor([[3.0, 1, 2], [0, 5, 5]])
+    oracle.assert_same(call(minic10.tensor(theirs)), call(theirs))
+
+
+def test_a_copied_input_does_not_undo_a_write_to_its_original():
+    array = np.arange(4.0)
+    minic10.neg(array[::-1], out=array)
+    assert array.tolist() == [-3, -2, -1, 0]
+    frozen = array[:]
+    frozen.flags.writeable = False
+    minic10.neg(frozen, out=array)
+    assert array.tolist() == [3, 2, 1, 0]
+
+
+def test_growing_an_output_that_the_inputs_view():
+    x = torch.ones(1 << 24)
+    minic10.cat([x[:], x[:]], out=x)
+    assert x.sum() == 1 << 25
+
+
+def test_a_numpy_output_of_another_shape_is_left_unchanged():
+    out = np.zeros(10)
+    with pytest.raises(RuntimeError, match="only a torch tensor can be resized"):
+        minic10.neg(np.ones(3), out=out)
+    assert not out.any()

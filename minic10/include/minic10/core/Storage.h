@@ -11,6 +11,8 @@ class MINIC10_API StorageOwner : public intrusive_ptr_target {
  public:
   /// Why operators may not write here, or null when they may.
   virtual const char* write_refusal() const = 0;
+  /// Whether a new shape could not be passed on to the owner.
+  virtual bool keeps_shape() const { return false; }
   /// Called after an operator has written, on the thread that ran it.
   virtual void on_write() = 0;
 };

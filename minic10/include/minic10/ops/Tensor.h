@@ -2,6 +2,7 @@
 #pragma once
 
 #include <minic10/core/IValue.h>
+#include <minic10/cpu/SimdLevel.h>
 #include <minic10/util/MaybeOwned.h>
 
 #include <tuple>
@@ -167,9 +168,6 @@ inline Tensor det(const Tensor& self) { return linalg_det(self); }
 
 /// Restarts the one generator behind `rand` and its relatives.
 MINIC10_CPU_API void manual_seed(uint64_t seed);
-
-/// The kernels in use: "avx512", "avx2", "sse4", "neon" or "scalar". MINIC10_SIMD can name a lower level.
-MINIC10_CPU_API const char* simd_level();
 
 /// Prints in libtorch's format, splitting the columns of a matrix to fit `line_width`.
 MINIC10_CPU_API std::ostream& print(std::ostream& stream, const Tensor& tensor, int64_t line_width);
