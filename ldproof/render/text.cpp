@@ -92,15 +92,18 @@ void write_verdict(Page& page, const Report& report) {
   bool is_clean = !report.count(Severity::kError) && !report.count(Severity::kWarning);
   bool command_failed = std::any_of(report.processes.begin(), report.processes.end(),
                                     [](const ProcessReport& process) { return process.status.value_or(0); });
+  bool link_failed = report.command == "link" && report.summary.starts_with("the command failed");
   if (is_clean)
     counts.insert(counts.begin(), command_failed
                                       ? "the command failed for a reason that its libraries do not show"
-                                      : "no errors or warnings");
+                                  : link_failed ? "no cause found"
+                                                : "no errors or warnings");
   if (!report.unreadable.empty())
     counts.push_back(counted(report.unreadable.size(), "input") + " not checked");
   page.gap();
-  page.line({{join(counts, ", "),
-              is_clean && !command_failed && report.unreadable.empty() ? Style::kGreen : Style::kBold},
+  page.line({{join(counts, ", "), is_clean && !command_failed && !link_failed && report.unreadable.empty()
+                                      ? Style::kGreen
+                                      : Style::kBold},
              {report.summary.empty() ? "" : ": " + report.summary}});
 }
 

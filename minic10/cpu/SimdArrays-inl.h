@@ -50,14 +50,13 @@ HWY_INLINE T accumulate(const T* a, const T* b, int64_t count) {
   const Whole<T> d;
   hn::Vec<Whole<T>> sums[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   int64_t i = 0;
-  const auto add_next = [&](auto& total) HWY_ATTR {
-    total = Multiply ? hn::MulAdd(hn::LoadU(d, a + i), hn::LoadU(d, b + i), total)
-                     : hn::Add(hn::LoadU(d, a + i), total);
-    i += kLanes<T>;
+  const auto add = [&](int which) HWY_ATTR {
+    const int64_t at = i + which * kLanes<T>;
+    sums[which] = Multiply ? hn::MulAdd(hn::LoadU(d, a + at), hn::LoadU(d, b + at), sums[which])
+                           : hn::Add(hn::LoadU(d, a + at), sums[which]);
   };
-  while (i + 4 * kLanes<T> <= count)
-    add_next(sums[0]), add_next(sums[1]), add_next(sums[2]), add_next(sums[3]);
-  while (i + kLanes<T> <= count) add_next(sums[0]);
+  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) add(0), add(1), add(2), add(3);
+  for (; i + kLanes<T> <= count; i += kLanes<T>) add(0);
   T total = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
   for (; i < count; ++i) total += Multiply ? a[i] * b[i] : a[i];
   return total;
