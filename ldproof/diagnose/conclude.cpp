@@ -168,7 +168,7 @@ void confine_to_root(Fix& fix, const std::string& root) {
   std::string_view line = fix.command;
   if (root.empty() || line.empty() || line.starts_with("export ") || line.starts_with("unset ")) return;
   if (line.starts_with("sudo ")) line.remove_prefix(5);
-  fix.command = shell_line({"chroot", root, "sh", "-c", std::string(line)});
+  fix.command = shell_line({"sudo", "chroot", root, "sh", "-c", std::string(line)});
 }
 
 Finding merge(const Group& group, Verifier& verifier) {

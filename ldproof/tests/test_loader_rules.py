@@ -59,7 +59,7 @@ class PrivateRoot:
             self.copy(self.library, f"{folder}/{self.name}")
 
     def ldconfig(self, *arguments):
-        self.w.must("unshare", "-Ur", "chroot", "root", "/ldconfig", "-X", *arguments)
+        self.w.must("unshare", "-Ur", "--root=root", "/ldconfig", "-X", *arguments)
 
     def agreed(self, name=None, **env):
         """The file that both the loader and the model choose."""

@@ -147,6 +147,7 @@ def test_ctrl_c_reaches_the_command_through_its_terminal(w):
     script = "import os, time; print('tty', os.isatty(0), flush=True); time.sleep(60)"
     pid, terminal = pty.fork()
     if not pid:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for a job in the background
         os.execv(LDPROOF, [LDPROOF, "run", "-o", saved, "--", PYTHON, "-c", script])
     seen = b""
     while b"tty True" not in seen:
