@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("story", "workshop")
@@ -8,6 +11,8 @@ from workshop import Workshop  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run what is slow or large")
     parser.addoption("--sanitized", action="store_true", help="LDPROOF is the dynamic, sanitized build")
+    parser.addoption("--record", type=Path, help="a new folder for a transcript of each test's commands")
+    parser.addoption("--renew", action="store_true", help="rewrite the expected outputs in whole_output/")
 
 
 def pytest_configure(config):
@@ -27,5 +32,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def w(tmp_path):
-    return Workshop(tmp_path)
+def w(tmp_path, request):
+    folder = request.config.getoption("--record")
+    if not folder:
+        return Workshop(tmp_path)
+    folder.mkdir(parents=True, exist_ok=True)
+    return Workshop(tmp_path, folder / re.sub(r"\W", "_", request.node.nodeid.split("/")[-1])[:200])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from transcript import transcript
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 LDPROOF = os.environ.get("LDPROOF", str(REPOSITORY / "build/ldproof/bin/ldproof"))
@@ -74,8 +75,9 @@ class Answer:
 
 
 class Workshop:
-    def __init__(self, root):
-        self.root = Path(root).resolve()
+    def __init__(self, root, record=None):
+        """`record` is a file that gets a transcript of each ldproof command."""
+        self.root, self.record = Path(root).resolve(), record
 
     def path(self, name):
         return str(self.root / name)
@@ -98,9 +100,15 @@ class Workshop:
         if "input" not in options:
             defaults["stdin"] = subprocess.DEVNULL
         variables = {name: str(value) for name, value in variables.items() if value is not None}
-        return subprocess.run(
+        done = subprocess.run(
             [str(word) for word in argv], env=variables, check=False, **{**defaults, **options}
         )
+        if self.record and argv[0] == LDPROOF:
+            saved = self.root / ".report.json"
+            report = json.loads(saved.read_text()) if saved in argv and saved.exists() else None
+            with self.record.open("a", errors="surrogateescape") as record:
+                record.write(transcript(self.root, argv[1:], done, report))
+        return done
 
     def must(self, *argv, **options):
         done = self.run(*argv, **options)
