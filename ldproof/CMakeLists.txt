@@ -40,11 +40,15 @@ target_compile_options(settings INTERFACE
 target_link_libraries(settings INTERFACE third_party)
 
 # A folder may include only from those before it. Each is one unity source in the release preset.
-set(LDPROOF_LAYERS base elf system packages components loader linker observe logs report diagnose inspect render)
+set(LDPROOF_LAYERS
+  base elf system packages components loader linker observe logs report findings rules inspect render)
 add_library(core INTERFACE)
 target_link_libraries(core INTERFACE settings)
 foreach(layer IN LISTS LDPROOF_LAYERS)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(layer STREQUAL rules)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS rules/*.cpp)
+  endif()
   if(sources)
     add_library(${layer} OBJECT ${sources})
     target_link_libraries(${layer} PRIVATE settings)
@@ -59,7 +63,7 @@ if(absent_packages)
   message(FATAL_ERROR "Headers or static libraries are missing. On Debian: apt-get install ${absent_packages}")
 endif()
 
-file(GLOB manual CONFIGURE_DEPENDS diagnose/*.md)
+file(GLOB_RECURSE manual CONFIGURE_DEPENDS rules/*.md)
 embed(core ldproof_manual "" ${manual})
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -1,10 +1,10 @@
 #include "base/error.h"
 #include "cli/output.h"
-#include "diagnose/codes.h"
-#include "diagnose/drift.h"
-#include "diagnose/odd_ranks.h"
+#include "findings/code.h"
 #include "inspect/cluster.h"
 #include "report/json.h"
+#include "rules/compare/drift.h"
+#include "rules/compare/odd_ranks.h"
 
 namespace ldproof {
 namespace {

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "cli/source.h"
-#include "diagnose/codes.h"
-#include "diagnose/log_rules.h"
+#include "findings/code.h"
 #include "logs/log_reader.h"
+#include "rules/log/log_text.h"
 
 namespace ldproof {
 namespace {

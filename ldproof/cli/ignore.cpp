@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "diagnose/codes.h"
+#include "findings/code.h"
 
 namespace ldproof {
 namespace {

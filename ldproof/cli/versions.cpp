@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "cli/source.h"
-#include "diagnose/layers.h"
 #include "inspect/installed.h"
+#include "rules/compare/version_table.h"
 
 namespace ldproof {
 namespace {

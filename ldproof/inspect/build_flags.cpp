@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "diagnose/near_miss.h"
+#include "elf/near_miss.h"
 #include "inspect/import_path.h"
 #include "packages/python_layout.h"
 

@@ -3,12 +3,12 @@
 #include <set>
 
 #include "base/error.h"
-#include "diagnose/case.h"
-#include "diagnose/codes.h"
-#include "diagnose/python_modules.h"
-#include "inspect/stage.h"
+#include "findings/code.h"
+#include "inspect/import_context.h"
 #include "packages/python_layout.h"
 #include "packages/wheel.h"
+#include "rules/context.h"
+#include "rules/python/other_python.h"
 
 namespace ldproof {
 namespace {

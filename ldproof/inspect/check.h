@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "diagnose/situation.h"
+#include "findings/process_evidence.h"
 #include "inspect/describe.h"
 
 namespace ldproof {

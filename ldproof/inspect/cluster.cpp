@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "diagnose/odd_ranks.h"
 #include "report/json.h"
+#include "rules/compare/odd_ranks.h"
 #include "system/file_system.h"
 
 namespace ldproof {

@@ -1,7 +1,7 @@
 // From a modelled process to its part of the report.
 #pragma once
 
-#include "diagnose/machine.h"
+#include "components/machine.h"
 #include "loader/process.h"
 #include "report/report.h"
 #include "system/mounts.h"

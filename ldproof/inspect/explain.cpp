@@ -1,12 +1,12 @@
 #include "inspect/explain.h"
 
 #include "base/error.h"
-#include "diagnose/case.h"
-#include "diagnose/codes.h"
-#include "diagnose/log_rules.h"
 #include "elf/demangle.h"
+#include "findings/code.h"
 #include "inspect/explain_suspects.h"
-#include "inspect/stage.h"
+#include "inspect/import_context.h"
+#include "rules/context.h"
+#include "rules/log/log_text.h"
 
 namespace ldproof {
 namespace {

@@ -1,7 +1,7 @@
 // The versions that lie on a machine whether or not anything loads them.
 #pragma once
 
-#include "diagnose/machine.h"
+#include "components/machine.h"
 #include "report/report.h"
 
 namespace ldproof {

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "diagnose/codes.h"
-#include "diagnose/link_rules.h"
+#include "findings/code.h"
+#include "rules/link/link_context.h"
 
 namespace ldproof {
 namespace {

@@ -10,11 +10,11 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/sha256.h"
-#include "diagnose/codes.h"
-#include "diagnose/replaced_files.h"
-#include "diagnose/situation.h"
+#include "findings/code.h"
+#include "findings/process_evidence.h"
 #include "inspect/live_replay.h"
 #include "observe/live_process.h"
+#include "rules/load/replaced_files.h"
 #include "system/ranks.h"
 
 namespace ldproof {

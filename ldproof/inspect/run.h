@@ -1,7 +1,7 @@
 // Observation: what a command and its children really load.
 #pragma once
 
-#include "diagnose/situation.h"
+#include "findings/process_evidence.h"
 #include "inspect/describe.h"
 #include "observe/launcher.h"
 

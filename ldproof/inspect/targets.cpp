@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "diagnose/case.h"
 #include "packages/python_layout.h"
+#include "rules/context.h"
 
 namespace ldproof {
 namespace {

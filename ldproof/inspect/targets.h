@@ -1,7 +1,7 @@
 // From what the user named to the files that need judging.
 #pragma once
 
-#include "diagnose/situation.h"
+#include "findings/process_evidence.h"
 
 namespace ldproof {
 

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/path.h"
-#include "diagnose/layers.h"
 #include "render/documents.h"
+#include "rules/compare/version_table.h"
 
 namespace ldproof {
 

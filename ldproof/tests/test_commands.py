@@ -170,7 +170,7 @@ def test_every_code_has_a_page_and_the_docs_are_those_pages(w):
 
 def test_includes_flow_one_way():
     layers = [
-        *re.search(r"set\(LDPROOF_LAYERS ([^)]*)\)", (REPOSITORY / "ldproof/CMakeLists.txt").read_text())[
+        *re.search(r"set\(LDPROOF_LAYERS([^)]*)\)", (REPOSITORY / "ldproof/CMakeLists.txt").read_text())[
             1
         ].split(),
         "cli",

@@ -9,8 +9,6 @@
 
 #include "base/error.h"
 #include "components/gpu_code.h"
-#include "diagnose/drift.h"
-#include "diagnose/layers.h"
 #include "elf/archive.h"
 #include "elf/demangle.h"
 #include "inspect/explain.h"
@@ -30,6 +28,8 @@
 #include "render/text.h"
 #include "report/json.h"
 #include "report/secrets.h"
+#include "rules/compare/drift.h"
+#include "rules/compare/version_table.h"
 #include "system/gpu_driver.h"
 #include "system/mounts.h"
 

@@ -1,0 +1,112 @@
+#include "rules/context.h"
+
+#include "elf/demangle.h"
+
+namespace ldproof {
+namespace {
+
+constexpr int kLoaderExitStatus = 127;
+
+// Printing a traceback can load modules of Python's own.
+bool is_last_word(const Process& process, const Load& load) {
+  for (auto later = process.loads().rbegin(); &*later != &load; ++later)
+    if (later->succeeded && !later->root.reused && !contains(later->call.name, "/lib-dynload/")) return false;
+  return true;
+}
+
+}  // namespace
+
+Diagnosis& Case::add(const char* code, Severity severity, std::string message, std::string culprit) {
+  return found.emplace_back(Diagnosis{.finding = {code, severity, std::move(message), std::move(culprit)},
+                                      .situation = &situation});
+}
+
+std::vector<ObjectId> Case::judged_objects() const {
+  std::vector<ObjectId> judged;
+  for (ObjectId id = 0; id < std::ssize(process.objects()); ++id)
+    if (process[id].elf && is_judged(id)) judged.push_back(id);
+  return judged;
+}
+
+std::vector<ObjectId> Case::present_objects() const {
+  std::vector<ObjectId> present = process.load_order();
+  std::erase_if(present,
+                [&](ObjectId id) { return !process[id].elf || process[id].state != Object::kLoaded; });
+  return present;
+}
+
+Severity Case::severity_of(const Load& load, const Failure& failure) const {
+  if (failure.is_doubtful) return Severity::kNote;
+  if (failure.is_ignored) return Severity::kWarning;
+  if (!situation.observed && !situation.command_status) return Severity::kError;
+  bool at_start = &load == &process.loads().front();
+  if (failure.is_lazy) {
+    if (situation.command_status == kLoaderExitStatus) return Severity::kError;
+    // A plugin often carries calls that are meant for another host, and never makes them here.
+    return at_start || process[failure.requester].is_preload ? Severity::kWarning : Severity::kNote;
+  }
+  // Programs probe for libraries that they can do without. A probe counts only if the program asked why it
+  // failed, loaded nothing further, and then failed itself.
+  bool is_probe = !at_start && load.root.object == kNoObject && failure.kind == Failure::kNotFound;
+  if (is_probe)
+    return situation.command_failed() && load.error_was_read && is_last_word(process, load) ? Severity::kError
+                                                                                            : Severity::kNote;
+  return situation.command_failed() ? Severity::kError : Severity::kWarning;
+}
+
+std::string Case::party_of(ObjectId id) const {
+  const Package* package = package_of(id);
+  return package ? package->record : process[id].realpath;
+}
+
+std::string Case::describe(const std::string& path) const {
+  Strings facts;
+  const auto& component = machine.components.identify(path);
+  if (component && !component->version.empty() && !component->from_package)
+    facts.push_back(component->name + " " + component->version);
+  if (const Package* owner = machine.packages.owner(path).package)
+    facts.push_back(fmt::format("{} package {}", owner->manager, owner->label()));
+  return machine.files.real_entry(path) + (facts.empty() ? "" : " (" + join(facts, ", ") + ")");
+}
+
+std::string Case::describe_rule(const Candidate& candidate) const {
+  switch (candidate.rule) {
+    case Rule::kRpath:
+    case Rule::kRunpath:
+      return fmt::format("the {} of `{}`", rule_name(candidate.rule), name_of(std::max(candidate.owner, 0)));
+    case Rule::kLibraryPath: return fmt::format("LD_LIBRARY_PATH, entry `{}`", candidate.entry);
+    case Rule::kCache: return "the system's ld.so.cache";
+    case Rule::kDefault: return "the system's default folders";
+    default: return "its path";
+  }
+}
+
+bool Case::is_same_build(const std::string& a, const std::string& b) const {
+  const ElfFile *first = machine.system.elf(a), *second = machine.system.elf(b);
+  if (!first || !second) return false;
+  if (first == second) return true;
+  // Wheel builders rewrite names and paths inside a library, which changes its bytes but not its build ID.
+  if (std::string id = first->build_id(); !id.empty() && !second->build_id().empty())
+    return id == second->build_id();
+  return first->bytes().size() == second->bytes().size() && machine.system.hash(a) == machine.system.hash(b);
+}
+
+bool Case::is_python(ObjectId id) const {
+  const ComponentRule* rule = process[id].elf ? machine.components.rule(process[id].lookup_path) : nullptr;
+  return rule && rule->name == "python";
+}
+
+std::string brief_symbol(std::string_view mangled) {
+  constexpr size_t kLongest = 160;
+  std::string whole = demangle(mangled);
+  return whole.size() <= kLongest || !contains(whole, "(") ? whole : qualified_name(mangled) + "(...)";
+}
+
+std::string symbol_list(const Strings& mangled, size_t limit) {
+  Strings names;
+  for (const std::string& name : mangled)
+    names.push_back(names.size() <= limit ? "`" + brief_symbol(name) + "`" : "");
+  return some_of(names, limit);
+}
+
+}  // namespace ldproof

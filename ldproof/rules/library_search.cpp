@@ -1,0 +1,109 @@
+#include "rules/library_search.h"
+
+#include <set>
+
+#include "packages/python_layout.h"
+
+namespace ldproof {
+namespace {
+
+class Collector {
+ public:
+  Collector(const Case& c, std::string_view stem) : c_(c), stem_(stem) {}
+
+  void file(const std::string& path) {
+    LibraryName name(path);
+    if (name.is_library && (stem_.empty() || name.stem == stem_) && c_.machine.files.is_file(path) &&
+        seen_.insert(path).second)
+      found.push_back(path);
+  }
+
+  // Subfolders are only entered in a small tree, such as a build folder.
+  void folder(const std::string& path, int depth = 0) {
+    constexpr size_t kMostEntries = 200;
+    const FileStatus& status = c_.machine.files.status(path);
+    if (!status.is_folder() || !seen_.insert(status.realpath + "/" + std::to_string(depth)).second) return;
+    const auto& entries = c_.machine.files.list(path);
+    for (const FolderEntry& entry : entries) file(join_path(status.realpath, entry.name));
+    for (const FolderEntry& entry : entries)
+      if (depth && entry.kind == FolderEntry::kFolder && !entry.name.starts_with('.') &&
+          entries.size() <= kMostEntries && status.realpath != "/" && seen_.size() < 10 * kMostEntries)
+        folder(join_path(status.realpath, entry.name), depth - 1);
+  }
+
+  void prefix(const std::string& path) {
+    for (const char* lib : {"lib64", "lib", "extras/CUPTI/lib64"}) folder(join_path(path, lib));
+  }
+
+  void prefixes_in(const std::string& parent) {
+    for (const FolderEntry& entry : c_.machine.files.list(parent)) prefix(join_path(parent, entry.name));
+  }
+
+  void near(ObjectId requester) {
+    const Process& process = c_.process;
+    for (ObjectId id = requester; id != kNoObject; id = process[id].requester) {
+      std::string home = dir_name(process[id].realpath);
+      if (c_.is_python(id) || (process.profile() && has(process.profile()->default_folders, home)) ||
+          home.starts_with("/usr/bin"))
+        continue;
+      folder(home, 2);
+      if (base_name(home) == "bin") prefix(dir_name(home));
+      for (const SearchFolder& listed : process[id].run_path.folders) folder(c_.absolute(listed.path));
+    }
+    const Package* owner = c_.package_of(requester);
+    if (!owner) return;
+    const auto& related = c_.machine.packages.with_requirements(*owner);
+    for (const Claim& claim : owner->database->libraries())
+      if (has(related, claim.package)) file(claim.path);
+  }
+
+  Strings found;
+
+ private:
+  const Case& c_;
+  std::string_view stem_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+Strings libraries_nearby(const Case& c, ObjectId requester) {
+  Collector collector(c, "");
+  collector.near(requester);
+  return std::move(collector.found);
+}
+
+Strings libraries_named(const Case& c, ObjectId requester, std::string_view stem) {
+  Collector collector(c, stem);
+  collector.near(requester);
+  const Launch& launch = c.process.launch();
+  for (const std::string& anchor : {c.process[requester].lookup_path, c.absolute(launch.program)}) {
+    for (const Database* database : c.machine.packages.databases_around(anchor))
+      for (const Claim& claim : database->libraries()) collector.file(claim.path);
+    if (std::string prefix =
+            environment_prefix_of(c.machine.files, dir_name(c.machine.files.real_entry(anchor)));
+        !prefix.empty())
+      collector.prefix(prefix);
+  }
+  collector.folder(launch.cwd);
+  for (auto entry : words(variable(launch.environment, "LD_LIBRARY_PATH"), ":;"))
+    collector.folder(c.absolute(std::string(entry)));
+  for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"})
+    if (std::string prefix(variable(launch.environment, name)); !prefix.empty()) collector.prefix(prefix);
+  collector.prefix("/usr/local");
+  collector.prefixes_in("/usr/local");
+  collector.prefixes_in("/opt");
+  collector.folder("/usr/lib/wsl/lib");
+  for (const std::string& folder : c.process.profile() ? c.process.profile()->default_folders : Strings())
+    collector.folder(folder);
+  return std::move(collector.found);
+}
+
+bool could_serve(const Case& c, const std::string& path) {
+  const ElfFile* file = c.machine.system.elf(path);
+  return file && file->dynamic().present && !file->is_program() && c.process.profile() &&
+         file->architecture() == c.process.profile()->architecture && !contains(path, "/stubs/") &&
+         !c.machine.components.is_stub(path);
+}
+
+}  // namespace ldproof

@@ -1,0 +1,15 @@
+// Libraries that the loader does not look at, but a person would.
+#pragma once
+
+#include "rules/context.h"
+
+namespace ldproof {
+
+// Beside the requester and the program, on their run paths, and in the packages that the requester requires.
+Strings libraries_nearby(const Case& c, ObjectId requester);
+// Those, then the whole environment, the CUDA toolkits and the usual prefixes; only names with this stem.
+Strings libraries_named(const Case& c, ObjectId requester, std::string_view stem);
+// Whether a file could stand in this process: the right architecture, and not a stub.
+bool could_serve(const Case& c, const std::string& path);
+
+}  // namespace ldproof

@@ -1,0 +1,198 @@
+#include "rules/load/shadowing.h"
+
+#include "rules/library_search.h"
+#include "rules/remedies.h"
+
+namespace ldproof {
+namespace {
+
+class CopyFinder {
+ public:
+  CopyFinder(const Case& c, ObjectId requester, const Need& need)
+      : c_(c), requester_(requester), need_(need) {}
+
+  void add(const std::string& path, std::string place) {
+    std::string file = c_.absolute(path);
+    auto is_same = [&](const LosingCopy& copy) { return c_.is_same_build(copy.path, file); };
+    if (c_.is_same_build(file, c_.process[need_.object].lookup_path) || !could_serve(c_, file) ||
+        std::any_of(found.begin(), found.end(), is_same))
+      return;
+    found.push_back({requester_, &need_, c_.machine.files.real_entry(file), std::move(place)});
+  }
+
+  void add_trail(const Trail& trail, std::string_view remark = "") {
+    for (const Candidate& candidate : trail)
+      if (candidate.verdict == Verdict::kChosen)
+        add(candidate.path, c_.describe_rule(candidate) + std::string(remark));
+  }
+
+  // Run paths that look as if they applied, and do not.
+  void add_cancelled(bool with_interpreter) {
+    const Object& asking = c_.process[requester_];
+    if (asking.has_runpath() && asking.elf && asking.elf->dynamic().rpath) {
+      SearchList own{Rule::kRpath, requester_};
+      for (auto entry : words(*asking.elf->dynamic().rpath, ":"))
+        own.folders.push_back(
+            {entry.starts_with("$ORIGIN") ? asking.origin + std::string(entry.substr(7)) : std::string(entry),
+             std::string(entry)});
+      add_trail(c_.process.candidates_on(own, need_.name), ", which its RUNPATH cancels");
+    }
+    for (ObjectId id = asking.requester; id != kNoObject; id = c_.process[id].requester) {
+      const Object& ancestor = c_.process[id];
+      if (ancestor.run_path.folders.empty() ||
+          (!with_interpreter && (c_.is_python(id) || c_.is_python(0)) && ancestor.load != asking.load))
+        continue;
+      if (ancestor.has_runpath()) {
+        add_trail(c_.process.candidates_on(ancestor.run_path, need_.name), ", which is not inherited");
+      } else if (asking.has_runpath()) {
+        add_trail(c_.process.candidates_on(ancestor.run_path, need_.name),
+                  fmt::format(", which the RUNPATH of `{}` cancels", c_.name_of(requester_)));
+      }
+    }
+  }
+
+  void add_from_required_packages() {
+    const Package* owner = c_.package_of(requester_);
+    if (!owner) return;
+    for (const Claim& claim : owner->database->libraries())
+      if (base_name(claim.path) == need_.name &&
+          has(c_.machine.packages.with_requirements(*owner), claim.package))
+        add(claim.path, "the package " + claim.package->label());
+  }
+
+  std::vector<LosingCopy> found;
+
+ private:
+  const Case& c_;
+  ObjectId requester_;
+  const Need& need_;
+};
+
+// The dlopen that brought an object in, if that was before the requester's own.
+const Load* earlier_import(const Case& c, const LosingCopy& copy) {
+  size_t load = c.process[copy.need->object].load;
+  return load && load < c.process[copy.requester].load ? &c.process.loads()[load] : nullptr;
+}
+
+std::string version_of(const Case& c, const std::string& path) {
+  const auto& component = c.machine.components.identify(path);
+  return component ? component->version : "";
+}
+
+void add_ways_round(const Case& c, Diagnosis& diagnosis, const LosingCopy& copy) {
+  const Object& winner = c.process[copy.need->object];
+  auto& remedies = diagnosis.remedies;
+  if (winner.is_preload) return remedies.push_back(stop_preloading(c, winner.requested_as));
+  if (winner.found.rule == Rule::kLibraryPath) {
+    remedies.push_back(remove_from_library_path(c, winner.found.entry));
+  } else if (const Load* earlier = earlier_import(c, copy); earlier && !earlier->call.as_context) {
+    const OpenCall& later = c.process.loads()[c.process[copy.requester].load].call;
+    remedies.push_back({{fmt::format("{} `{}` before `{}`", c.is_python(earlier->caller) ? "import" : "load",
+                                     later.name, earlier->call.name)},
+                        Change{.load_first = later.name,
+                               .load_second = earlier->call.name,
+                               .intended = c.machine.files.realpath(copy.path)}});
+  }
+  if (winner.found.rule >= Rule::kLibraryPath && !earlier_import(c, copy)) {
+    remedies.push_back(add_to_library_path(c, dir_name(copy.path), Place::kFirst));
+    if (remedies.back().change) remedies.back().change->intended = c.machine.files.realpath(copy.path);
+  }
+  remedies.push_back(preload(c, copy.path, "so that it is the first of its name"));
+}
+
+void judge_silent_shadow(Case& c, const LosingCopy& copy) {
+  const Object& winner = c.process[copy.need->object];
+  std::string loaded = version_of(c, winner.lookup_path), intended = version_of(c, copy.path);
+  bool is_runtime = c.machine.components.has_trait(winner.lookup_path, kCompilerRuntime),
+       same_version = !loaded.empty() && loaded == intended;
+  // Only the installed driver's library fits the kernel module, wherever a run path points.
+  bool is_harmless = is_runtime || same_version || winner.is_preload ||
+                     c.machine.components.has_trait(winner.lookup_path, kDriver);
+  std::string what = !loaded.empty() && !intended.empty() && !same_version
+                         ? fmt::format("`{}` {} in place of {}", copy.need->name, loaded, intended)
+                         : fmt::format("another `{}` than the one that it points to", copy.need->name);
+  add_shadowing(c, is_harmless ? Severity::kNote : Severity::kWarning, copy,
+                fmt::format("`{}` gets {}{}", c.name_of(copy.requester), what,
+                            !is_harmless        ? ""
+                            : winner.is_preload ? ", from LD_PRELOAD"
+                            : same_version      ? ", of the same version"
+                                                : "; it meets every need"));
+}
+
+}  // namespace
+
+std::vector<LosingCopy> losing_copies_below(const Case& c, ObjectId requester) {
+  std::vector<LosingCopy> all;
+  for (ObjectId id : c.process.closure_of(requester)) {
+    for (const Need& need : c.process[id].needs) {
+      if (need.object == kNoObject || !c.process[need.object].elf || contains(need.name, "/") ||
+          (need.reused && id != requester && c.process[need.object].load == c.process[id].load))
+        continue;
+      CopyFinder finder(c, id, need);
+      finder.add_trail(c.process.all_candidates(id, need.name, true));
+      finder.add_trail(c.process.all_candidates(id, need.name));
+      finder.add_cancelled(true);
+      if (id == requester) finder.add_from_required_packages();
+      all.insert(all.end(), finder.found.begin(), finder.found.end());
+    }
+  }
+  return all;
+}
+
+Diagnosis& add_shadowing(Case& c, Severity severity, const LosingCopy& copy, std::string message,
+                         std::string_view merit) {
+  ObjectId id = copy.need->object;
+  const Object& winner = c.process[id];
+  Diagnosis& diagnosis = c.add("library-shadowed", severity, std::move(message), c.path_of(id));
+  diagnosis.causes = {"winner " + winner.realpath};
+  diagnosis.explains = {provider_key(winner.realpath)};
+  diagnosis.symptom_of = {file_key(winner.realpath)};
+  const Load* earlier = earlier_import(c, copy);
+  if (winner.found.rule == Rule::kLibraryPath && !winner.is_preload) {
+    diagnosis.causes.push_back("entry " + winner.found.entry);
+  } else if (earlier) {
+    diagnosis.causes.push_back("import " + earlier->call.name);
+  }
+  Strings& evidence = diagnosis.finding.evidence;
+  evidence.push_back(
+      labelled("selected", fmt::format("{}, through {}", c.describe(id),
+                                       winner.is_preload ? "LD_PRELOAD" : c.describe_rule(winner.found))));
+  if (earlier) {
+    evidence.push_back(
+        labelled("because",
+                 fmt::format("{} was loaded earlier, and the first library of a name serves all later users",
+                             earlier->call.name)));
+  } else if (winner.requester != copy.requester && !winner.is_preload && winner.requester != kNoObject) {
+    evidence.push_back(
+        labelled("because", fmt::format("{} asked for that name first", c.path_of(winner.requester))));
+  }
+  evidence.push_back(
+      labelled("shadowed", fmt::format("{}, through {}{}", c.describe(copy.path), copy.place, merit)));
+  add_ways_round(c, diagnosis, copy);
+  return diagnosis;
+}
+
+void check_shadowing(Case& c, ObjectId id) {
+  const Object& object = c.process[id];
+  if (object.state == Object::kRolledBack) return;
+  for (const Need& need : object.needs) {
+    if (need.object == kNoObject || !c.process[need.object].elf || contains(need.name, "/")) continue;
+    const Object& winner = c.process[need.object];
+    if (winner.found.rule == Rule::kInterpreter || (winner.found.owner == id && !winner.is_preload) ||
+        (winner.is_preload && !need.reused))
+      continue;
+    CopyFinder finder(c, id, need);
+    // Only the first copy on its own path is what it points to.
+    Trail own = c.process.all_candidates(id, need.name, true);
+    auto first = std::find_if(own.begin(), own.end(),
+                              [](const Candidate& candidate) { return candidate.ends_search(); });
+    if (first != own.end()) {
+      finder.add_trail({*first});
+    } else if (!need.reused && winner.found.rule > Rule::kRunpath) {
+      finder.add_cancelled(false);  // and so the system's copy stepped in
+    }
+    if (!finder.found.empty()) judge_silent_shadow(c, finder.found[0]);
+  }
+}
+
+}  // namespace ldproof

@@ -1,0 +1,106 @@
+// Which lines of a log tell of one cause.
+#include "rules/context.h"
+#include "rules/log/log_text.h"
+
+namespace ldproof {
+namespace {
+
+std::string cause_in_log(const Symptom& symptom) {
+  std::string kind = std::to_string(symptom.kind) + " ";
+  switch (symptom.kind) {
+    case Symptom::kUndefined: return kind + base_name(symptom.object);
+    case Symptom::kVersionAbsent: return kind + symptom.provider;
+    case Symptom::kLibraryAbsent:
+    case Symptom::kLinkDependencyAbsent: return kind + symptom.name;
+    case Symptom::kStandardTooOld:
+    case Symptom::kLinkUndefined:
+    case Symptom::kLinkDuplicate:
+    case Symptom::kRanksDiffer:
+    case Symptom::kCauseHidden: return kind;
+    default: return kind + symptom.object + " " + symptom.name + " " + symptom.provider;
+  }
+}
+
+bool explains_in_log(const Symptom& cause, const Symptom& effect) {
+  bool stops_loading = cause.kind >= Symptom::kLibraryAbsent && cause.kind <= Symptom::kMisaligned &&
+                       cause.tone != Symptom::kAside;
+  switch (effect.kind) {
+    case Symptom::kLinkUndefined:
+      return cause.kind == Symptom::kLinkLibraryUnlisted ||
+             (cause.kind == Symptom::kLinkDependencyAbsent &&
+              base_name(cause.object) == base_name(effect.object)) ||
+             cause.kind == Symptom::kLinkLibraryAbsent || cause.kind == Symptom::kLinkBadFile ||
+             cause.kind == Symptom::kLinkOtherCpu;
+    case Symptom::kLinkLibraryAbsent:
+      return cause.kind == Symptom::kLinkSkipped &&
+             LibraryName(cause.object).stem.substr(0, base_name(cause.object).rfind(".a")) ==
+                 "lib" + effect.name;
+    case Symptom::kUndefined:
+      // ldd goes on past a missing file, and a title repeats a message without its path.
+      if (effect.from_ldd) return cause.from_ldd && cause.kind == Symptom::kLibraryAbsent;
+      return effect.object.empty() && cause.kind == Symptom::kUndefined && !cause.object.empty() &&
+             cause.name.starts_with(effect.name);
+    case Symptom::kCauseHidden:
+    case Symptom::kSublibraryFailed: return stops_loading;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+std::vector<SymptomGroup> group_symptoms(const Log& log) {
+  std::vector<SymptomGroup> groups;
+  std::map<std::string, size_t> by_cause;
+  auto group_of = [&](const Symptom& symptom) -> SymptomGroup& {
+    auto [entry, is_new] = by_cause.try_emplace(cause_in_log(symptom), groups.size());
+    return is_new ? groups.emplace_back() : groups[entry->second];
+  };
+  auto cause_of = [&](const Symptom& effect) -> const Symptom* {
+    for (const Symptom& other : log.symptoms)
+      if (explains_in_log(other, effect)) return &other;
+    return nullptr;
+  };
+  std::vector<std::pair<const Symptom*, const Symptom*>> effects;
+  for (const Symptom& symptom : log.symptoms) {
+    const Symptom* root = &symptom;
+    while (const Symptom* cause = cause_of(*root)) root = cause;
+    if (root == &symptom) {
+      group_of(symptom).push_back(&symptom);
+    } else {
+      effects.emplace_back(root, &symptom);
+    }
+  }
+  for (auto [root, effect] : effects) group_of(*root).push_back(effect);
+  // A linker that skips a file and then finds a better one has done its job.
+  std::erase_if(groups,
+                [](const SymptomGroup& group) { return group.back()->kind == Symptom::kLinkSkipped; });
+  return groups;
+}
+
+Severity severity_in_log(const SymptomGroup& group) {
+  Symptom::Tone tone = Symptom::kAside;
+  for (const Symptom* symptom : group) tone = std::max(tone, symptom->tone);
+  return tone == Symptom::kFatal    ? Severity::kError
+         : tone == Symptom::kWarned ? Severity::kWarning
+                                    : Severity::kNote;
+}
+
+Strings log_evidence(const SymptomGroup& group) {
+  const Symptom& first = *group[0];
+  std::set<uint32_t> ranks;
+  for (const Symptom* symptom : group) ranks.insert(symptom->ranks.begin(), symptom->ranks.end());
+  std::string where = fmt::format("line {}", first.line);
+  if (first.count > 1) where += ", " + counted(first.count, "time");
+  if (!ranks.empty())
+    where +=
+        ranks.size() == 1 ? fmt::format(", rank {}", *ranks.begin()) : ", " + counted(ranks.size(), "rank");
+  Strings evidence = {labelled("stage", first.stage()),
+                      labelled("log", fmt::format("{} ({})", first.quote, where))};
+  auto effect = std::find_if(group.begin(), group.end(),
+                             [&](const Symptom* other) { return other->kind != first.kind; });
+  if (effect != group.end())
+    evidence.push_back(labelled("effect", fmt::format("{} (line {})", (*effect)->quote, (*effect)->line)));
+  return evidence;
+}
+
+}  // namespace ldproof

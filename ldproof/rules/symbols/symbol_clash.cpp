@@ -1,0 +1,124 @@
+// A library's calls to its own function land in an unrelated library's different code.
+//
+// Most interposition is meant or harmless, so each test below must hold before anything is said.
+#include <set>
+
+#include "rules/remedies.h"
+
+namespace ldproof {
+namespace {
+
+bool is_plain_function(const Symbol& symbol) {
+  return symbol.defined() && symbol.type == STT_FUNC && symbol.binding == STB_GLOBAL && symbol.size;
+}
+
+// Names that exist to be replaced, or that the linker puts in every file.
+bool is_replaceable(std::string_view name) {
+  return any_glob_matches(
+      "_init _fini main _Zn[wa]m* _Zd[la]Pv* malloc calloc realloc free memalign posix_memalign "
+      "aligned_alloc valloc pvalloc malloc_usable_size xerbla* cblas_xerbla",
+      name);
+}
+
+// One source, compiled twice, differs at most in its 4-byte offsets to other code and data.
+bool has_same_code(std::string_view a, std::string_view b, bool is_aarch64) {
+  if (a.size() != b.size()) return false;
+  auto opcode = [&](std::string_view code, size_t at) { return static_cast<unsigned char>(code[at]); };
+  for (size_t at = 0; at < a.size();) {
+    if (a[at] == b[at]) {
+      ++at;
+      continue;
+    }
+    if (is_aarch64) {
+      unsigned top = opcode(a, std::min(at | 3, a.size() - 1));
+      bool has_offset = (top & 0x7c) == 0x14 || (top & 0x9f) == 0x90 || top == 0xf9 ||
+                        top == 0x91;  // b, bl, adrp, ldr, add
+      if (!has_offset) return false;
+      at = (at | 3) + 1;
+      continue;
+    }
+    // Within four bytes after a call, a jump or a RIP-relative operand.
+    size_t start = at;
+    auto starts_offset = [&](size_t i) {
+      return i && (opcode(a, i - 1) == 0xe8 || opcode(a, i - 1) == 0xe9 || (opcode(a, i - 1) & 0xc7) == 5);
+    };
+    while (!starts_offset(start) && start && at - start < 3) --start;
+    if (!starts_offset(start)) return false;
+    at = start + 4;
+  }
+  return true;
+}
+
+bool are_related(const Case& c, ObjectId victim, ObjectId captor) {
+  const Object &own = c.process[victim], &other = c.process[captor];
+  if (other.is_preload || (captor == 0 && other.elf->is_program())) return true;
+  // A library may carry its own version of what the C or C++ runtime also has; the runtime's serves as well.
+  for (const Object* object : {&own, &other})
+    if (c.machine.components.has_trait(object->lookup_path, kCompilerRuntime) ||
+        !object->elf->symbols().newest_version("GLIBC_").empty())
+      return true;
+  if (has(c.process.closure_of(victim), captor) || has(c.process.closure_of(captor), victim)) return true;
+  // Two builds of one library, or of one standard interface, are for the rules on versions and runtimes.
+  const ComponentRule *x = c.machine.components.rule(own.lookup_path),
+                      *y = c.machine.components.rule(other.lookup_path);
+  if (x && y && x->name == y->name) return true;
+  for (const char* standard : {"dgemm_", "dgesv_", "cblas_dgemm", "omp_get_num_threads"})
+    if (own.elf->symbols().find(standard) && other.elf->symbols().find(standard)) return true;
+  // One maker answers for what it ships together, and a distribution for the whole of it.
+  const Package *p = c.machine.packages.owner(own.lookup_path).package,
+                *q = c.machine.packages.owner(other.lookup_path).package;
+  return p && q && (p == q || (p->manager == q->manager && (p->manager == "dpkg" || p->manager == "rpm")));
+}
+
+void report_clash(Case& c, ObjectId victim, ObjectId captor, const Strings& symbols) {
+  Diagnosis& diagnosis = c.add("symbol-clash", Severity::kWarning,
+                               fmt::format("the calls of `{}` to its own {} land in different code in `{}`",
+                                           c.name_of(victim), symbol_list({symbols[0]}), c.name_of(captor)),
+                               c.path_of(captor));
+  diagnosis.causes = {"captures " + c.process[captor].realpath};
+  diagnosis.symptom_of = {provider_key(c.process[captor].realpath), provider_key(c.process[victim].realpath)};
+  diagnosis.finding.evidence = {
+      labelled("caller", c.describe(victim)),
+      labelled("captor", c.describe(captor) + ", which is earlier in the lookup order")};
+  if (symbols.size() > 1)
+    diagnosis.finding.evidence.push_back(
+        labelled("likewise", symbol_list({symbols.begin() + 1, symbols.end()})));
+  diagnosis.remedies.push_back(
+      advice(fmt::format("keep the names private: build `{}` or `{}` with -fvisibility=hidden or "
+                         "-Wl,--exclude-libs,ALL, or link `{}` with -Wl,-Bsymbolic-functions",
+                         c.name_of(captor), c.name_of(victim), c.name_of(victim))));
+}
+
+}  // namespace
+
+void check_symbol_clashes(Case& c) {
+  for (ObjectId id : c.judged_objects()) {
+    const Object& object = c.process[id];
+    if (!object.bindings || object.state == Object::kRolledBack || object.elf->is_program()) continue;
+    std::map<ObjectId, Strings> captured;
+    std::set<ObjectId> known_relatives;
+    for (const Binding& binding : *object.bindings) {
+      if (binding.definer == id || binding.definer == kNoObject || !c.process[binding.definer].elf ||
+          object.elf->symbols().binding_of(binding.symbol) != STB_GLOBAL)
+        continue;
+      const ElfFile& other = *c.process[binding.definer].elf;
+      if (!is_plain_function(object.elf->symbols().without_name(binding.symbol)) ||
+          known_relatives.contains(binding.definer))
+        continue;
+      Symbol own = object.elf->symbols()[binding.symbol];
+      Symbol theirs = other.symbols()[binding.definition];
+      if (is_plain_function(theirs) && !is_replaceable(own.name) &&
+          !has_same_code(object.elf->content_of(own).view(), other.content_of(theirs).view(),
+                         other.architecture().machine == EM_AARCH64)) {
+        if (!captured.contains(binding.definer) && are_related(c, id, binding.definer)) {
+          known_relatives.insert(binding.definer);
+        } else {
+          captured[binding.definer].emplace_back(own.name);
+        }
+      }
+    }
+    for (const auto& [captor, symbols] : captured) report_clash(c, id, captor, symbols);
+  }
+}
+
+}  // namespace ldproof
