@@ -51,6 +51,25 @@ std::string decode_utf16(std::string_view bytes, bool big_endian) {
   return out;
 }
 
+// printf is the one way to spell any byte that bash, dash and zsh share.
+std::string quote_through_printf(std::string_view word) {
+  // A command substitution drops closing newlines. The third character of IFS is one.
+  std::string newlines;
+  for (; word.ends_with('\n'); word.remove_suffix(1)) newlines += R"("${IFS#??}")";
+  std::string format;
+  while (!word.empty()) {
+    std::string_view character = word.substr(0, std::max<size_t>(utf8_length(word), 1));
+    word.remove_prefix(character.size());
+    bool is_special = contains("'\"\\%!`", character) || (character == "-" && format.empty());
+    if (!is_special && printable(character) == character) {
+      format += character;
+      continue;
+    }
+    for (unsigned char byte : character) format += fmt::format("\\{:03o}", byte);
+  }
+  return "\"$(printf '" + format + "')\"" + newlines;
+}
+
 }  // namespace
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
@@ -215,16 +234,10 @@ std::string shell_quote(std::string_view word) {
   constexpr std::string_view kSafe =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
   if (!word.empty() && word.find_first_not_of(kSafe) == word.npos) return std::string(word);
-  bool needs_escapes = printable(word) != word;
-  std::string out;
-  for (char c : word) {
-    if (c == '\'') {
-      out += needs_escapes ? "\\'" : "'\\''";
-    } else {
-      out.append(c == '\\' && needs_escapes ? 2 : 1, c);
-    }
-  }
-  return (needs_escapes ? "$'" : "'") + printable(out) + "'";
+  if (printable(word) != word) return quote_through_printf(word);
+  std::string out = "'";
+  for (char c : word) out += c == '\'' ? R"('\'')" : std::string(1, c);
+  return out + "'";
 }
 
 std::string shell_line(const Strings& argv) {

@@ -58,7 +58,7 @@ size_t utf8_length(std::string_view text);
 void append_utf8(std::string& out, uint32_t code_point);
 // Writes control characters, direction overrides and invalid bytes as \xNN.
 std::string printable(std::string_view text);
-// One word of a shell line. Control characters are spelled out, so the line stays one line.
+// One word of a line for any POSIX shell. Control characters are spelled out, so the line stays one line.
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& argv);
 
