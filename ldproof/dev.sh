@@ -3,12 +3,12 @@
 
 LDPROOF_BUILD_PACKAGES=(
   g++ cmake ninja-build
-  libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+  libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev zlib1g-dev
   libdw-dev libelf-dev
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
+  binutils clang dash gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
 )
 
@@ -52,6 +52,14 @@ ldproof_test() {
   ldproof_pytest --full
   ldproof_build sanitize
   ldproof_pytest --sanitized
+}
+
+ldproof_renew() {
+  need_packages "${LDPROOF_TEST_PACKAGES[@]}"
+  need_test_venv
+  ldproof_build
+  "$LDPROOF_BUILD/bin/ldproof" explain --manual >"$ROOT/docs/findings.md"
+  ldproof_pytest --renew -k test_whole_output
 }
 
 ldproof_bench() {

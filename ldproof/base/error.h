@@ -12,16 +12,23 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A file whose bytes break the rules of its format.
-class Malformed : public InputError {
+// Trouble with one file.
+class FileError : public InputError {
  public:
-  Malformed(std::string_view file, std::string_view cause)
-      : InputError("`" + std::string(file) + "`: " + std::string(cause)), cause_at_(file.size() + 4) {}
+  FileError(std::string_view file, std::string_view cause)
+      : InputError("`" + std::string(file) + "`: " + std::string(cause)), file_size_(file.size()) {}
 
-  std::string cause() const { return std::string(what()).substr(cause_at_); }
+  std::string file() const { return std::string(what()).substr(1, file_size_); }
+  std::string cause() const { return std::string(what()).substr(file_size_ + 4); }
 
  private:
-  size_t cause_at_;
+  size_t file_size_;
+};
+
+// A file whose bytes break the rules of its format.
+class Malformed : public FileError {
+ public:
+  using FileError::FileError;
 };
 
 }  // namespace ldproof

@@ -43,9 +43,7 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-void throw_system_error(const std::string& path, int error) {
-  throw InputError(fmt::format("`{}`: {}", path, std::strerror(error)));
-}
+void throw_system_error(const std::string& path, int error) { throw FileError(path, std::strerror(error)); }
 
 std::string read_descriptor(int descriptor, const std::string& name, size_t limit) {
   std::string content;
@@ -55,7 +53,7 @@ std::string read_descriptor(int descriptor, const std::string& name, size_t limi
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) throw_system_error(name, errno);
     if (count > 0) content.append(buffer, count);
-    if (content.size() > limit) throw InputError(fmt::format("`{}`: larger than {} MB", name, limit >> 20));
+    if (content.size() > limit) throw FileError(name, fmt::format("larger than {} MB", limit >> 20));
   }
 }
 

@@ -22,6 +22,11 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
   return path.append(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
+// As a command's argument, which must be taken neither for an option nor for a response file.
+inline std::string as_operand(std::string_view path) {
+  return (path.starts_with('-') || path.starts_with('@') ? "./" : "") + std::string(path);
+}
+
 inline bool is_under(std::string_view path, std::string_view folder) {
   if (folder.ends_with('/')) folder.remove_suffix(1);
   return path.starts_with(folder) && path.size() > folder.size() && path[folder.size()] == '/';

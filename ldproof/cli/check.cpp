@@ -49,10 +49,10 @@ class CheckCommand : public Command {
     request.detail.bindings = bindings_;
     if (isatty(STDERR_FILENO) && variable(request.environment, "TERM") != "dumb")
       request.progress = show_progress;
-    Report report = start_report(name);
-    if (!loadable.empty()) check_targets(machine, request, report);
-    if (!link_inputs.empty()) check_link_inputs(machine.system, link_inputs, libraries, report);
-    return output_.deliver(report);
+    Evidence evidence = start_evidence(name);
+    if (!loadable.empty()) check_targets(machine, request, evidence);
+    if (!link_inputs.empty()) check_link_inputs(machine.system, link_inputs, libraries, evidence);
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:
@@ -60,10 +60,11 @@ class CheckCommand : public Command {
     constexpr size_t kMostScopes = 20;
     if (targets_.size() > 1) throw InputError("--exports takes one library");
     const std::string& library = targets_[0];
-    std::vector<Export> exports = read_exports(system, library);
-    Report report = start_report(name);
-    if (!export_list_.empty()) report.findings = compare_with_export_list(library, exports, export_list_);
-    for (Finding& leak : find_leaked_internals(library, exports)) report.findings.push_back(std::move(leak));
+
+    Evidence evidence = start_evidence(name);
+    const std::vector<Export>& exports =
+        evidence.exports.emplace(gather_exports(system, library, export_list_)).symbols;
+    Report& report = evidence.report;
     if (!saved_exports_.empty()) write_atomically(saved_exports_, export_list_text(exports));
 
     Strings counts;
@@ -83,7 +84,7 @@ class CheckCommand : public Command {
     }
     if (!counts.empty())
       report.summary += " (" + some_of(counts, output_.is_text() ? 3 : counts.size()) + ")";
-    return output_.deliver(report);
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
   Strings targets_;

@@ -5,7 +5,6 @@
 #include "cli/source.h"
 #include "findings/code.h"
 #include "logs/log_reader.h"
-#include "rules/log/log_text.h"
 
 namespace ldproof {
 namespace {
@@ -27,15 +26,19 @@ class ExplainCommand : public Command {
   int run() override {
     if (lists_codes_ + prints_manual_ + !subject_.empty() > 1)
       throw InputError("give only one of a log, a code, --codes and --manual");
-    if (lists_codes_) return print(join({finding_codes().begin(), finding_codes().end()}, "\n") + "\n");
+    if (lists_codes_) {
+      std::string names;
+      for (const CodeRow& row : code_table()) names.append(row.name).append("\n");
+      return print(names);
+    }
     if (prints_manual_) {
       Strings pages = {
           "# Findings\n\nWhere several codes fit one cause, the earlier one here wins. `ldproof explain "
           "CODE` prints one page.\n"};
-      for (std::string_view code : finding_codes()) pages.push_back(manual_page(code));
+      for (const CodeRow& row : code_table()) pages.push_back(manual_page(row.code));
       return print(join(pages, "\n"));
     }
-    if (std::string page = manual_page(subject_); !subject_.empty() && !page.empty()) return print(page);
+    if (std::optional<Code> code = code_named(subject_)) return print(manual_page(*code));
     if (!subject_.empty() && subject_ != "-" && access(subject_.c_str(), F_OK) != 0 && errno == ENOENT &&
         !contains(subject_, ".") && !contains(subject_, "/"))
       throw InputError("`" + subject_ +
@@ -54,9 +57,9 @@ class ExplainCommand : public Command {
     const Machine& machine = lasting(model_.machine());
     std::string path = subject_.empty() ? "-" : subject_;
     if (path == "-" && isatty(STDIN_FILENO)) complain("paste the error, then press Ctrl-D on an empty line");
-    Report report = start_report(name);
-    explain_log(machine, model_.request({}), read_log(path), report);
-    return output_.deliver(report);
+    Evidence evidence = start_evidence(name);
+    explain_log(machine, model_.request({}), read_log(path), evidence);
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
   std::string subject_;

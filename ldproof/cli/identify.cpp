@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/source.h"
+#include "render/documents.h"
 #include "render/text.h"
 
 namespace ldproof {
@@ -40,7 +41,7 @@ class IdentifyCommand : public Command {
     if (files_.empty()) throw InputError("identify needs a file");
     output_.prepare();
     const Machine& machine = lasting(model_.machine());
-    Report report = start_report(name);
+    Evidence evidence = start_evidence(name);
     Page page(describe_terminal(STDOUT_FILENO));
     for (const std::string& path : files_) {
       try {
@@ -51,11 +52,14 @@ class IdentifyCommand : public Command {
         page.line({{object.realpath, Style::kBold}});
         write_identity(page, object);
         write_elf_facts(page, *binary.elf);
-        report.processes.push_back({.target = path, .objects = {std::move(object)}});
+        evidence.report.processes.push_back({.target = path, .objects = {std::move(object)}});
       } catch (const InputError& error) {
-        report.unreadable.emplace_back(error.what());
+        evidence.report.unreadable.emplace_back(error.what());
       }
     }
+    Report report = output_.conclude(std::move(evidence));
+    write_probes(page, report);
+    write_findings(page, report, output_.all());
     return output_.deliver(report, STDOUT_FILENO, page.text());
   }
 

@@ -25,19 +25,20 @@ class LinkWrapperCommand : public Command {
     output_.prepare();
     Outcome outcome = run_command(wrapped);
     mirror_signal(outcome);
-    Report report = start_report(name);
+    Evidence evidence = start_evidence(name);
     if (outcome.exec_error) {
-      report.unreadable.push_back("cannot run `" + wrapped[0] + "`: " + std::strerror(outcome.exec_error));
+      evidence.report.unreadable.push_back("cannot run `" + wrapped[0] +
+                                           "`: " + std::strerror(outcome.exec_error));
     } else {
-      diagnose_link({wrapped, outcome.status == 0, !no_dwarf_}, report);
+      inspect_link({wrapped, outcome.status == 0, !no_dwarf_}, evidence);
     }
     // As a build's launcher it says nothing about a healthy link, like the linker itself.
-    if (report.findings.empty() && output_.is_text() && !output_.all() && !isatty(STDERR_FILENO) &&
-        !outcome.status) {
-      int own_status = output_.deliver(report, STDERR_FILENO, "");
+    if (evidence.diagnoses.empty() && evidence.gaps.empty() && output_.is_text() && !output_.all() &&
+        !isatty(STDERR_FILENO) && !outcome.status) {
+      int own_status = output_.deliver(output_.conclude(std::move(evidence)), STDERR_FILENO, "");
       return output_.strict() ? own_status : 0;
     }
-    return output_.deliver_after(report, outcome.status);
+    return output_.deliver_after(std::move(evidence), outcome.status);
   }
 
  private:

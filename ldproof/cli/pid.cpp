@@ -24,9 +24,9 @@ class PidCommand : public Command {
       throw InputError("pid needs a process id, or --every-process");
     output_.prepare();
     request_.detail = output_.detail(true);
-    Report report = start_report(name);
-    inspect_pids(request_, report);
-    return output_.deliver(report);
+    Evidence evidence = start_evidence(name);
+    inspect_pids(request_, evidence);
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:

@@ -25,9 +25,9 @@ class RunCommand : public Command {
     RunRequest request{
         .command = wrapped, .hook_calls = !no_hook_, .try_fixes = try_fixes_, .detail = output_.detail(true)};
     request.detail.bindings = bindings_;
-    Report report = start_report(name);
-    Outcome outcome = run_and_report(lasting(std::make_unique<Machine>()), request, report);
-    int status = output_.deliver_after(report, outcome.status);
+    Evidence evidence = start_evidence(name);
+    Outcome outcome = inspect_run(lasting(std::make_unique<Machine>()), request, evidence);
+    int status = output_.deliver_after(std::move(evidence), outcome.status);
     mirror_signal(outcome);
     return status;
   }

@@ -18,8 +18,7 @@ class ShowCommand : public Command {
   int run() override {
     if (path_.empty()) throw InputError("show needs a saved report");
     output_.prepare();
-    Report report = parse_report(read_input(path_), path_);
-    return output_.deliver(report);
+    return output_.deliver(output_.conclude({parse_report(read_input(path_), path_)}));
   }
 
  private:

@@ -92,26 +92,27 @@ void Source::declare(Flags& flags) {
   model.declare(flags);
 }
 
-Report Source::read(const Command& command, const Machine& machine, const Detail& detail) const {
+Evidence Source::read(const Command& command, const Machine& machine, const Detail& detail) const {
   if (!path_.empty() + !pid_.empty() + !command.wrapped.empty() > 1)
     throw InputError("give only one of a file, --pid and `-- COMMAND...`");
   if (!is_given(command))
     throw InputError(fmt::format("{} needs a file, a saved report, --pid or `-- COMMAND...`", command.name));
-  Report report = start_report(!pid_.empty() ? "pid" : path_.empty() ? "run" : "check");
+  Evidence evidence = start_evidence("check");
+  if (path_.empty()) evidence.report.command = pid_.empty() ? "run" : "pid";
   if (path_.empty() && !model.root().empty())
     throw InputError("--root is for files; a command runs on this machine");
   if (!pid_.empty()) {
-    inspect_pids({.pids = {parse_pid(pid_)}, .detail = detail}, report);
+    inspect_pids({.pids = {parse_pid(pid_)}, .detail = detail}, evidence);
   } else if (path_.empty()) {
-    run_and_report(machine, {.command = command.wrapped, .detail = detail}, report);
+    inspect_run(machine, {.command = command.wrapped, .detail = detail}, evidence);
   } else if (path_ == "-" || looks_like_report(FileSystem().head(path_, 256))) {
-    report = parse_report(read_input(path_), path_);
+    evidence.report = parse_report(read_input(path_), path_);
   } else {
     CheckRequest request = model.request({path_});
     request.detail = detail;
-    check_targets(machine, request, report);
+    check_targets(machine, request, evidence);
   }
-  return report;
+  return evidence;
 }
 
 }  // namespace ldproof

@@ -26,7 +26,7 @@ class Source {
   bool is_given(const Command& command) const {
     return !path_.empty() || !pid_.empty() || !command.wrapped.empty();
   }
-  Report read(const Command& command, const Machine& machine, const Detail& detail) const;
+  Evidence read(const Command& command, const Machine& machine, const Detail& detail) const;
 
   ModelFlags model;
 

@@ -22,9 +22,9 @@ class TreeCommand : public Command {
     request.detail = output_.detail(false);
     request.detail.objects = true;
     request.detail.searches = request.detail.identity;
-    Report report = start_report(name);
-    check_targets(lasting(model_.machine()), request, report);
-    return output_.deliver(report);
+    Evidence evidence = start_evidence(name);
+    check_targets(lasting(model_.machine()), request, evidence);
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:

@@ -2,7 +2,7 @@
 #include "base/io.h"
 #include "cli/source.h"
 #include "inspect/installed.h"
-#include "rules/compare/version_table.h"
+#include "inspect/versions_in_log.h"
 
 namespace ldproof {
 namespace {
@@ -34,34 +34,28 @@ class VersionsCommand : public Command {
     CheckRequest request = source_.model.request({});
     request.detail = output_.detail(true);
     request.detail.cuda = request.detail.gpu_code = request.detail.shadows = true;
-    Report report = source_.is_given(*this) ? source_.read(*this, machine, request.detail)
-                                            : read_python(machine, request);
-    // A saved report may be from another machine, to which nothing that lies here belongs.
-    bool keeps_table = report.was_saved && !report.versions.empty();
+    Evidence evidence = source_.is_given(*this) ? source_.read(*this, machine, request.detail)
+                                                : read_python(machine, request);
+    Report& report = evidence.report;
     report.command = name;
-    output_.complete(report);
-    if (!keeps_table) report.versions = layers_of(report);
-    if (!report.was_saved && !(report.processes.empty() && !report.unreadable.empty())) {
-      if (!report.driver)
-        report.versions.push_back({"cuda-driver", "kernel driver", "loaded", "",
-                                   "/proc/driver/nvidia/version", "", "no NVIDIA kernel module is loaded"});
-      add_installed_layers(machine, request.environment, folders_, report);
-    }
-    report.versions.insert(report.versions.end(), logged.begin(), logged.end());
-    judge_layers(report.versions);
-    return output_.deliver(report);
+    // A saved report may be from another machine, to which nothing that lies here belongs.
+    if (!report.was_saved && !(report.processes.empty() && !report.unreadable.empty()))
+      add_installed_layers(machine, request.environment, folders_, evidence);
+    evidence.added_layers.insert(evidence.added_layers.end(), logged.begin(), logged.end());
+    output_.policy().wants_versions = true;
+    return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:
-  Report read_python(const Machine& machine, CheckRequest request) const {
-    Report report = start_report(name);
+  Evidence read_python(const Machine& machine, CheckRequest request) const {
+    Evidence evidence = start_evidence(name);
     if (!request.python.empty() &&
         machine.files.status(machine.system.find_program(request.python, request.environment)).error &&
         !machine.files.is_folder(request.python))
       throw InputError("--python: there is no `" + request.python + "`");
     request.targets = {installed_torch(machine, request.environment, request.python)};
-    if (!request.targets[0].empty()) check_targets(machine, request, report);
-    return report;
+    if (!request.targets[0].empty()) check_targets(machine, request, evidence);
+    return evidence;
   }
 
   Source source_;

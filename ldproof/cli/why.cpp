@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "cli/source.h"
+#include "render/documents.h"
 #include "render/text.h"
 
 namespace ldproof {
@@ -26,9 +27,7 @@ class WhyCommand : public Command {
     Detail detail = output_.detail(true);
     detail.shadows = detail.searches = true;
     detail.bindings = !LibraryName(name_).is_library;
-    Report report = source_.read(*this, lasting(source_.model.machine()), detail);
-
-    output_.complete(report);
+    Report report = output_.conclude(source_.read(*this, lasting(source_.model.machine()), detail));
 
     Page page(describe_terminal(STDOUT_FILENO));
     Strings answers;
@@ -50,6 +49,7 @@ class WhyCommand : public Command {
         return finding.severity == Severity::kNote && !output_.all();
       });
     write_findings(page, report, true);
+    write_probes(page, report);
     return output_.deliver(report, STDOUT_FILENO, page.text());
   }
 

@@ -19,7 +19,6 @@ function(need package header)
 endfunction()
 
 need(libcli11-dev CLI/CLI.hpp)
-need(nlohmann-json3-dev nlohmann/json.hpp)
 need(libfmt-dev fmt/core.h)
 need(libiberty-dev libiberty/demangle.h iberty)
 need(libsqlite3-dev sqlite3.h sqlite3)

@@ -32,11 +32,18 @@ struct VersionSource {
 };
 
 enum Trait : unsigned {
-  kHeadline = 1,            // on the one-screen summary
-  kCompilerRuntime = 2,     // any copy that meets every need will do
-  kSiteProvided = 4,        // comes with hardware or a cluster; its absence switches a back end off
-  kDriver = 8,              // must come from the installed driver, never from a package
-  kNeedsNoOlderMinor = 16,  // an older minor release than the one compiled against is unsupported
+  kHeadline = 1,              // on the one-screen summary
+  kCompilerRuntime = 2,       // any copy that meets every need will do
+  kSiteProvided = 4,          // comes with hardware or a cluster; its absence switches a back end off
+  kDriver = 8,                // must come from the installed driver, never from a package
+  kNeedsNoOlderMinor = 16,    // an older minor release than the one compiled against is unsupported
+  kGpuStack = 32,             // the version table follows it through every layer
+  kServesOlderBuilds = 64,    // a newer release of one major version runs what was built for an older one
+  kChoosesGpuCode = 128,      // keeps each architecture in containers of its own, and picks among them
+  kGpuCodeOptional = 256,     // also compiles kernels at run time, or serves a feature that few programs call
+  kCarriesJob = 512,          // ranks cannot work together unless all have it
+  kCudaToolkit = 1024,        // installed with CUDA, or as one of NVIDIA's wheels for it
+  kNumberedAsPackage = 2048,  // its own package has exactly its version
 };
 
 struct ComponentRule {
@@ -52,6 +59,9 @@ struct ComponentRule {
 std::span<const ComponentRule> catalogue();
 // By name alone, for a library that is absent; null if unknown.
 const ComponentRule* rule_for_name(std::string_view soname);
+
+// By the name of a component, such as "nccl".
+bool component_has_trait(std::string_view component, Trait trait);
 
 // 2708 is 2.7.8; from 2.9 on the form is 22203.
 std::string decode_nccl_version(uint64_t code);

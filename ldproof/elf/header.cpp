@@ -13,6 +13,34 @@ bool looks_like_text(std::string_view content) {
                       [](unsigned char c) { return c < 0x20 && c != '\n' && c != '\r' && c != '\t'; });
 }
 
+std::pair<OtherFormat, std::string> recognise_format(std::string_view content) {
+  using enum OtherFormat;
+  constexpr std::tuple<std::string_view, OtherFormat, const char*> kMagics[] = {
+      {"version https://git-lfs", kLfsPointer, "a Git LFS pointer"},
+      {"\xcf\xfa\xed\xfe", kForAnotherSystem, "a Mach-O file for macOS"},
+      {"\xce\xfa\xed\xfe", kForAnotherSystem, "a Mach-O file for macOS"},
+      {"\xca\xfe\xba\xbe", kForAnotherSystem, "a universal Mach-O file for macOS"},
+      {"MZ", kForAnotherSystem, "a PE file for Windows"},
+      {"!<arch>\n", kUnknown, "a static archive"},
+      {"!<thin>\n", kUnknown, "a thin static archive"},
+      {"BC\xc0\xde", kUnknown, "LLVM bitcode"},
+      {"PK\x03\x04", kUnknown, "a zip archive"},
+      {"\x1f\x8b", kUnknown, "gzip data"},
+      {"#!", kText, "a script"},
+  };
+  if (content.empty()) return {kUnknown, "an empty file"};
+  for (const auto& [magic, format, description] : kMagics)
+    if (content.starts_with(magic)) return {format, description};
+  if (std::string target = link_target_in_text(content); !target.empty())
+    return {kLinkAsText, fmt::format("a symbolic link to `{}` that was saved as text", target)};
+  std::string_view head = content.substr(0, 4096);
+  if (head.find_first_not_of('\0') == head.npos) return {kUnknown, "zeros"};
+  if (!looks_like_text(head)) return {kUnknown, "binary data of another kind"};
+  if (contains(head, "GROUP") || contains(head, "INPUT"))
+    return {kLinkerScript, "a linker script, which only serves at link time"};
+  return {kText, contains(lower_case(head), "<html") ? "a web page" : "text"};
+}
+
 }  // namespace
 
 ElfHeader read_elf_header(std::string_view content, std::string_view file) {
@@ -52,32 +80,9 @@ std::string link_target_in_text(std::string_view content) {
   return one_word && contains(name, ".so") ? std::string(name) : "";
 }
 
-std::string describe_other_format(std::string_view content) {
-  constexpr std::pair<std::string_view, const char*> kMagics[] = {
-      {"version https://git-lfs", "a Git LFS pointer"},
-      {"\xcf\xfa\xed\xfe", "a Mach-O file for macOS"},
-      {"\xce\xfa\xed\xfe", "a Mach-O file for macOS"},
-      {"\xca\xfe\xba\xbe", "a universal Mach-O file for macOS"},
-      {"MZ", "a PE file for Windows"},
-      {"!<arch>\n", "a static archive"},
-      {"!<thin>\n", "a thin static archive"},
-      {"BC\xc0\xde", "LLVM bitcode"},
-      {"PK\x03\x04", "a zip archive"},
-      {"\x1f\x8b", "gzip data"},
-      {"#!", "a script"},
-  };
-  if (content.empty()) return "an empty file";
-  for (const auto& [magic, description] : kMagics)
-    if (content.starts_with(magic)) return description;
-  if (std::string target = link_target_in_text(content); !target.empty())
-    return fmt::format("a symbolic link to `{}` that was saved as text", target);
-  std::string_view head = content.substr(0, 4096);
-  if (head.find_first_not_of('\0') == head.npos) return "zeros";
-  if (!looks_like_text(head)) return "binary data of another kind";
-  if (contains(head, "GROUP") || contains(head, "INPUT"))
-    return "a linker script, which only serves at link time";
-  return contains(lower_case(head), "<html") ? "a web page" : "text";
-}
+OtherFormat other_format_of(std::string_view content) { return recognise_format(content).first; }
+
+std::string describe_other_format(std::string_view content) { return recognise_format(content).second; }
 
 std::string architecture_name(const Architecture& architecture) {
   switch (architecture.machine) {

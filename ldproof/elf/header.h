@@ -39,6 +39,8 @@ inline bool has_elf_magic(std::string_view content) { return content.starts_with
 // Throws Malformed, with describe_other_format() as the cause when the magic is absent.
 ElfHeader read_elf_header(std::string_view content, std::string_view file);
 
+enum class OtherFormat { kUnknown, kLfsPointer, kForAnotherSystem, kLinkAsText, kLinkerScript, kText };
+OtherFormat other_format_of(std::string_view content);
 // "a Git LFS pointer", "an empty file", "a Mach-O file for macOS".
 std::string describe_other_format(std::string_view content);
 // The name that a short text file holds, if it looks like a symbolic link that was saved as text.

@@ -67,6 +67,48 @@ size_t WantedSymbol::distance(std::string_view other) const {
   return text.size() + neutral_.size() - 2 * (head + tail);
 }
 
+NearMissIndex::NearMissIndex(const std::vector<std::string>& wanted) {
+  for (const std::string& symbol : wanted) {
+    WantedSymbol parts(symbol);
+    fragments_.insert(parts.fragment_);
+    by_qualified_name_.try_emplace(parts.qualified_);
+    by_last_name_.try_emplace(parts.last_name_);
+  }
+}
+
+// A mangled identifier is its length and then its letters.
+bool NearMissIndex::spells_a_fragment(std::string_view symbol) const {
+  constexpr size_t kMostDigits = 3;
+  for (size_t start = 0; start < symbol.size(); ++start) {
+    size_t length = 0, end = start;
+    for (; end < symbol.size() && end - start < kMostDigits && is_digit(symbol[end]); ++end)
+      length = 10 * length + (symbol[end] - '0');
+    if (length && fragments_.contains(symbol.substr(start, end - start + length))) return true;
+  }
+  return fragments_.contains(std::string_view());
+}
+
+bool NearMissIndex::add(std::string_view symbol, size_t number) {
+  auto file_under = [&](Buckets& buckets, std::string_view name) {
+    auto bucket = buckets.find(name);
+    if (bucket == buckets.end()) return false;
+    bucket->second.push_back(number);
+    return true;
+  };
+  if (!is_mangled(symbol)) return file_under(by_qualified_name_, symbol);
+  if (!spells_a_fragment(symbol)) return false;
+  bool is_namesake = file_under(by_qualified_name_, without_string_abi(qualified_name(symbol)));
+  return file_under(by_last_name_, unqualified_name(symbol)) || is_namesake;
+}
+
+const std::vector<size_t>& NearMissIndex::namesakes(const WantedSymbol& wanted) const {
+  return by_qualified_name_.at(wanted.qualified_);
+}
+
+const std::vector<size_t>& NearMissIndex::in_any_scope(const WantedSymbol& wanted) const {
+  return by_last_name_.at(wanted.last_name_);
+}
+
 StringAbi string_abi_of(std::string_view mangled) {
   if (contains(mangled, "St3__1")) return StringAbi::kLibcxx;
   return contains(mangled, "7__cxx11") || contains(mangled, "B5cxx11") ? StringAbi::kNew : StringAbi::kOld;

@@ -3,6 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
 
 namespace ldproof {
 
@@ -26,7 +29,34 @@ class WantedSymbol {
   size_t distance(std::string_view other) const;
 
  private:
+  friend class NearMissIndex;
   std::string mangled_, readable_, neutral_, qualified_, last_name_, fragment_;
+};
+
+// Sorts many definitions by the wanted symbols that they may resemble. Comparing each with each would take
+// minutes where an extension lacks thousands of libtorch's symbols.
+class NearMissIndex {
+ public:
+  explicit NearMissIndex(const std::vector<std::string>& wanted);
+
+  // `number` is the caller's own for that definition. Returns whether it was filed.
+  bool add(std::string_view symbol, size_t number);
+  // Those of the same qualified name, in the order added.
+  const std::vector<size_t>& namesakes(const WantedSymbol& wanted) const;
+  // Those of the same last name, in any scope.
+  const std::vector<size_t>& in_any_scope(const WantedSymbol& wanted) const;
+
+ private:
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
+  };
+  using Buckets = std::unordered_map<std::string, std::vector<size_t>, Hash, std::equal_to<>>;
+
+  bool spells_a_fragment(std::string_view symbol) const;
+
+  std::unordered_set<std::string, Hash, std::equal_to<>> fragments_;
+  Buckets by_qualified_name_, by_last_name_;
 };
 
 enum class StringAbi { kOld, kNew, kLibcxx };

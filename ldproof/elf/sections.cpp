@@ -1,6 +1,7 @@
 #include "elf/sections.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "elf/elf_file.h"
 
@@ -67,6 +68,22 @@ std::optional<Symbol> StaticSymbols::find(std::string_view name) const {
     if (std::binary_search(offsets.begin(), offsets.end(), table_.u32(index * entry)))
       if (Symbol symbol = (*this)[index]; symbol.defined() && symbol.type != STT_FILE) return symbol;
   return std::nullopt;
+}
+
+std::set<std::string> StaticSymbols::defined_among(const std::vector<std::string>& names) const {
+  constexpr size_t kFewNames = 4;
+  std::set<std::string> defined;
+  if (names.size() <= kFewNames) {
+    for (const std::string& name : names)
+      if (find(name)) defined.insert(name);
+    return defined;
+  }
+  std::unordered_set<std::string_view> wanted(names.begin(), names.end());
+  for (size_t index = 0; index < count(); ++index)
+    if (Symbol symbol = (*this)[index];
+        symbol.defined() && symbol.type != STT_FILE && wanted.contains(symbol.name))
+      defined.emplace(symbol.name);
+  return defined;
 }
 
 }  // namespace ldproof

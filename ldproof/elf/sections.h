@@ -1,6 +1,8 @@
 // Section headers and the static symbol table. The loader ignores both; they explain what it could not find.
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "elf/symbols.h"
@@ -28,6 +30,8 @@ class StaticSymbols {
   Symbol operator[](size_t index) const;
   // The definition of a name, local or not.
   std::optional<Symbol> find(std::string_view name) const;
+  // Those of the names that it defines, in one pass however many they are.
+  std::set<std::string> defined_among(const std::vector<std::string>& names) const;
 
  private:
   const ElfFile& file_;

@@ -1,19 +1,19 @@
-// What the rules are given, and what they give back.
+// One process, with what is known about it beyond the loader's work.
 #pragma once
 
 #include "components/machine.h"
 #include "loader/process.h"
-#include "report/report.h"
 
 namespace ldproof {
 
-// One process, with what is known about it beyond the loader's work.
-struct Situation {
+struct ProcessEvidence {
   std::shared_ptr<const Process> process;
   bool observed = false;
   std::optional<int> command_status;  // of the whole observed command, once it has ended
   // False when a script in between set the loader's variables, so that the user's own would not arrive.
   bool has_users_environment = true;
+  bool files_only = false;      // for `tree`: no rule that reads symbols or packages
+  bool compare_hashes = false;  // every loaded file against its package's record
 
   // For a library that is judged away from a real process:
   size_t first_judged_load = 0;  // the loads before it only set the stage
@@ -23,44 +23,27 @@ struct Situation {
   bool backends_optional = false;
   bool requirements_pending = false;  // a wheel, whose requirements are not all installed yet
 
+  // For a running process:
+  Strings stale_files;                // paths that no longer lead to the bytes that are mapped
+  bool has_unreadable_files = false;  // some of those bytes cannot be had
+  bool has_guessed_scopes = false;    // no process records its dlopen modes
+
   bool command_failed() const { return command_status.value_or(0) != 0; }
 };
 
-// A fix as the model can apply it.
-struct Change {
-  EnvironmentChanges env;
-  std::map<std::string, std::string> substitutes;
-  std::map<std::string, std::string> added_run_paths;
-  std::string load_first;   // the dlopen of this name moves in front of...
-  std::string load_second;  // ...the dlopen of this one
-  std::string intended;     // the real path of a library that other users may now get too
+// A file that is judged without a process.
+struct FileEvidence {
+  enum Kind : uint8_t {
+    kNamedNotElf,   // by the user
+    kFoundNotElf,   // in a folder or a wheel
+    kListed,        // by a package; it need not exist
+    kOtherPython,   // a module that `python` would pass over
+    kWithoutLoader  // for a CPU that nothing here serves
+  };
+  Kind kind = kListed;
+  std::string path;
+  bool compare_hash = false;
+  const Process* python = nullptr;
 };
-
-struct Remedy {
-  Fix fix;
-  std::optional<Change> change;
-};
-
-// A finding before it is merged with others of its cause and before its fixes are tried.
-struct Diagnosis {
-  Finding finding;
-  std::vector<Remedy> remedies;
-  Strings causes;    // diagnoses that share one of these are one finding
-  Strings explains;  // absorbs each lower-ranked diagnosis that is a symptom of one of these
-  Strings symptom_of;
-  const Situation* situation = nullptr;
-};
-using Diagnoses = std::vector<Diagnosis>;
-
-struct DiagnosisOptions {
-  bool files_only = false;      // for `tree`: no rule that reads symbols or packages
-  bool compare_hashes = false;  // every loaded file against its package's record
-};
-
-// Applies every rule. The situation must outlive the result.
-Diagnoses examine(const Machine& machine, const Situation& situation, const DiagnosisOptions& options = {});
-// Merges by cause, tries each fix in the model, and sorts.
-std::vector<Finding> conclude(const Machine& machine, Diagnoses diagnoses,
-                              const DiagnosisOptions& options = {});
 
 }  // namespace ldproof

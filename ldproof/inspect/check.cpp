@@ -1,31 +1,34 @@
 #include "inspect/check.h"
 
+#include <fmt/core.h>
 #include <set>
 
 #include "base/error.h"
-#include "findings/code.h"
+#include "base/path.h"
+#include "imports/interpreter.h"
+#include "inspect/examine.h"
 #include "inspect/import_context.h"
 #include "packages/python_layout.h"
 #include "packages/wheel.h"
-#include "rules/context.h"
-#include "rules/python/other_python.h"
+#include "rules/registry.h"
 
 namespace ldproof {
 namespace {
 
 class Examination {
  public:
-  Examination(const Machine& machine, const CheckRequest& request, Targets targets, bool is_wheel)
+  Examination(const Machine& machine, const CheckRequest& request, Targets targets,
+              std::shared_ptr<const Machine> wheel)
       : machine_(machine),
         request_(request),
         targets_(std::move(targets)),
-        is_wheel_(is_wheel),
-        stage_(machine, request, targets_.files),
+        wheel_(std::move(wheel)),
+        imports_(machine, request, targets_.files),
         results_(targets_.files.size()) {}
 
   // Programs and modules come first, and with them all that they load. A library that is left over is then
   // judged by itself, those first that no other left-over library needs.
-  void run(Report& report) {
+  void run(Evidence& evidence) {
     std::optional<SideThread> ahead;
     if (results_.size() == 1 && request_.depth == Depth::kSymbols) ahead.emplace([&] { read_ahead(); });
     std::vector<size_t> waiting, round;
@@ -42,14 +45,17 @@ class Examination {
     } while (!round.empty());
     if (request_.progress && results_.size() > 1) request_.progress(1, 1);
 
-    Diagnoses all = std::move(targets_.faults);
+    std::vector<Diagnoses> of_files(targets_.lone_files.size());
+    parallel_for(of_files.size(),
+                 [&](size_t i) { of_files[i] = apply_file_rules(machine_, targets_.lone_files[i]); });
+    for (Diagnoses& some : of_files) append(evidence.diagnoses, std::move(some));
+    std::ranges::move(targets_.gaps, std::back_inserter(evidence.gaps));
     for (Result& result : results_) {
-      std::move(result.diagnoses.begin(), result.diagnoses.end(), std::back_inserter(all));
-      if (result.process) report.processes.push_back(std::move(*result.process));
-      if (!result.problem.empty()) report.unreadable.push_back(result.problem);
+      append(evidence.diagnoses, std::move(result.diagnoses));
+      std::ranges::move(result.gaps, std::back_inserter(evidence.gaps));
+      if (result.process) evidence.report.processes.push_back(std::move(*result.process));
+      if (!result.problem.empty()) evidence.report.unreadable.push_back(result.problem);
     }
-    for (Finding& finding : conclude(machine_, std::move(all), options()))
-      report.findings.push_back(std::move(finding));
   }
 
   size_t files_judged() const { return loaded_.size(); }
@@ -57,16 +63,12 @@ class Examination {
 
  private:
   struct Result {
-    Situation situation;
     Diagnoses diagnoses;
+    std::vector<Gap> gaps;
     std::optional<ProcessReport> process;
     std::vector<FileId> files;
     std::string problem;
   };
-
-  DiagnosisOptions options() const {
-    return {request_.depth == Depth::kFiles, request_.detail.hashes == Detail::kHashAll};
-  }
 
   // What a lone target will need, while the first core is still searching for its libraries.
   void read_ahead() const noexcept {
@@ -110,27 +112,24 @@ class Examination {
   bool set_aside(const Target& target, Result& result) const {
     const ElfFile& file = *machine_.system.elf(target.path);
     const Process* python = target.kind == Target::kModule || ModuleName(target.path).has_interpreter_tag()
-                                ? stage_.python_for(target.path)
+                                ? imports_.python_for(target.path)
                                 : nullptr;
     if (python && request_.depth == Depth::kSymbols) {
       bool other_tag = is_for_another_python(machine_, *python, target.path),
            other_cpu = file.architecture() != (*python)[0].elf->architecture();
       if ((other_tag || other_cpu) && has_usable_twin(target, *python)) return true;
-      if (other_tag) result.diagnoses.push_back(diagnose_other_python(machine_, *python, target.path));
+      if (other_tag)
+        result.diagnoses = apply_file_rules(
+            machine_, {.kind = FileEvidence::kOtherPython, .path = target.path, .python = python});
       return other_tag;
     }
     if (target.is_named || !default_interpreter(machine_.files, file).empty()) return false;
-    result.diagnoses.push_back(
-        {.finding = {"not-checked", Severity::kNote,
-                     fmt::format("`{}` is built for {}, for which there is no loader here",
-                                 base_name(target.path), architecture_name(file.architecture())),
-                     target.path},
-         .causes = {"built for " + architecture_name(file.architecture())}});
+    result.diagnoses = apply_file_rules(machine_, {FileEvidence::kWithoutLoader, target.path});
     return true;
   }
 
   bool lacks_requirements(const Target& target) const {
-    const Package* owner = is_wheel_ ? machine_.packages.environment_owner(target.path) : nullptr;
+    const Package* owner = wheel_ ? machine_.packages.environment_owner(target.path) : nullptr;
     if (!owner) return false;
     const auto& all = machine_.packages.requirements(*owner);
     return std::any_of(all.begin(), all.end(), [&](const Requirement& needed) {
@@ -150,10 +149,12 @@ class Examination {
   }
 
   void examine_target(const Target& target, Result& result) {
-    result.situation = stage_.situation_for(target);
-    result.situation.requirements_pending = lacks_requirements(target);
-    const Process& process = *result.situation.process;
-    result.diagnoses = examine(machine_, result.situation, options());
+    ProcessEvidence evidence = imports_.evidence_for(target);
+    evidence.requirements_pending = lacks_requirements(target);
+    evidence.files_only = request_.depth == Depth::kFiles;
+    evidence.compare_hashes = request_.detail.hashes == Detail::kHashAll;
+    const Process& process = *evidence.process;
+    result.diagnoses = examine(machine_, evidence, wheel_);
     result.process = describe_process(machine_, process, request_.detail);
     result.process->target = target.path;
     Strings& caveats = result.process->caveats;
@@ -166,22 +167,20 @@ class Examination {
     for (const Load& load : process.loads())
       if (load.call.as_context)
         caveats.push_back(fmt::format("`{}` is taken to be loaded first, by its package", load.call.name));
-    for (const std::string& caveat : target.is_named ? caveats : Strings())
-      result.diagnoses.push_back({.finding = {"not-checked", Severity::kNote, caveat, target.path}});
+    if (target.is_named)
+      for (const std::string& caveat : caveats) result.gaps.push_back({Gap::kCaveat, target.path, caveat});
     for (const Object& object : process.objects()) {
       if (process.loads()[object.load].call.as_context) continue;
       result.files.push_back(object.id);
       if (object.bindings) lookups_ += object.bindings->size();
     }
-    // A large environment has thousands of contexts, and only a fault needs its own again.
-    if (result.diagnoses.empty()) result.situation.process.reset();
   }
 
   const Machine& machine_;
   const CheckRequest& request_;
   Targets targets_;
-  bool is_wheel_;
-  Stage stage_;
+  std::shared_ptr<const Machine> wheel_;  // `machine_` again, where that is a wheel's own
+  ImportContext imports_;
   std::vector<Result> results_;
   std::set<FileId> loaded_;
   std::atomic<size_t> done_{0}, lookups_{0};
@@ -190,10 +189,10 @@ class Examination {
 struct Tally {
   size_t files = 0, lookups = 0;
 
-  void examine(const Machine& machine, const CheckRequest& request, Targets targets, bool is_wheel,
-               Report& report) {
-    Examination examination(machine, request, std::move(targets), is_wheel);
-    examination.run(report);
+  void examine(const Machine& machine, const CheckRequest& request, Targets targets,
+               std::shared_ptr<const Machine> wheel, Evidence& evidence) {
+    Examination examination(machine, request, std::move(targets), std::move(wheel));
+    examination.run(evidence);
     files += examination.files_judged();
     lookups += examination.lookups();
   }
@@ -201,11 +200,12 @@ struct Tally {
 
 // Each wheel gets a view of the disk of its own, in which it has replaced any installed release of itself.
 void check_wheel(const Machine& real, const CheckRequest& request, const std::string& wheel, Tally& tally,
-                 Report& report) {
+                 Evidence& evidence) {
   Strings sites =
       request.python.empty() ? Strings() : site_folders_of_interpreter(real.files, request.python);
   std::string site = sites.empty() ? real.files.real_entry(wheel) + "!/lib/python3/site-packages" : sites[0];
-  Machine machine(real.files.root());
+  auto view = std::make_shared<Machine>(real.files.root());
+  Machine& machine = *view;
   machine.system.cpu_level = real.system.cpu_level;
   for (const Database* database :
        sites.empty() ? std::vector<const Database*>() : real.packages.databases_around(site)) {
@@ -215,22 +215,21 @@ void check_wheel(const Machine& real, const CheckRequest& request, const std::st
     for (const Claim& claim : database->libraries())
       if (is_replaced(claim.package)) machine.system.files.overlay(claim.path, nullptr);
     for (const Package* package : database->packages())
-      if (is_replaced(package))
-        machine.system.files.overlay(package->record + "/RECORD", nullptr),
-            machine.system.files.overlay(package->record + "/METADATA", nullptr);
+      for (const char* name : {"/RECORD", "/METADATA"})
+        if (is_replaced(package)) machine.system.files.overlay(package->record + name, nullptr);
   }
   Strings native = overlay_wheel(machine.system.files,
                                  real.files.is_file(wheel) ? real.files.host_path(wheel) : wheel, site);
   Targets targets;
   targets.add_found(machine, native);
-  for (const std::string& path : native)
-    if (auto fault = check_package_records(machine, path, false)) targets.faults.push_back(std::move(*fault));
-  tally.examine(machine, request, std::move(targets), true, report);
+  for (const std::string& path : native) targets.lone_files.push_back({FileEvidence::kListed, path});
+  tally.examine(machine, request, std::move(targets), view, evidence);
 }
 
 }  // namespace
 
-void check_targets(const Machine& machine, const CheckRequest& given, Report& report) {
+void check_targets(const Machine& machine, const CheckRequest& given, Evidence& evidence) {
+  Report& report = evidence.report;
   CheckRequest request = given;
   if (!request.python.empty())
     request.python = resolve_interpreter(machine, request.python, request.environment);
@@ -243,7 +242,7 @@ void check_targets(const Machine& machine, const CheckRequest& given, Report& re
       if (machine.files.is_folder(target) && request.depth == Depth::kSymbols) {
         targets.add_folder(machine, target, request.detail.hashes == Detail::kHashAll);
       } else if (target.ends_with(".whl")) {
-        check_wheel(machine, request, target, tally, report);
+        check_wheel(machine, request, target, tally, evidence);
       } else {
         targets.add_named(machine, target, request.environment, request.depth == Depth::kSymbols);
       }
@@ -252,8 +251,7 @@ void check_targets(const Machine& machine, const CheckRequest& given, Report& re
       report.unreadable.emplace_back(error.what());
     }
   }
-  tally.examine(machine, request, std::move(targets), false, report);
-  sort_findings(report.findings);
+  tally.examine(machine, request, std::move(targets), nullptr, evidence);
   if (understood)
     report.summary =
         fmt::format("predicted from {}{}", counted(tally.files, "file"),

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "findings/evidence.h"
 #include "findings/process_evidence.h"
 #include "inspect/describe.h"
 
@@ -18,7 +19,7 @@ struct CheckRequest {
   std::function<void(size_t done, size_t total)> progress;
 };
 
-// Adds processes, findings, the summary and a line for each unreadable target.
-void check_targets(const Machine& machine, const CheckRequest& request, Report& report);
+// Adds processes, diagnoses, the summary and a line for each unreadable target.
+void check_targets(const Machine& machine, const CheckRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

@@ -10,7 +10,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "report/json.h"
-#include "rules/compare/odd_ranks.h"
 #include "system/file_system.h"
 
 namespace ldproof {
@@ -82,34 +81,45 @@ class Cohorts {
 void name_absent_ranks(const std::set<int64_t>& ranks, int64_t world_size, Report& report) {
   constexpr size_t kMostListed = 100000;
   if (ranks.empty()) return;
-  Strings names;
   int64_t last = std::max(world_size - 1, *ranks.rbegin());
-  for (int64_t rank = 0; rank <= last && names.size() < kMostListed; ++rank) {
-    if (ranks.contains(rank)) continue;
-    report.absent_ranks.push_back(rank);
-    names.push_back(std::to_string(rank));
+  for (int64_t rank = 0; rank <= last && report.absent_ranks.size() < kMostListed; ++rank)
+    if (!ranks.contains(rank)) report.absent_ranks.push_back(rank);
+}
+
+// Two ranks of a job, or a baseline and a later report.
+void gather_pair(const Strings& paths, Evidence& evidence) {
+  std::vector<Cohort> pair;
+  for (const std::string& path : paths) {
+    Report saved = read_baseline(path);
+    pair.push_back({stack_of(saved), {{saved.rank, saved.host, path}}});
   }
-  if (!names.empty())
-    report.findings.push_back(
-        {"not-checked",
-         Severity::kWarning,
-         fmt::format("no readable report for rank{} {}", names.size() > 1 ? "s" : "", some_of(names, 10)),
-         "",
-         {},
-         {{"see whether the rank was killed, or wrote to a disk of its own node"}}});
+  std::optional<int64_t> first = pair[0].members[0].rank, second = pair[1].members[0].rank;
+  (first && second && first != second ? evidence.ranks : evidence.before_and_after) = std::move(pair);
 }
 
 }  // namespace
 
-void compare_reports(const Strings& paths, Report& report) {
+Report read_baseline(const std::string& path) {
+  Report report = parse_report(read_input(path), path, true);
+  if (std::all_of(report.processes.begin(), report.processes.end(),
+                  [](const auto& p) { return p.objects.empty(); }))
+    throw Malformed(path, "the report lists no libraries to compare; save one with run, check or pid");
+  return report;
+}
+
+void gather_reports(const Strings& paths, Evidence& evidence) {
+  Report& report = evidence.report;
   constexpr size_t kBatch = 128;
   FileSystem files;
+  bool has_folder =
+      std::ranges::any_of(paths, [&](const std::string& path) { return files.is_folder(path); });
+  if (paths.size() < 2 && !has_folder) throw InputError("diff needs two reports, or a folder of them");
+  if (paths.size() == 2 && !has_folder) return gather_pair(paths, evidence);
   Strings inputs;
-  bool has_folder = false;
   for (const std::string& path : paths) {
     size_t before = inputs.size();
-    has_folder |= files.is_folder(path);
-    files.is_folder(path) ? add_report_files(files, path, inputs) : inputs.push_back(path);
+    if (files.is_folder(path)) add_report_files(files, path, inputs);
+    if (!files.is_folder(path)) inputs.push_back(path);
     if (inputs.size() == before)
       report.unreadable.push_back(fmt::format("`{}`: no .json report in this folder", path));
     std::stable_sort(inputs.begin() + before, inputs.end(),
@@ -131,7 +141,7 @@ void compare_reports(const Strings& paths, Report& report) {
       }
     }
   }
-  judge_ranks(cohorts.all, report);
+  evidence.ranks = std::move(cohorts.all);
   // Files that were picked by name leave out ranks on purpose.
   if (has_folder) name_absent_ranks(ranks, world_size, report);
 }

@@ -164,6 +164,7 @@ ObjectReport describe_file(const Machine& machine, const std::string& path, cons
   const auto& component = machine.components.identify(path);
   if (component) {
     report.component = {component->name, component->version, component->evidence};
+    report.component->is_from_package = component->from_package;
     report.component->source = source_of(machine, path, *report.component);
   }
   if (file) add_cuda_facts(*file, component, detail, report);

@@ -1,5 +1,4 @@
-// From a log's symptoms to findings: from the files where they are here and fail the same way, else from the
-// text.
+// Stages on this machine what a log tells of.
 #pragma once
 
 #include "inspect/check.h"
@@ -8,6 +7,6 @@
 namespace ldproof {
 
 // `request` gives the environment and the interpreter; its targets are not used.
-void explain_log(const Machine& machine, CheckRequest request, const Log& log, Report& report);
+void explain_log(const Machine& machine, CheckRequest request, const Log& log, Evidence& evidence);
 
 }  // namespace ldproof

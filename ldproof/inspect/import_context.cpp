@@ -56,10 +56,11 @@ std::string resolve_interpreter(const Machine& machine, const std::string& given
                   given, binary.elf ? "it is a library" : binary.problem));
 }
 
-Stage::Stage(const Machine& machine, const CheckRequest& request, const std::vector<Target>& targets)
+ImportContext::ImportContext(const Machine& machine, const CheckRequest& request,
+                             const std::vector<Target>& targets)
     : machine_(machine), request_(request), targets_(targets), sources_(machine.files) {}
 
-std::string Stage::find_interpreter(const std::string& path) const {
+std::string ImportContext::find_interpreter(const std::string& path) const {
   if (!request_.python.empty()) return request_.python;
   std::string found =
       interpreter_paths_.get(dir_name(path), [&] { return interpreter_for(machine_.files, path); });
@@ -72,7 +73,7 @@ std::string Stage::find_interpreter(const std::string& path) const {
   return found;
 }
 
-const Process* Stage::python_for(const std::string& path) const {
+const Process* ImportContext::python_for(const std::string& path) const {
   std::string interpreter = find_interpreter(path);
   return interpreters_
       .get(interpreter,
@@ -85,8 +86,8 @@ const Process* Stage::python_for(const std::string& path) const {
       .get();
 }
 
-std::shared_ptr<Process> Stage::simulate(const Target& target, const Process* python,
-                                         const std::vector<OpenCall>& before) const {
+std::shared_ptr<Process> ImportContext::simulate(const Target& target, const Process* python,
+                                                 const std::vector<OpenCall>& before) const {
   std::shared_ptr<Process> process;
   if (python) {
     process = std::make_shared<Process>(*python);
@@ -105,7 +106,7 @@ std::shared_ptr<Process> Stage::simulate(const Target& target, const Process* py
   return process;
 }
 
-const Strings& Stage::libraries_around(const std::string& path, const Process* python) const {
+const Strings& ImportContext::libraries_around(const std::string& path, const Process* python) const {
   std::vector<const Database*> databases = machine_.packages.databases_around(path);
   for (const std::string& site :
        python ? site_folders_of_interpreter(machine_.files, python->launch().program) : Strings())
@@ -129,7 +130,7 @@ const Strings& Stage::libraries_around(const std::string& path, const Process* p
 }
 
 // The top-level packages that are imported when the file's own is: itself, what it requires, what it names.
-Strings Stage::related_folders(const std::string& path, const Strings& libraries) const {
+Strings ImportContext::related_folders(const std::string& path, const Strings& libraries) const {
   const Package* owner = machine_.packages.environment_owner(path);
   std::string own = sources_.top_folder(path);
   Strings related = {own}, seen = {own, ""};
@@ -147,7 +148,7 @@ Strings Stage::related_folders(const std::string& path, const Strings& libraries
   return related;
 }
 
-const Process& Stage::closure_of(const std::string& path, const Process* python) const {
+const Process& ImportContext::closure_of(const std::string& path, const Process* python) const {
   return *closures_.get(python->launch().program + ":" + path, [&] {
     auto process = std::make_unique<Process>(*python);
     process->open({.name = path, .as_context = true});
@@ -156,7 +157,8 @@ const Process& Stage::closure_of(const std::string& path, const Process* python)
 }
 
 // The file whose loading brings in a library that the target cannot find by itself; empty if there is none.
-std::string Stage::find_opener(const Target& target, const Process* python, const std::string& name) const {
+std::string ImportContext::find_opener(const Target& target, const Process* python,
+                                       const std::string& name) const {
   const Strings& libraries = libraries_around(target.path, python);
   auto answers = [&](const std::string& file) {
     return base_name(file) == name && machine_.system.elf(file) &&
@@ -183,7 +185,7 @@ std::string Stage::find_opener(const Target& target, const Process* python, cons
   return "";
 }
 
-Strings Stage::find_hosts(const Target& target, const Process* python, const Process& process) const {
+Strings ImportContext::find_hosts(const Target& target, const Process* python, const Process& process) const {
   auto undefined = failures_of(process, 0, Failure::kUndefined);
   if (undefined.empty() || target.kind == Target::kProgram) return {};
   const Strings& libraries = libraries_around(target.path, python);
@@ -230,7 +232,7 @@ Strings Stage::find_hosts(const Target& target, const Process* python, const Pro
   return candidates;
 }
 
-bool Stage::may_be_unused(const Target& target) const {
+bool ImportContext::may_be_unused(const Target& target) const {
   if (target.is_named) return false;
   std::string folder = sources_.top_folder(target.path);
   // The standard library imports none of its optional modules by itself.
@@ -250,7 +252,7 @@ bool Stage::may_be_unused(const Target& target) const {
          sources_.imports(folder, ModuleName(target.path).module) == PythonSources::Import::kGuarded;
 }
 
-Situation Stage::situation_for(const Target& target) const {
+ProcessEvidence ImportContext::evidence_for(const Target& target) const {
   constexpr size_t kMostOpeners = 32;
   bool is_for_python = target.kind == Target::kModule ||
                        (target.kind == Target::kLibrary && target.is_named && !request_.python.empty());
@@ -263,7 +265,7 @@ Situation Stage::situation_for(const Target& target) const {
     return std::any_of(process->loads().begin(), process->loads().end(),
                        [](const Load& load) { return !load.failures.empty(); });
   };
-  Situation situation{.backends_optional = !target.is_named};
+  ProcessEvidence evidence{.backends_optional = !target.is_named};
   if (has_failures()) {
     // Any library in a Python package is loaded into an interpreter, one way or another.
     auto undefined = failures_of(*process, 0, Failure::kUndefined);
@@ -286,14 +288,14 @@ Situation Stage::situation_for(const Target& target) const {
       }
       if (before.size() != known) process = simulate(target, python, before);
     }
-    situation.first_judged_load = before.empty() ? 0 : 1 + before.size();
-    situation.hosts = find_hosts(target, python, *process);
-    situation.may_be_unused = has_failures() && may_be_unused(target);
-    situation.host_unknown = target.kind == Target::kLibrary &&
-                             (!target.is_named || machine_.packages.environment_owner(target.path));
+    evidence.first_judged_load = before.empty() ? 0 : 1 + before.size();
+    evidence.hosts = find_hosts(target, python, *process);
+    evidence.may_be_unused = has_failures() && may_be_unused(target);
+    evidence.host_unknown = target.kind == Target::kLibrary &&
+                            (!target.is_named || machine_.packages.environment_owner(target.path));
   }
-  situation.process = std::move(process);
-  return situation;
+  evidence.process = std::move(process);
+  return evidence;
 }
 
 }  // namespace ldproof

@@ -9,12 +9,12 @@
 
 namespace ldproof {
 
-class Stage {
+class ImportContext {
  public:
   // `targets` is everything under examination, among which a plugin's host may be.
-  Stage(const Machine& machine, const CheckRequest& request, const std::vector<Target>& targets);
+  ImportContext(const Machine& machine, const CheckRequest& request, const std::vector<Target>& targets);
 
-  Situation situation_for(const Target& target) const;
+  ProcessEvidence evidence_for(const Target& target) const;
   // The process of the interpreter that would import a file, before any import; null if there is none.
   const Process* python_for(const std::string& path) const;
 

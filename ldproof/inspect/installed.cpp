@@ -9,6 +9,7 @@
 #include "components/constants.h"
 #include "inspect/import_path.h"
 #include "packages/python_layout.h"
+#include "system/gpu_driver.h"
 
 namespace ldproof {
 namespace {
@@ -28,16 +29,16 @@ std::optional<uint64_t> macro_value(std::string_view header, std::string_view na
 
 class Survey {
  public:
-  Survey(const Machine& machine, const Environment& environment, Report& report)
-      : machine_(machine), files_(machine.files), environment_(environment), report_(report) {
+  Survey(const Machine& machine, const Environment& environment, Evidence& evidence)
+      : machine_(machine), files_(machine.files), environment_(environment), evidence_(evidence) {
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "NCCL_HOME", "NCCL_ROOT"})
       if (!variable(environment, name).empty()) prefixes_.emplace_back(variable(environment, name));
     if (std::string nvcc = machine.system.find_program("nvcc", environment); !nvcc.empty())
       prefixes_.push_back(dir_name(dir_name(files_.realpath(nvcc))));
     prefixes_.insert(prefixes_.end(), {"/usr/local/cuda", "/usr/local", "/usr"});
-    for (const ProcessReport& process : report.processes) {
+    for (const ProcessReport& process : evidence.report.processes) {
       for (const ObjectReport& object : process.objects) {
-        if (report.was_saved || !object.on_disk.empty()) continue;
+        if (!object.on_disk.empty()) continue;
         seen_.insert(files_.status(object.realpath).id);
         if (!any_glob_matches(kCopyNames, object.soname)) continue;
         add_unique(prefixes_, dir_name(dir_name(object.realpath)));
@@ -61,7 +62,7 @@ class Survey {
 
   void add_copies(const Strings& asked) {
     constexpr size_t kMostFolders = 30000;
-    for (const ProcessReport& process : report_.processes)
+    for (const ProcessReport& process : evidence_.report.processes)
       if (process.driver_library) add_copy(process.driver_library->path);
     const LdCache& cache = machine_.system.cache("/etc/ld.so.cache");
     for (std::string_view folder : words(variable(environment_, "LD_LIBRARY_PATH"), ":"))
@@ -73,13 +74,15 @@ class Survey {
     usual.insert(usual.end(), {"/opt", "/srv", std::string(variable(environment_, "VIRTUAL_ENV")),
                                std::string(variable(environment_, "HOME"))});
     if (!walk(usual, kMostFolders))
-      report_.findings.push_back(
-          {"not-checked", Severity::kNote,
-           fmt::format("the search for other copies stopped after {}; --search DIR has no limit",
-                       counted(kMostFolders, "folder"))});
+      evidence_.gaps.push_back({.kind = Gap::kSearchCutShort, .count = kMostFolders});
   }
 
  private:
+  LayerReport& add_row(const std::string& component, Layer layer, const std::string& version,
+                       const std::string& source) {
+    return evidence_.added_layers.emplace_back(layer_row(component, layer, version, source));
+  }
+
   bool is_new_file(const std::string& path) {
     return files_.is_file(path) && seen_.insert(files_.status(path).id).second;
   }
@@ -95,7 +98,7 @@ class Survey {
       if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
       return !version.empty();
     });
-    report_.versions.push_back({"cudart", "toolkit (nvcc)", "compile-time", version, path});
+    add_row("cudart", Layer::kToolkit, version, path);
   }
 
   void add_header(const char* component, const std::string& path, const Strings& macros) {
@@ -105,31 +108,33 @@ class Survey {
     for (const std::string& macro : macros)
       if (auto value = macro_value(text, macro))
         parts.push_back(macros.size() == 1 ? decode_cuda_version(*value) : std::to_string(*value));
-    report_.versions.push_back(
-        {component, "header", "compile-time", parts.size() == macros.size() ? join(parts, ".") : "", path});
+    add_row(component, Layer::kHeader, parts.size() == macros.size() ? join(parts, ".") : "", path);
   }
 
   void add_requirements(const ObjectReport& object) {
     if (object.soname != "libtorch_cpu.so") return;
     if (std::string cuda = torch_build_value(files_, object.realpath, "cuda"); !cuda.empty())
-      report_.versions.push_back({"cudart", "compiled against", "compile-time", cuda, "torch/version.py"});
+      add_row("cudart", Layer::kCompiledAgainst, cuda, "torch/version.py");
     const Package* torch = machine_.packages.environment_owner(object.realpath);
     if (!torch) return;
     for (const Requirement& requirement : machine_.packages.requirements(*torch))
       for (const char* name : {"nccl", "cudnn"})
         if (contains(requirement.name, name) && !contains(requirement.name, "frontend") &&
             !requirement.only_for_extra)
-          report_.versions.push_back({name, "required", "declared", requirement.versions,
-                                      torch->label() + " requires " + requirement.name});
+          add_row(name, Layer::kRequired, requirement.versions,
+                  torch->label() + " requires " + requirement.name);
   }
 
   void add_copy(const std::string& path) {
     const auto& component = is_new_file(path) ? machine_.components.identify(path) : std::nullopt;
     if (!component) return;
     bool is_stub = machine_.components.is_stub(path);
-    report_.versions.push_back(
-        {component->name, component->name == "cuda-driver" && !is_stub ? "user-mode driver" : "other copy",
-         "on-disk", component->version, path, "", is_stub ? "a link-time stub" : ""});
+    LayerReport& row =
+        add_row(component->name,
+                component->name == "cuda-driver" && !is_stub ? Layer::kUserModeDriver : Layer::kOtherCopy,
+                component->version, path);
+    row.kind = "on-disk";
+    if (is_stub) row.remark = "a link-time stub";
   }
 
   // In site-packages, only a few packages bring GPU libraries along; sources and data never do.
@@ -164,7 +169,7 @@ class Survey {
   const Machine& machine_;
   const FileSystem& files_;
   const Environment& environment_;
-  Report& report_;
+  Evidence& evidence_;
   Strings prefixes_;
   std::set<FileId> seen_;
 };
@@ -172,10 +177,13 @@ class Survey {
 }  // namespace
 
 void add_installed_layers(const Machine& machine, const Environment& environment, const Strings& folders,
-                          Report& report) {
-  // The copies that the report knows only by name come back with their versions.
-  std::erase_if(report.versions, [](const LayerReport& row) { return row.layer == "other copy"; });
-  Survey survey(machine, environment, report);
+                          Evidence& evidence) {
+  if (!read_kernel_driver(machine.files)) {
+    evidence.added_layers.push_back(
+        layer_row("cuda-driver", Layer::kKernelDriver, "", "/proc/driver/nvidia/version"));
+    evidence.added_layers.back().remark = "no NVIDIA kernel module is loaded";
+  }
+  Survey survey(machine, environment, evidence);
   survey.add_toolkits();
   survey.add_copies(folders);
 }

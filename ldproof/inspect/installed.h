@@ -2,14 +2,14 @@
 #pragma once
 
 #include "components/machine.h"
-#include "report/report.h"
+#include "findings/evidence.h"
 
 namespace ldproof {
 
 // Adds rows for the driver's library, nvcc, headers, declared requirements and other copies of the GPU
-// libraries to `report.versions`. `folders` are searched to any depth, beside the usual places.
+// libraries to the evidence. `folders` are searched to any depth, beside the usual places.
 void add_installed_layers(const Machine& machine, const Environment& environment, const Strings& folders,
-                          Report& report);
+                          Evidence& evidence);
 // torch's extension module in the environment of `python`, or else of the one on PATH; empty without one.
 std::string installed_torch(const Machine& machine, const Environment& environment,
                             const std::string& python);

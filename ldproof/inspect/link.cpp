@@ -4,23 +4,11 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "findings/code.h"
-#include "rules/link/link_context.h"
+#include "linker/debug_info.h"
+#include "rules/registry.h"
 
 namespace ldproof {
 namespace {
-
-void find_silent_link_faults(linking::LinkCase& subject) {
-  linking::note_unreadable_objects(subject);
-  linking::find_odr_violations(subject);
-  linking::find_isa_leaks(subject);
-  linking::find_dropped_registrations(subject);
-}
-
-Finding link_not_checked(const std::string& reason) {
-  return {
-      .code = "not-checked", .severity = Severity::kNote, .message = "the link was not checked: " + reason};
-}
 
 std::string summarise_inputs(const Link& link) {
   size_t objects = 0, libraries = 0;
@@ -40,58 +28,56 @@ std::string remark_on_types(const Link& link, bool reads_dwarf) {
                  : "";
 }
 
-class LinkInquiry {
+class LinkScenario : public Scenario, public std::enable_shared_from_this<LinkScenario> {
  public:
-  explicit LinkInquiry(const LinkRequest& request) : request_(request) {}
+  explicit LinkScenario(LinkRequest request) : request_(std::move(request)) {}
 
-  void run(Report& report) {
+  void gather(Evidence& evidence) {
     LinkCommand command(request_.command);
     DriverAnswer answer = ask_driver(system_, command, scratch_);
     if (!answer.line) {
-      report.findings.push_back(
-          link_not_checked(answer.obstacle.empty() ? "the command does not link" : answer.obstacle));
+      evidence.gaps.push_back(
+          {Gap::kLink, "", answer.obstacle.empty() ? "the command does not link" : answer.obstacle});
       return;
     }
     rebuilt_ = answer.rebuilt;
     output_ = answer.line->output;
     Link link(system_, *answer.line, rebuilt_);
-    report.summary =
+    std::string& summary = evidence.report.summary;
+    summary =
         fmt::format("`{}`, from {} by {}", output_, summarise_inputs(link), linker_name(link.line().linker));
-    if (request_.succeeded) report.summary += remark_on_types(link, request_.reads_dwarf);
-    report.findings = examine(link, command, request_.succeeded ? &system_ : nullptr, request_.reads_dwarf);
-    for (Finding& finding : report.findings)
-      for (Fix& fix : finding.fixes)
-        // Notes on unused libraries are common in healthy builds, which must not pay for a second link.
-        if (!fix.link_command.empty() &&
-            (finding.severity != Severity::kNote || finding.code != "registration-dropped"))
-          verify(finding, fix, report.findings);
+    if (request_.succeeded) summary += remark_on_types(link, request_.reads_dwarf);
+    evidence.diagnoses = as_linked_ = examine_link(link, command, request_.succeeded ? &system_ : nullptr);
+    // Notes on unused libraries are common in healthy builds, which must not pay for a second link.
+    for (Diagnosis& diagnosis : evidence.diagnoses)
+      if (diagnosis.is_serious() || diagnosis.code != Code::kRegistrationDropped)
+        diagnosis.scenario = shared_from_this();
+  }
+
+  Proof proof() const override { return Proof::kRelinked; }
+
+  std::optional<Trial> try_change(const Change& change) const override {
+    constexpr int kMostLinks = 24;
+    // A link that succeeded is its own control: the rules have read its real output.
+    if (change.link_command.empty() && request_.succeeded) return Trial{as_linked_};
+    if (++links_ > kMostLinks) return std::nullopt;
+    try {
+      return try_link(LinkCommand(change.link_command.empty() ? request_.command : change.link_command));
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
   }
 
  private:
   // `with_output` shows the linked file; it is null if the link failed.
-  std::vector<Finding> examine(const Link& link, const LinkCommand& command, const System* with_output,
-                               bool reads_dwarf) {
-    linking::LinkCase subject(link, &command);
-    subject.reads_dwarf = reads_dwarf;
-    if (with_output) {
-      subject.output = with_output->elf(output_);
-      find_silent_link_faults(subject);
-      linking::find_load_trouble(subject, *with_output);
-      return subject.take_findings();
-    }
-    // Every other complaint may only follow from an absent or broken input.
-    linking::find_bad_inputs(subject);
-    if (!subject.findings.empty()) return subject.take_findings();
-    Complaints complaints =
-        hear_complaints(without_compiling(command), link.line().linker, scratch_.new_subfolder());
-    linking::find_undefined_references(subject, complaints.undefined);
-    linking::find_multiple_definitions(subject, &complaints);
-    if (subject.findings.empty())
-      subject.findings.push_back(link_not_checked(
-          complaints.first_error.empty() ? "it fails here, but works in a temporary folder"
-                                         : "no rule explains \"" + complaints.first_error + '"'));
-    linking::note_unreadable_objects(subject);
-    return subject.take_findings();
+  Diagnoses examine_link(const Link& link, const LinkCommand& command, const System* with_output) const {
+    LinkEvidence evidence{
+        .link = link, .command = &command, .with_output = with_output, .reads_dwarf = request_.reads_dwarf};
+    if (!with_output)
+      evidence.hear_linker = [&] {
+        return hear_complaints(without_compiling(command), link.line().linker, scratch_.new_subfolder());
+      };
+    return apply_link_rules(evidence);
   }
 
   // The sources have been compiled once more already, and a trial need not do it again.
@@ -104,75 +90,45 @@ class LinkInquiry {
     return LinkCommand(words);
   }
 
-  struct Trial {
-    bool linked = false;
-    std::vector<Finding> findings;
-  };
-
-  Trial try_link(const Strings& words) {
-    LinkCommand command(words), quick = without_compiling(command);
+  std::optional<Trial> try_link(const LinkCommand& command) const {
+    LinkCommand quick = without_compiling(command);
     std::string folder = scratch_.new_subfolder();
-    Trial trial{run_tool(quick.writing_into(folder), folder).succeeded};
+    bool linked = run_tool(quick.writing_into(folder), folder).succeeded;
+    // The warnings of a link that used to fail were there all along.
+    if (linked && !request_.succeeded) return Trial();
     DriverAnswer answer = ask_driver(system_, quick, scratch_);
-    if (!answer.line) return {};
+    if (!answer.line) return std::nullopt;
     answer.rebuilt.insert(rebuilt_.begin(), rebuilt_.end());
     // $ORIGIN only means something where the real output will lie.
     System with_output;
-    if (trial.linked)
+    if (linked)
       with_output.files.overlay(system_.files.realpath(output_),
                                 MappedFile::open(join_path(folder, kTrialOutput)));
     Link link(system_, *answer.line, answer.rebuilt);
-    trial.findings = examine(link, command, trial.linked ? &with_output : nullptr,
-                             request_.reads_dwarf && request_.succeeded);
-    return trial;
+    return Trial{examine_link(link, command, linked ? &with_output : nullptr), !linked};
   }
 
-  // One edit may uncover or leave the next fault, as when an added archive needs another. Those edits are
-  // made too, so that the command which is offered works as it stands.
-  void verify(const Finding& finding, Fix& fix, const std::vector<Finding>& before) {
-    constexpr int kMostEdits = 6;
-    Fix attempt = fix;
-    for (int edits = 0; edits < kMostEdits && trials_left_-- > 0; ++edits) {
-      Trial trial = try_link(attempt.link_command);
-      auto stands_in_the_way = [&](const Finding& other) {
-        if (other.code == finding.code && other.culprit == finding.culprit) return true;
-        if (other.severity == Severity::kNote) return false;
-        // The warnings of a link that used to fail were there all along.
-        auto is_known = [&](const Finding& old) {
-          return old.code == other.code && old.culprit == other.culprit;
-        };
-        return !trial.linked || (request_.succeeded && std::none_of(before.begin(), before.end(), is_known));
-      };
-      auto obstacle = std::find_if(trial.findings.begin(), trial.findings.end(), stands_in_the_way);
-      if (obstacle == trial.findings.end()) {
-        if (trial.linked) (fix = attempt).verified = true;
-        return;
-      }
-      auto next = std::find_if(obstacle->fixes.begin(), obstacle->fixes.end(),
-                               [](const Fix& other) { return !other.link_command.empty(); });
-      if (next == obstacle->fixes.end() || (trial.linked && obstacle->culprit == finding.culprit)) return;
-      attempt = linking::command_fix(attempt.text + "; then " + next->text, next->link_command);
-    }
-  }
-
-  const LinkRequest& request_;
+  LinkRequest request_;
   System system_;
-  ScratchFolder scratch_;
   RebuiltObjects rebuilt_;
   std::string output_;
-  int trials_left_ = 24;
+  Diagnoses as_linked_;
+  mutable ScratchFolder scratch_;
+  mutable int links_ = 0;
 };
 
 }  // namespace
 
-void diagnose_link(const LinkRequest& request, Report& report) {
+void inspect_link(const LinkRequest& request, Evidence& evidence) {
   try {
-    LinkInquiry(request).run(report);
+    std::make_shared<LinkScenario>(request)->gather(evidence);
   } catch (const InputError& error) {
     // Trouble of ours must not fail a user's build.
-    report.findings.push_back(link_not_checked(error.what()));
+    evidence.gaps.push_back({Gap::kLink, "", error.what()});
   }
-  if (!request.succeeded)
+  Report& report = evidence.report;
+  report.link_failed = !request.succeeded;
+  if (report.link_failed)
     report.summary = "the command failed" + (report.summary.empty() ? "" : " to make " + report.summary);
 }
 
@@ -186,7 +142,8 @@ bool is_link_input(const System& system, const std::string& path) {
 }
 
 void check_link_inputs(const System& system, const Strings& inputs, const Strings& libraries,
-                       Report& report) {
+                       Evidence& evidence) {
+  Report& report = evidence.report;
   // With no object to pull members in, an archive is judged whole.
   bool only_archives = std::all_of(inputs.begin(), inputs.end(), [&](const std::string& path) {
     return has_archive_magic(system.files.head(path, 8));
@@ -199,17 +156,7 @@ void check_link_inputs(const System& system, const Strings& inputs, const String
         line.items.push_back({LinkItem::kFile, path, {.whole_archive = only_archives}});
   try {
     Link link(system, line);
-    linking::LinkCase subject(link, nullptr);
-    linking::find_bad_inputs(subject);
-    size_t first_duplicate = subject.findings.size();
-    linking::find_multiple_definitions(subject, nullptr);
-    for (size_t i = first_duplicate; only_archives && i < subject.findings.size(); ++i) {
-      subject.findings[i].severity = Severity::kWarning;
-      subject.findings[i].evidence.emplace_back("a link takes the first, and fails if it needs both members");
-    }
-    find_silent_link_faults(subject);
-    for (Finding& finding : subject.take_findings()) report.findings.push_back(std::move(finding));
-    sort_findings(report.findings);
+    append(evidence.diagnoses, apply_link_rules({.link = link, .takes_whole_archives = only_archives}));
     report.summary += (report.summary.empty() ? "" : "; ") + summarise_inputs(link) +
                       ", as if linked together" + remark_on_types(link, true);
   } catch (const InputError& error) {

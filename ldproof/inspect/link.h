@@ -1,7 +1,7 @@
 // Why did this link fail, or what did it get silently wrong?
 #pragma once
 
-#include "report/report.h"
+#include "findings/evidence.h"
 #include "system/system.h"
 
 namespace ldproof {
@@ -12,13 +12,14 @@ struct LinkRequest {
   bool reads_dwarf = true;
 };
 
-// Adds findings and the summary. Links again to hear the linker and to verify fixes, but only ever into a
+// Adds diagnoses and the summary. Links again to hear the linker and to verify fixes, but only ever into a
 // temporary folder.
-void diagnose_link(const LinkRequest& request, Report& report);
+void inspect_link(const LinkRequest& request, Evidence& evidence);
 
 // An object, an archive or LLVM bitcode.
 bool is_link_input(const System& system, const std::string& path);
 // Judges objects and archives as if they were linked together, in this order, against `libraries`.
-void check_link_inputs(const System& system, const Strings& inputs, const Strings& libraries, Report& report);
+void check_link_inputs(const System& system, const Strings& inputs, const Strings& libraries,
+                       Evidence& evidence);
 
 }  // namespace ldproof

@@ -10,11 +10,9 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/sha256.h"
-#include "findings/code.h"
-#include "findings/process_evidence.h"
+#include "inspect/examine.h"
 #include "inspect/live_replay.h"
 #include "observe/live_process.h"
-#include "rules/load/replaced_files.h"
 #include "system/ranks.h"
 
 namespace ldproof {
@@ -28,14 +26,14 @@ struct StaleFile {
   bool is_partial = false;
 };
 
-struct Subject {
+struct InspectedProcess {
   LiveProcess live;
   bool is_named = false;
   std::string problem;  // why it has no report
   Launch launch;
   std::vector<LiveObject> objects;
   std::vector<StaleFile> stale;
-  Situation situation;
+  ProcessEvidence evidence;
   ProcessReport report;
 };
 
@@ -70,7 +68,7 @@ std::string likely_entry(const StaleFile& stale, const FileSystem& disk) {
   return stale.code->path;
 }
 
-void survey(Subject& subject, const FileSystem& disk) {
+void survey(InspectedProcess& subject, const FileSystem& disk) {
   const LiveProcess& live = subject.live;
   subject.launch = {"", live.environment, folder_at_start(live, disk), live.is_secure};
   auto is_mapped = [&](const std::string& path) {
@@ -104,14 +102,14 @@ void survey(Subject& subject, const FileSystem& disk) {
 }
 
 // Processes share a machine if they see the same files and have the same stale ones.
-std::string machine_key(const Subject& subject) {
+std::string machine_key(const InspectedProcess& subject) {
   std::string key = subject.live.view;
   for (const StaleFile& stale : subject.stale)
     key += fmt::format("\n{} {} {}", stale.code->inode, stale.code->path, stale.entry);
   return key;
 }
 
-void replay(Subject& subject, const Machine& machine, const Detail& detail) {
+void replay(InspectedProcess& subject, const Machine& machine, const Detail& detail) {
   // Under `ld.so PROGRAM` the kernel's program is the loader.
   auto is_program = [&](const LiveObject& object) {
     const ElfFile* file = machine.system.elf(object.realpath);
@@ -123,10 +121,17 @@ void replay(Subject& subject, const Machine& machine, const Detail& detail) {
   subject.launch.program = subject.objects[0].realpath;
   for (const StaleFile& stale : subject.stale)
     if (stale.entry != stale.code->path) subject.launch.substitutes[stale.entry] = stale.code->path;
-  subject.situation = {
+  subject.evidence = {
       .process = std::make_shared<Process>(replay_live(machine.system, subject.launch, subject.objects,
                                                        subject.live.has_load_order, detail.bindings)),
-      .observed = true};
+      .observed = true,
+      .compare_hashes = detail.hashes == Detail::kHashAll,
+      .has_guessed_scopes = detail.bindings};
+  for (const StaleFile& stale : subject.stale) {
+    subject.evidence.has_unreadable_files |= !stale.bytes;
+    for (const std::string& path : {stale.code->path, stale.entry, stale.code->opened_as})
+      subject.evidence.stale_files.push_back(path);
+  }
 }
 
 // Where today's search would end elsewhere, the rule is the one that also leads to the file, or unknown.
@@ -150,16 +155,16 @@ void correct_rules(const Process& process, ProcessReport& report) {
     if (call.caller == report.objects[0].path) call.caller.clear();
 }
 
-void describe_subject(Subject& subject, const Machine& machine, const Detail& detail) {
+void describe_subject(InspectedProcess& subject, const Machine& machine, const Detail& detail) {
   const LiveProcess& live = subject.live;
-  ProcessReport& report = subject.report = describe_process(machine, *subject.situation.process, detail);
+  ProcessReport& report = subject.report = describe_process(machine, *subject.evidence.process, detail);
   report.observed = true;
   report.pid = live.pid;
   report.parent = live.parent;
   report.argv = live.argv;
   report.rank = rank_in(live.environment).number;
   describe_mounts(parse_mounts(live.mount_table), report);
-  correct_rules(*subject.situation.process, report);
+  correct_rules(*subject.evidence.process, report);
   if (!live.can_read_memory)
     report.caveats.emplace_back(
         "its memory may not be read (see kernel.yama.ptrace_scope), so the load order is inferred");
@@ -175,7 +180,7 @@ void describe_subject(Subject& subject, const Machine& machine, const Detail& de
     report.caveats.emplace_back("dlopen modes are not recorded; bindings assume RTLD_LOCAL");
 }
 
-void describe_stale_files(Subject& subject, const Machine& today, const Detail& detail,
+void describe_stale_files(InspectedProcess& subject, const Machine& today, const Detail& detail,
                           std::vector<ReplacedFile>& replaced) {
   for (const StaleFile& stale : subject.stale) {
     for (ObjectReport& object : subject.report.objects) {
@@ -191,7 +196,7 @@ void describe_stale_files(Subject& subject, const Machine& today, const Detail& 
         // The package databases describe what is on the disk now.
         object.package.reset();
         object.recorded_sha256.clear();
-        if (object.component && object.component->evidence.starts_with("package"))
+        if (object.component && object.component->is_from_package)
           object.component = {object.component->name, "",
                               "the file has changed since, and its bytes state no version"};
       }
@@ -208,20 +213,7 @@ void describe_stale_files(Subject& subject, const Machine& today, const Detail& 
   }
 }
 
-// The process runs, so a load that the model expects to fail shows only that the disk has changed. The
-// package records of a stale file are those of its successor.
-bool is_artefact(const Diagnosis& diagnosis, const Subject& subject, bool binds_dlopens) {
-  const Finding& finding = diagnosis.finding;
-  if (binds_dlopens && any_glob_matches("symbol-* library-not-linked", finding.code)) return true;
-  bool is_about_records = any_glob_matches("package-* soname-mismatch version-skew", finding.code);
-  return std::any_of(subject.stale.begin(), subject.stale.end(), [&](const StaleFile& stale) {
-    return !stale.bytes ||
-           (is_about_records &&
-            has(Strings{stale.code->path, stale.entry, stale.code->opened_as}, finding.culprit));
-  });
-}
-
-std::vector<Subject> read_subjects(const PidRequest& request, Report& report, size_t& denied) {
+std::vector<InspectedProcess> read_subjects(const PidRequest& request, Report& report, size_t& denied) {
   std::vector<int> pids;
   for (int pid : request.pids) add_unique(pids, pid);
   size_t named = pids.size();
@@ -232,7 +224,7 @@ std::vector<Subject> read_subjects(const PidRequest& request, Report& report, si
       if (parent == pids[i]) add_unique(pids, pid);
   for (auto [pid, parent] : parents)
     if (request.every_process) add_unique(pids, pid);
-  std::vector<Subject> subjects;
+  std::vector<InspectedProcess> subjects;
   for (size_t i = 0; i < pids.size(); ++i) {
     try {
       LiveProcess live = read_live_process(pids[i]);
@@ -253,7 +245,7 @@ std::vector<Subject> read_subjects(const PidRequest& request, Report& report, si
 
 // A failure costs one process its answer, and no other.
 template <class Step>
-bool attempt(Subject& subject, Step&& step) {
+bool attempt(InspectedProcess& subject, Step&& step) {
   try {
     step();
     return true;
@@ -266,35 +258,27 @@ bool attempt(Subject& subject, Step&& step) {
   return false;
 }
 
-void inspect_together(const std::vector<Subject*>& group, const Detail& detail, Report& report) {
+void inspect_together(const std::vector<InspectedProcess*>& group, const Detail& detail, Evidence& evidence) {
   // Never freed: unmapping its files one by one would take longer than the answer.
   static auto* machines = new std::deque<Machine>;
   Machine& machine = machines->emplace_back(group[0]->live.root);
   for (const StaleFile& stale : group[0]->stale)
     for (const std::string& path : {stale.code->path, stale.entry})
       machine.system.files.overlay(path, stale.bytes);
-  DiagnosisOptions options{.compare_hashes = detail.hashes == Detail::kHashAll};
+
   std::vector<Diagnoses> each(group.size());
   parallel_for(group.size(), [&](size_t i) {
-    Subject& subject = *group[i];
+    InspectedProcess& subject = *group[i];
     attempt(subject, [&] {
       replay(subject, machine, detail);
       describe_subject(subject, machine, detail);
-      Diagnoses found = examine(machine, subject.situation, options);
-      std::erase_if(found, [&](const Diagnosis& one) { return is_artefact(one, subject, detail.bindings); });
-      each[i] = std::move(found);
+      each[i] = examine(machine, subject.evidence);
     });
   });
-  Diagnoses all;
-  for (Diagnoses& some : each) std::move(some.begin(), some.end(), std::back_inserter(all));
-  std::vector<Finding> findings = conclude(machine, std::move(all), options);
+
   // Another root is reached through the group's first process.
   if (!group[0]->live.root.empty()) throw_if_ended(group[0]->live.pid);
-  for (Finding& finding : findings)
-    if (std::none_of(report.findings.begin(), report.findings.end(), [&](const Finding& known) {
-          return known.message == finding.message && known.culprit == finding.culprit;
-        }))
-      report.findings.push_back(std::move(finding));
+  for (Diagnoses& some : each) append(evidence.diagnoses, std::move(some));
 }
 
 }  // namespace
@@ -305,12 +289,13 @@ int parse_pid(const std::string& text) {
   return static_cast<int>(pid);
 }
 
-void inspect_pids(const PidRequest& request, Report& report) {
+void inspect_pids(const PidRequest& request, Evidence& evidence) {
+  Report& report = evidence.report;
   size_t denied = 0;
-  std::vector<Subject> subjects = read_subjects(request, report, denied);
+  std::vector<InspectedProcess> subjects = read_subjects(request, report, denied);
   std::map<std::string, Machine> disks;
-  std::map<std::string, std::vector<Subject*>> groups;
-  for (Subject& subject : subjects)
+  std::map<std::string, std::vector<InspectedProcess*>> groups;
+  for (InspectedProcess& subject : subjects)
     attempt(subject, [&] {
       throw_if_ended(subject.live.pid);
       survey(subject, disks.try_emplace(subject.live.view, subject.live.root).first->second.files);
@@ -318,34 +303,25 @@ void inspect_pids(const PidRequest& request, Report& report) {
       groups[machine_key(subject)].push_back(&subject);
     });
   for (const auto& entry : groups) {
-    const std::vector<Subject*>& group = entry.second;
-    if (attempt(*group[0], [&] { inspect_together(group, request.detail, report); })) continue;
-    for (Subject* other : std::span(group).subspan(1)) {
+    const std::vector<InspectedProcess*>& group = entry.second;
+    if (attempt(*group[0], [&] { inspect_together(group, request.detail, evidence); })) continue;
+    for (InspectedProcess* other : std::span(group).subspan(1)) {
       other->report = {};
       other->problem =
           fmt::format("its files were read through process {}, which failed; try again", group[0]->live.pid);
     }
   }
-  std::vector<ReplacedFile> replaced;
-  for (Subject& subject : subjects) {
+  for (InspectedProcess& subject : subjects) {
     if (!subject.problem.empty())
       report.unreadable.push_back(fmt::format("process {}: {}", subject.live.pid, subject.problem));
     if (!subject.report.pid) continue;
-    describe_stale_files(subject, disks.at(subject.live.view), request.detail, replaced);
+    describe_stale_files(subject, disks.at(subject.live.view), request.detail, evidence.replaced_files);
     Rank rank = rank_in(subject.live.environment);
     if (rank.world_size) report.world_size = rank.world_size;
     if (rank.number) report.rank = subjects.size() == 1 ? rank.number : std::nullopt;
     report.processes.push_back(std::move(subject.report));
   }
-  for (Finding& finding : judge_replaced_files(replaced)) report.findings.push_back(std::move(finding));
-  if (denied)
-    report.findings.push_back({"not-checked",
-                               Severity::kNote,
-                               counted(denied, "process", "processes") + " of other users could not be read",
-                               "",
-                               {},
-                               {{"run ldproof as root, with CAP_SYS_PTRACE"}}});
-  sort_findings(report.findings);
+  if (denied) evidence.gaps.push_back({.kind = Gap::kOtherUsers, .count = denied});
   if (!report.processes.empty())
     report.summary = counted(report.processes.size(), "running process", "running processes");
 }

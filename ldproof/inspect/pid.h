@@ -1,6 +1,7 @@
 // What running processes are using.
 #pragma once
 
+#include "findings/evidence.h"
 #include "inspect/describe.h"
 
 namespace ldproof {
@@ -14,7 +15,7 @@ struct PidRequest {
 
 // Throws InputError unless the text is a process id.
 int parse_pid(const std::string& text);
-// Adds processes, findings, the summary and a line for each named process that cannot be read.
-void inspect_pids(const PidRequest& request, Report& report);
+// Adds processes, diagnoses, the summary and a line for each named process that cannot be read.
+void inspect_pids(const PidRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

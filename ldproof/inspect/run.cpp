@@ -7,13 +7,14 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "inspect/examine.h"
 #include "observe/audit_log.h"
 
 namespace ldproof {
 namespace {
 
 struct Replayed {
-  Situation situation;
+  ProcessEvidence evidence;
   ProcessReport facts;  // pid, parent, arguments and caveats
 };
 
@@ -48,7 +49,7 @@ class Replay {
       follow(i, Process(machine_.system, launch_of(machine_.system, image), Depth::kSymbols,
                         &image.episodes[0].witness));
     });
-    std::erase_if(results_, [](const Replayed& result) { return !result.situation.process; });
+    std::erase_if(results_, [](const Replayed& result) { return !result.evidence.process; });
     return std::move(results_);
   }
 
@@ -92,9 +93,9 @@ class Replay {
     result.facts.pid = image.pid;
     result.facts.parent = image.parent_pid;
     result.facts.argv = image.argv;
-    result.situation = {.process = std::make_shared<Process>(std::move(process)),
-                        .observed = true,
-                        .first_judged_load = inherited_loads};
+    result.evidence = {.process = std::make_shared<Process>(std::move(process)),
+                       .observed = true,
+                       .first_judged_load = inherited_loads};
   }
 
   const Machine& machine_;
@@ -148,37 +149,46 @@ bool has_same_loader_variables(const Environment& a, const Environment& b) {
          variable(a, "LD_PRELOAD") == variable(b, "LD_PRELOAD");
 }
 
-// A fix worked if the command then succeeds and a fresh observation no longer has the finding.
-void try_fixes(const RunRequest& request, Report& report) {
-  for (Finding& finding : report.findings) {
-    for (Fix& fix : finding.fixes) {
-      if (fix.env.empty() || finding.severity == Severity::kNote) continue;
-      Environment before = own_environment();
-      auto apply = [](const std::string& name, const char* value) {
-        value ? setenv(name.c_str(), value, 1) : unsetenv(name.c_str());
-      };
-      for (const auto& [name, value] : fix.env) apply(name, value ? value->c_str() : nullptr);
-      Report again;
-      Outcome outcome = run_and_report(Machine(),
-                                       {.command = request.command,
-                                        .hook_calls = request.hook_calls,
-                                        .quiet = true,
-                                        .detail = {.objects = false}},
-                                       again);
-      for (const auto& [name, value] : fix.env)
-        apply(name, before.contains(name) ? before[name].c_str() : nullptr);
-      if (outcome.signal == SIGINT) return;
-      auto is_back = [&](const Finding& other) {
-        return other.code == finding.code && other.culprit == finding.culprit &&
-               other.severity != Severity::kNote;
-      };
-      fix.worked = outcome.status == 0 && std::none_of(again.findings.begin(), again.findings.end(), is_back);
-    }
-  }
-}
+// For --try-fixes: the command itself, once more and in silence.
+class RerunScenario : public Scenario {
+ public:
+  explicit RerunScenario(const RunRequest& request)
+      : request_{.command = request.command,
+                 .hook_calls = request.hook_calls,
+                 .quiet = true,
+                 .detail = {.objects = false}} {}
 
-void analyse(const Machine& machine, const RunRequest& request, const Observation& observation,
-             Report& report) {
+  Proof proof() const override { return Proof::kRerun; }
+
+  std::optional<Trial> try_change(const Change& change) const override {
+    if (was_interrupted_) return std::nullopt;
+    Environment before = own_environment();
+    for (const auto& [name, value] : change.env) set_variable(name, value);
+    Machine machine;
+    Evidence again;
+    Outcome outcome = inspect_run(machine, request_, again);
+    for (const auto& [name, value] : change.env)
+      set_variable(name, before.contains(name) ? std::optional(before[name]) : std::nullopt);
+    was_interrupted_ = outcome.signal == SIGINT;
+    if (was_interrupted_) return std::nullopt;
+    // They refer to the machine, which ends here.
+    for (Diagnosis& diagnosis : again.diagnoses) diagnosis.scenario.reset();
+    return Trial{std::move(again.diagnoses), outcome.status != 0};
+  }
+
+ private:
+  static void set_variable(const std::string& name, const std::optional<std::string>& value) {
+    if (value) setenv(name.c_str(), value->c_str(), 1);
+    if (!value) unsetenv(name.c_str());
+  }
+
+  RunRequest request_;
+  mutable bool was_interrupted_ = false;
+};
+
+void gather_run(const Machine& machine, const RunRequest& request, const Observation& observation,
+                Evidence& gathered) {
+  Report& report = gathered.report;
   const Outcome& outcome = observation.outcome;
   AuditLog log = parse_audit_log(observation.log);
   std::vector<Replayed> all = Replay(machine, log).run();
@@ -191,36 +201,35 @@ void analyse(const Machine& machine, const RunRequest& request, const Observatio
         "the audit log is cut short, as by a full disk; later loads are absent");
 
   Environment users = own_environment();
-  DiagnosisOptions options{.compare_hashes = request.detail.hashes == Detail::kHashAll};
+
   std::vector<Diagnoses> diagnoses(all.size());
   report.processes.resize(all.size());
   auto last_image = std::find_if(all.rbegin(), all.rend(),
                                  [&](const Replayed& one) { return one.facts.pid == outcome.pid; });
   if (last_image != all.rend()) last_image->facts.status = outcome.status;
   parallel_for(all.size(), [&](size_t i) {
-    auto& [situation, facts] = all[i];
-    situation.command_status = outcome.status;
-    situation.has_users_environment =
-        has_same_loader_variables(users, situation.process->launch().environment);
-    diagnoses[i] = examine(machine, situation, options);
+    auto& [evidence, facts] = all[i];
+    evidence.command_status = outcome.status;
+    evidence.has_users_environment = has_same_loader_variables(users, evidence.process->launch().environment);
+    evidence.compare_hashes = request.detail.hashes == Detail::kHashAll;
+    diagnoses[i] = examine(machine, evidence);
     ProcessReport& process = report.processes[i] =
-        describe_process(machine, *situation.process, request.detail);
+        describe_process(machine, *evidence.process, request.detail);
     std::tie(process.observed, process.pid, process.parent, process.status, process.argv) =
-        std::tie(situation.observed, facts.pid, facts.parent, facts.status, facts.argv);
+        std::tie(evidence.observed, facts.pid, facts.parent, facts.status, facts.argv);
     process.caveats.insert(process.caveats.begin(), facts.caveats.begin(), facts.caveats.end());
   });
-  Diagnoses together;
-  for (Diagnoses& some : diagnoses) std::move(some.begin(), some.end(), std::back_inserter(together));
-  report.findings = conclude(machine, std::move(together), options);
+  for (Diagnoses& some : diagnoses) append(gathered.diagnoses, std::move(some));
 }
 
 }  // namespace
 
-Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report) {
+Outcome inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence) {
+  Report& report = evidence.report;
   Observation observation = observe_command(request.command, request.hook_calls, request.quiet);
   const Outcome& outcome = observation.outcome;
   try {
-    analyse(machine, request, observation, report);
+    gather_run(machine, request, observation, evidence);
   } catch (const InputError& error) {
     // The command has run, so its status must still get through.
     report.processes.clear();
@@ -230,7 +239,7 @@ Outcome run_and_report(const Machine& machine, const RunRequest& request, Report
     report.summary = fmt::format("the command was killed by SIG{}", sigabbrev_np(outcome.signal)
                                                                         ? sigabbrev_np(outcome.signal)
                                                                         : std::to_string(outcome.signal));
-  if (request.try_fixes) try_fixes(request, report);
+  if (request.try_fixes) evidence.rerun = std::make_shared<RerunScenario>(request);
   return outcome;
 }
 

@@ -1,7 +1,7 @@
 // Observation: what a command and its children really load.
 #pragma once
 
-#include "findings/process_evidence.h"
+#include "findings/evidence.h"
 #include "inspect/describe.h"
 #include "observe/launcher.h"
 
@@ -15,8 +15,8 @@ struct RunRequest {
   Detail detail;
 };
 
-// Runs the command, and adds its processes and findings. The machine must not have been asked anything yet,
+// Runs the command, and adds its processes and diagnoses. The machine must not have been asked anything yet,
 // since the command may change files. Throws InputError only if the command could not be started at all.
-Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report);
+Outcome inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

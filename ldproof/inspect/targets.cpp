@@ -1,10 +1,11 @@
 #include "inspect/targets.h"
 
+#include <fmt/core.h>
 #include <set>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "packages/python_layout.h"
-#include "rules/context.h"
 
 namespace ldproof {
 namespace {
@@ -53,10 +54,6 @@ Strings find_native_files(const FileSystem& files, const std::string& top) {
   return found;
 }
 
-bool is_for_another_system(std::string_view problem) {
-  return contains(problem, "Mach-O") || contains(problem, "PE file") || contains(problem, "linker script");
-}
-
 }  // namespace
 
 void Targets::add_named(const Machine& machine, const std::string& path, const Environment& environment,
@@ -73,15 +70,14 @@ void Targets::add_named(const Machine& machine, const std::string& path, const E
   if (!binary.elf) {
     if (!LibraryName(file).is_library && !has_elf_magic(binary.mapping->content()))
       throw Malformed(file, binary.problem);
-    faults.push_back(diagnose_invalid_file(machine, file));
-    if (auto damage = check_package_records(machine, file, true)) faults.push_back(std::move(*damage));
+    lone_files.push_back({FileEvidence::kNamedNotElf, file, true});
   } else if (binary.elf->header().type != ET_DYN && binary.elf->header().type != ET_EXEC) {
     throw Malformed(file, binary.elf->header().type == ET_REL
                               ? "an object file, which the linker reads and the loader does not"
                               : "neither a program nor a library");
   } else if (!binary.elf->dynamic().present &&
              (!binary.elf->is_program() || binary.elf->segment(PT_DYNAMIC))) {
-    faults.push_back(diagnose_invalid_file(machine, file));
+    lone_files.push_back({FileEvidence::kNamedNotElf, file, true});
   } else {
     files.push_back(
         {file, reads_symbols || binary.elf->is_program() ? kind_of(*binary.elf, file) : Target::kLibrary,
@@ -92,7 +88,7 @@ void Targets::add_named(const Machine& machine, const std::string& path, const E
 void Targets::add_folder(const Machine& machine, const std::string& folder, bool compare_hashes) {
   std::string top = machine.files.realpath(folder);
   add_found(machine, find_native_files(machine.files, top));
-  add_package_faults(machine, top, compare_hashes);
+  add_listed_files(machine, top, compare_hashes);
 }
 
 void Targets::add_found(const Machine& machine, const Strings& paths) {
@@ -106,18 +102,10 @@ void Targets::add_found(const Machine& machine, const Strings& paths) {
     if (!seen.insert(machine.files.realpath(paths[i])).second ||
         machine.files.status(paths[i]).error == ENOENT)
       continue;
-    if (!binary.mapping || is_for_another_system(binary.problem)) {
-      if (!binary.mapping)
-        faults.push_back({.finding = {"not-checked", Severity::kNote,
-                                      fmt::format("`{}`: {}", paths[i], binary.problem), paths[i]}});
+    if (!binary.mapping) {
+      gaps.push_back({Gap::kUnreadable, paths[i], binary.problem});
     } else if (!binary.elf) {
-      Diagnosis& fault = faults.emplace_back(diagnose_invalid_file(machine, paths[i]));
-      // A package may ship a placeholder or a test sample under such a name.
-      bool is_as_shipped =
-          machine.packages.environment_owner(paths[i]) && !check_package_records(machine, paths[i], false);
-      if (is_as_shipped && link_target_in_text(binary.mapping->content()).empty() &&
-          !contains(binary.problem, "LFS") && !has_elf_magic(binary.mapping->content()))
-        fault.finding.severity = Severity::kNote;
+      lone_files.push_back({FileEvidence::kFoundNotElf, paths[i]});
     } else if (binary.elf->dynamic().present &&
                (!binary.elf->is_program() || !binary.elf->interpreter().empty())) {
       files.push_back({paths[i], kinds[i]});
@@ -125,18 +113,14 @@ void Targets::add_found(const Machine& machine, const Strings& paths) {
   }
 }
 
-void Targets::add_package_faults(const Machine& machine, const std::string& folder, bool compare_hashes) {
+void Targets::add_listed_files(const Machine& machine, const std::string& folder, bool compare_hashes) {
   for (const Database* database : machine.packages.databases_around(folder)) {
     std::vector<Claim> claims = database->libraries();
     std::erase_if(claims, [&](const Claim& claim) {
       return !is_under(claim.path, folder) || (!claim.size && machine.files.link_target(claim.path));
     });
-    std::vector<std::optional<Diagnosis>> found(claims.size());
-    parallel_for(claims.size(), [&](size_t i) {
-      found[i] = check_package_records(machine, claims[i].path, compare_hashes);
-    });
-    for (auto& fault : found)
-      if (fault) faults.push_back(std::move(*fault));
+    for (const Claim& claim : claims)
+      lone_files.push_back({FileEvidence::kListed, claim.path, compare_hashes});
   }
 }
 

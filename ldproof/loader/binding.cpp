@@ -129,9 +129,8 @@ void Process::relocate() {
     Object& object = objects_[order[i]];
     if (damage[i]) {
       // The damage may lie in a table that was searched, not in the referrer's.
-      auto named = std::find_if(order.begin(), order.end(), [&](ObjectId id) {
-        return std::string_view(damage[i]->what()).starts_with("`" + objects_[id].elf->name() + "`");
-      });
+      auto named = std::find_if(order.begin(), order.end(),
+                                [&](ObjectId id) { return damage[i]->file() == objects_[id].elf->name(); });
       ObjectId blamed = named == order.end() ? order[i] : *named;
       load.failures.push_back(damaged_tables(objects_[blamed], blamed, *damage[i]));
       continue;

@@ -104,9 +104,10 @@ Refusal judge_mapping(const System& system, const LoaderProfile& profile, const 
                           (file->header().type != ET_DYN && file->header().type != ET_EXEC)))
     return {"Exec format error"};
   if (!file) return {"the file is cut short or damaged, which ends in a bus error"};
-  if (system.is_noexec(path)) return {"failed to map segment from shared object", true};
+  if (system.is_noexec(path)) return {"failed to map segment from shared object", MappingBar::kNoexecMount};
   if (profile.is_musl) return {};
-  if (has_misaligned_segment(*file)) return {"ELF load command address/offset not page-aligned", true};
+  if (has_misaligned_segment(*file))
+    return {"ELF load command address/offset not page-aligned", MappingBar::kMisaligned};
   if (!file->segment(PT_LOAD)) return {"object file has no loadable segments"};
   if (file->header().type == ET_EXEC) return {"cannot dynamically load executable"};
   if (!file->dynamic().present) return {"object file has no dynamic section"};

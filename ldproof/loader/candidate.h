@@ -6,9 +6,12 @@
 
 namespace ldproof {
 
+// Why a sound file is not mapped.
+enum class MappingBar : uint8_t { kNone, kNoexecMount, kMisaligned, kExecutableStack };
+
 struct Refusal {
   const char* reason = nullptr;  // in the loader's words; null if the file maps
-  bool by_policy = false;        // the file is sound, but this mount or this loader will not map it
+  MappingBar bar = MappingBar::kNone;
 };
 
 Refusal judge_mapping(const System& system, const LoaderProfile& profile, const std::string& path,

@@ -68,7 +68,7 @@ ObjectId Process::add_object(Candidate found, std::string_view name, ObjectId re
   if (!is_musl) add_name(std::string(dynamic.soname), id);
   std::string run_path(dynamic.runpath.value_or(dynamic.rpath.value_or("")));
   if (auto added = launch_.added_run_paths.find(object.realpath); added != launch_.added_run_paths.end())
-    run_path.append(run_path.empty() ? "" : ":").append(added->second);
+    run_path.append(run_path.empty() ? "" : ":").append(join(added->second, ":"));
   object.run_path =
       searcher_->parse_list(dynamic.runpath ? Rule::kRunpath : Rule::kRpath, id, run_path, object.origin);
   return id;
@@ -148,13 +148,15 @@ ObjectId Process::admit(ObjectId requester, const Need& need, bool is_preload, b
   bool by_dlopen = loads_.size() > 1, is_root = by_dlopen && load.root.object == kNoObject,
        is_musl = profile()->is_musl;
   bool only_asks = is_root && (load.call.mode & kOpenNoLoad);
-  auto fail = [&](Failure::Kind kind, const std::string& path, const char* reason) {
+  auto fail = [&](Failure::Kind kind, const std::string& path, const char* reason,
+                  MappingBar bar = MappingBar::kNone) {
     Failure failure{.kind = kind,
                     .requester = requester,
                     .name = need.name,
                     .path = path,
                     .reason = reason,
-                    .trail = need.trail};
+                    .trail = need.trail,
+                    .bar = bar};
     // RTLD_NOLOAD sets dlerror too, but its caller expects to hear "no".
     if (only_asks) {
       load.error = loader_message(*this, failure);
@@ -181,7 +183,8 @@ ObjectId Process::admit(ObjectId requester, const Need& need, bool is_preload, b
   }
   if (only_asks) return kNoObject;
   if (Refusal refusal = judge_mapping(*system_, *profile(), file, by_dlopen); refusal.reason)
-    return fail(refusal.by_policy ? Failure::kRefused : Failure::kBadFile, found.path, refusal.reason);
+    return fail(refusal.bar == MappingBar::kNone ? Failure::kBadFile : Failure::kRefused, found.path,
+                refusal.reason, refusal.bar);
 
   const ElfFile& elf = *system_->elf(file);
   if (by_dlopen && profile()->refuses_executable_stack && wants_executable_stack(elf) &&
@@ -189,7 +192,8 @@ ObjectId Process::admit(ObjectId requester, const Need& need, bool is_preload, b
       std::none_of(loads_[0].members.begin(), loads_[0].members.end(), [&](ObjectId id) {
         return objects_[id].elf && wants_executable_stack(*objects_[id].elf);
       }))
-    return fail(Failure::kRefused, found.path, "cannot enable executable stack as shared object requires");
+    return fail(Failure::kRefused, found.path, "cannot enable executable stack as shared object requires",
+                MappingBar::kExecutableStack);
   ObjectId id = add_object(found, need.name, requester);
   if (is_musl && (is_preload || is_root)) objects_[id].parent = is_preload ? kNoObject : 0;
   return id;

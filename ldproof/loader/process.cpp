@@ -215,9 +215,9 @@ std::string loader_message(const Process& process, const Failure& failure) {
   }
   switch (failure.kind) {
     case Failure::kNotFound:
-      return fmt::format(
-          "{}: {}{}", failure.name,
-          failure.reason.starts_with("wrong") ? "" : "cannot open shared object file: ", failure.reason);
+      if (std::ranges::count(*failure.trail, Verdict::kWrongClass, &Candidate::verdict))
+        return fmt::format("{}: {}", failure.name, failure.reason);
+      return fmt::format("{}: cannot open shared object file: {}", failure.name, failure.reason);
     case Failure::kVersion:
       if (!failure.reason.empty()) return fmt::format("{}: {}", requester, failure.reason);
       return fmt::format("{}: version `{}' not found (required by {})", failure.path, failure.version,

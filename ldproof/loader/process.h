@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "loader/candidate.h"
 #include "loader/search.h"
 
 namespace ldproof {
@@ -35,7 +36,7 @@ struct Launch {
   // Files to load in place of others, by real path, to try out a fix.
   std::map<std::string, std::string> substitutes;
   // Entries to append to files' run paths, by real path, for the same purpose.
-  std::map<std::string, std::string> added_run_paths;
+  std::map<std::string, Strings> added_run_paths;
 };
 
 struct OpenCall {
@@ -122,6 +123,7 @@ struct Failure {
   std::string path;    // the file at fault
   std::string reason;  // in the loader's words
   std::shared_ptr<const Trail> trail;
+  MappingBar bar = MappingBar::kNone;
   bool is_barred = false;    // as in Binding
   bool is_lazy = false;      // strikes at the first call, not at load
   bool is_ignored = false;   // a preload: the loader warns and goes on

@@ -1,9 +1,9 @@
 // PREFIX/conda-meta/NAME-VERSION-BUILD.json. The records run to megabytes, nearly all of it about headers and
 // sources, so they are searched as text and only the small objects that are wanted get parsed.
 #include <deque>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json_cursor.h"
 #include "base/path.h"
 #include "packages/databases.h"
 
@@ -16,19 +16,40 @@ size_t end_of_json_string(std::string_view text, size_t at) {
   return std::min(at + 1, text.size());
 }
 
-// Parses the flat array or object that opens at `at`; discarded if it is damaged.
-nlohmann::json parse_flat_json(std::string_view text, size_t at) {
-  if (at >= text.size()) return nlohmann::json::value_t::discarded;
-  char closing = text[at] == '[' ? ']' : '}';
-  size_t end = at + 1;
-  while (end < text.size() && text[end] != closing)
-    end = text[end] == '"' ? end_of_json_string(text, end) : end + 1;
-  return nlohmann::json::parse(text.substr(at, end + 1 - at), nullptr, false);
+// Reads the string, or the flat array or object, that opens at `at`. Damage ends the reading.
+void read_flat_json(std::string_view text, size_t at, const std::function<void(JsonCursor&)>& read) {
+  if (at >= text.size()) return;
+  size_t end = end_of_json_string(text, at) - 1;
+  if (text[at] != '"') {
+    char closing = text[at] == '[' ? ']' : '}';
+    for (end = at + 1; end < text.size() && text[end] != closing;)
+      end = text[end] == '"' ? end_of_json_string(text, end) : end + 1;
+  }
+  std::string piece(text.substr(at, end + 1 - at)), name;
+  JsonCursor cursor(piece, name);
+  try {
+    read(cursor);
+  } catch (const Malformed&) {
+    // What came before the damage still holds.
+  }
 }
 
-std::string json_text(const nlohmann::json& object, const char* key) {
-  auto found = object.find(key);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+// An object's strings and numbers, as text.
+std::map<std::string, std::string> read_flat_object(std::string_view text, size_t at) {
+  std::map<std::string, std::string> values;
+  read_flat_json(text, at, [&](JsonCursor& cursor) {
+    cursor.members([&](std::string_view key) {
+      std::string& value = values[std::string(key)];
+      if (cursor.peek() == '"') {
+        value = cursor.string();
+      } else if (is_digit(cursor.peek())) {
+        value = cursor.number();
+      } else {
+        cursor.skip();
+      }
+    });
+  });
+  return values;
 }
 
 class CondaDatabase : public Database {
@@ -74,8 +95,9 @@ class CondaDatabase : public Database {
     for (const Record& record : records_) {
       if (&record.package != &package || !record.file) continue;
       std::string_view text = record.file->content();
-      for (const auto& entry : parse_flat_json(text, text.find('[', find_bytes(text, "\"depends\"", 0))))
-        if (entry.is_string()) all.push_back(parse_conda_requirement(entry.get<std::string>()));
+      read_flat_json(text, text.find('[', find_bytes(text, "\"depends\"", 0)), [&](JsonCursor& cursor) {
+        cursor.items([&] { all.push_back(parse_conda_requirement(cursor.string())); });
+      });
     }
     return all;
   }
@@ -119,11 +141,10 @@ class CondaDatabase : public Database {
       size_t end = end_of_json_string(text, open);
       std::string_view path = text.substr(open + 1, end - open - 2);
       if (LibraryName(path).is_library != of_libraries || !may_be_native(path)) return end;
-      auto unescaped = contains(path, "\\")
-                           ? nlohmann::json::parse(text.substr(open, end - open), nullptr, false)
-                           : nlohmann::json();
-      found.emplace(unescaped.is_string() ? unescaped.get<std::string>() : std::string(path),
-                    Listing{&record, key});
+      std::string unescaped(path);
+      if (contains(path, "\\"))
+        read_flat_json(text, open, [&](JsonCursor& cursor) { unescaped = cursor.string(); });
+      found.emplace(unescaped, Listing{&record, key});
       return end;
     };
     std::string_view sought = of_libraries ? ".so" : kKey;
@@ -146,18 +167,14 @@ class CondaDatabase : public Database {
     Claim claim{&listing.record->package, join_path(location(), path)};
     std::string_view text = listing.record->file->content();
     if (listing.at == text.npos) return claim;
-    nlohmann::json entry = parse_flat_json(text, text.rfind('{', listing.at));
-    if (!entry.is_object() || json_text(entry, "path_type") == "softlink") return claim;
+    auto entry = read_flat_object(text, text.rfind('{', listing.at));
+    if (entry["path_type"] == "softlink") return claim;
     // Installing rewrites the prefix inside some files: binary ones keep their size, text ones do not.
-    claim.sha256 = json_text(entry, "sha256_in_prefix");
-    bool is_rewritten = !claim.sha256.empty() && claim.sha256 != json_text(entry, "sha256");
-    if (claim.sha256.empty() && !entry.contains("prefix_placeholder"))
-      claim.sha256 = json_text(entry, "sha256");
-    bool may_be_text =
-        json_text(entry, "file_mode") == "text" || (is_rewritten && !LibraryName(path).is_library);
-    if (auto size = entry.find("size_in_bytes");
-        size != entry.end() && size->is_number_unsigned() && !may_be_text)
-      claim.size = size->get<uint64_t>();
+    claim.sha256 = entry["sha256_in_prefix"];
+    bool is_rewritten = !claim.sha256.empty() && claim.sha256 != entry["sha256"];
+    if (claim.sha256.empty() && !entry.contains("prefix_placeholder")) claim.sha256 = entry["sha256"];
+    bool may_be_text = entry["file_mode"] == "text" || (is_rewritten && !LibraryName(path).is_library);
+    if (!may_be_text) claim.size = parse_number(entry["size_in_bytes"]);
     return claim;
   }
 

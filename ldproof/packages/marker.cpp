@@ -81,7 +81,8 @@ class MarkerReader {
     Operand right = operand();
     if (left.value.empty() || right.value.empty() || right.is_version) return true;
     if (how.ends_with("in")) return contains(right.value, left.value) == (how == "in");
-    if (left.is_version) return version_meets(left.value, std::string(how).append(right.value));
+    if (left.is_version)
+      return version_meets(left.value, std::string(how).append(right.value), VersionScheme::kPython);
     return how == "==" ? left.value == right.value : how != "!=" || left.value != right.value;
   }
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "packages/version_order.h"
+
 namespace ldproof {
 
 struct Requirement {
@@ -12,6 +14,7 @@ struct Requirement {
   std::string versions;  // ">=2.1,<3", with "|" between alternatives
   std::string build;     // conda's build pattern
   bool only_for_extra = false;
+  VersionScheme scheme = VersionScheme::kPython;
 
   bool accepts(std::string_view version, std::string_view build_string = "") const;
 };
@@ -20,6 +23,8 @@ struct Requirement {
 std::string normalise_package_name(std::string_view name);
 Requirement parse_pip_requirement(std::string_view text);
 Requirement parse_conda_requirement(std::string_view text);
-bool version_meets(std::string_view version, std::string_view versions);
+// Whether the text is like "nccl", "nccl>=2.22" or "torch>=2.5,<3".
+bool is_plain_requirement(std::string_view text);
+bool version_meets(std::string_view version, std::string_view versions, VersionScheme scheme);
 
 }  // namespace ldproof

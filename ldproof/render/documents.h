@@ -17,7 +17,7 @@ void write_probes(Page& page, const Report& report);
 void write_groups(Page& page, const Report& report, bool all);
 
 // The report's own version table, or else what its processes yield.
-std::vector<LayerReport> version_table(const Report& report);
+const std::vector<LayerReport>& version_table(const Report& report);
 // "harmless: it is not loaded".
 std::string remark_text(const LayerReport& layer);
 // "ranks 0-516, 518-1023", or the hosts.

@@ -98,7 +98,7 @@ std::string render_markdown(const Report& report, bool all) {
   if (!groups.text().empty()) out += "### Comparison\n\n" + code_block(groups.text());
   std::vector<Strings> rows;
   for (const LayerReport& row : version_table(report))
-    rows.push_back({row.component, row.layer, row.version, row.kind, row.source, remark_text(row)});
+    rows.push_back({row.component, row.label, row.version, row.kind, row.source, remark_text(row)});
   if (!rows.empty())
     out += "### Versions\n\n" +
            markdown_table({"Component", "Layer", "Version", "Kind", "Source", "Remark"}, rows);

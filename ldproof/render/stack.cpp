@@ -26,10 +26,13 @@ void write_compiled_against(Page& page, const ProcessReport& process) {
   for (const ObjectReport& consumer : process.objects) {
     Strings pairs;
     for (const ComponentReport& built : consumer.compiled_against) {
+      auto provider = std::ranges::find_if(process.objects, [&](const ObjectReport& object) {
+        return object.component && object.component->name == built.name;
+      });
       std::string loaded = "not loaded";
-      for (const ObjectReport& object : process.objects)
-        if (object.component && object.component->name == built.name && loaded == "not loaded")
-          loaded = "loaded: " + (object.component->version.empty() ? "unknown" : object.component->version);
+      if (provider != process.objects.end())
+        loaded =
+            "loaded: " + (provider->component->version.empty() ? "unknown" : provider->component->version);
       pairs.push_back(fmt::format("{} {}{} ({})", built.name, built.version,
                                   built.is_lower_bound ? " or later" : "", loaded));
     }

@@ -4,19 +4,16 @@
 
 #include "base/path.h"
 #include "render/documents.h"
-#include "rules/compare/version_table.h"
 
 namespace ldproof {
 
-std::vector<LayerReport> version_table(const Report& report) {
-  if (!report.versions.empty()) return report.versions;
-  std::vector<LayerReport> layers = layers_of(report);
-  judge_layers(layers);
-  return layers;
+const std::vector<LayerReport>& version_table(const Report& report) {
+  return report.versions.empty() ? report.overview : report.versions;
 }
 
 std::string remark_text(const LayerReport& layer) {
-  return layer.verdict.empty() ? layer.remark : layer.verdict + ": " + layer.remark;
+  if (!layer.verdict) return layer.remark;
+  return fmt::format("{}: {}", kLayerVerdictNames[static_cast<size_t>(*layer.verdict)], layer.remark);
 }
 
 std::string members_text(const GroupReport& group) {
@@ -38,16 +35,15 @@ std::string members_text(const GroupReport& group) {
 void write_versions(Page& page, const std::vector<LayerReport>& layers) {
   size_t layer_width = 0, version_width = 7;
   for (const LayerReport& row : layers) {
-    layer_width = std::max(layer_width, row.layer.size());
+    layer_width = std::max(layer_width, row.label.size());
     version_width = std::max(version_width, row.version.size());
   }
   for (size_t i = 0; i < layers.size(); ++i) {
     const LayerReport& row = layers[i];
     if (!i || layers[i - 1].component != row.component) page.verbatim({{row.component, Style::kBlue}});
-    std::string version = !row.version.empty()             ? row.version
-                          : row.component == "device code" ? ""
-                                                           : "unknown";
-    page.verbatim({{fmt::format("{:{}}  ", row.layer, layer_width)},
+    std::string version = row.version;
+    if (version.empty() && row.layer != Layer::kOther) version = "unknown";
+    page.verbatim({{fmt::format("{:{}}  ", row.label, layer_width)},
                    {fmt::format("{:{}}  ", version, version_width),
                     row.kind == "loaded" ? Style::kBold : Style::kPlain},
                    {fmt::format("{:14}", row.kind), Style::kFaint},
@@ -55,10 +51,10 @@ void write_versions(Page& page, const std::vector<LayerReport>& layers) {
                   2);
     // A run of rows with one remark has it once, at its end.
     bool next_repeats = i + 1 < layers.size() && layers[i + 1].remark == row.remark &&
-                        layers[i + 1].layer == row.layer && layers[i + 1].component == row.component;
+                        layers[i + 1].label == row.label && layers[i + 1].component == row.component;
     if (!row.remark.empty() && !next_repeats)
-      page.line({{remark_text(row), row.verdict == "harmful" ? Style::kRed : Style::kFaint}}, layer_width + 4,
-                0);
+      page.line({{remark_text(row), row.verdict == LayerVerdict::kHarmful ? Style::kRed : Style::kFaint}},
+                layer_width + 4, 0);
   }
 }
 

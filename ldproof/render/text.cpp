@@ -11,12 +11,24 @@ namespace ldproof {
 namespace {
 
 void write_fix(Page& page, const Fix& fix) {
-  Span mark = fix.worked     ? (*fix.worked ? Span{" (tried: it works)", Style::kGreen}
-                                            : Span{" (tried: it does not help)", Style::kRed})
-              : fix.verified ? Span{" (verified)", Style::kGreen}
-                             : Span{};
+  Span mark;
+  if (fix.verified) mark = {" (verified)", Style::kGreen};
+  if (fix.worked == true) mark = {" (tried: it works)", Style::kGreen};
+  if (fix.worked == false) mark = {" (tried: it does not help)", Style::kRed};
+  if (fix.proof == Proof::kFailed)
+    return page.line({{"not a cure: ", Style::kFaint}, {fix.text}, mark}, 2, 6);
   page.line({{"help: ", Style::kBlue}, {fix.text}, mark}, 2, 6);
   if (!fix.command.empty()) page.verbatim({{fix.command, Style::kBold}}, 8);
+}
+
+// With one fault, the plan only repeats one of its fixes.
+void write_plan(Page& page, const Report& report) {
+  if (!report.plan || report.count(Severity::kError) + report.count(Severity::kWarning) < 2) return;
+  page.gap();
+  page.line({{"plan: ", Style::kBlue},
+             {"paste these lines in order"},
+             {report.plan->verified ? " (verified)" : "", Style::kGreen}});
+  for (const std::string& command : report.plan->commands) page.verbatim({{command, Style::kBold}}, 8);
 }
 
 std::string process_heading(const ProcessReport& process) {
@@ -92,18 +104,16 @@ void write_verdict(Page& page, const Report& report) {
   bool is_clean = !report.count(Severity::kError) && !report.count(Severity::kWarning);
   bool command_failed = std::any_of(report.processes.begin(), report.processes.end(),
                                     [](const ProcessReport& process) { return process.status.value_or(0); });
-  bool link_failed = report.command == "link" && report.summary.starts_with("the command failed");
-  if (is_clean)
-    counts.insert(counts.begin(), command_failed
-                                      ? "the command failed for a reason that its libraries do not show"
-                                  : link_failed ? "no cause found"
-                                                : "no errors or warnings");
+  std::string clean = "no errors or warnings";
+  if (report.link_failed) clean = "no cause found";
+  if (command_failed) clean = "the command failed for a reason that its libraries do not show";
+  if (is_clean) counts.insert(counts.begin(), clean);
   if (!report.unreadable.empty())
     counts.push_back(counted(report.unreadable.size(), "input") + " not checked");
   page.gap();
-  page.line({{join(counts, ", "), is_clean && !command_failed && !link_failed && report.unreadable.empty()
-                                      ? Style::kGreen
-                                      : Style::kBold},
+  page.line({{join(counts, ", "),
+              is_clean && !command_failed && !report.link_failed && report.unreadable.empty() ? Style::kGreen
+                                                                                              : Style::kBold},
              {report.summary.empty() ? "" : ": " + report.summary}});
 }
 
@@ -120,9 +130,9 @@ void write_findings(Page& page, const Report& report, bool all) {
     bool is_short = finding.severity == Severity::kNote && !all;
     if (!is_short || !after_short_note) page.gap();
     after_short_note = is_short;
-    Style style = finding.severity == Severity::kError     ? Style::kRed
-                  : finding.severity == Severity::kWarning ? Style::kYellow
-                                                           : Style::kFaint;
+    Style style = Style::kFaint;
+    if (finding.severity == Severity::kWarning) style = Style::kYellow;
+    if (finding.severity == Severity::kError) style = Style::kRed;
     page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style},
                {": " + finding.message, is_short ? Style::kPlain : Style::kBold}},
               0, 4);
@@ -130,6 +140,7 @@ void write_findings(Page& page, const Report& report, bool all) {
     for (const std::string& line : finding.evidence) page.line(line, 2);
     for (const Fix& fix : finding.fixes) write_fix(page, fix);
   }
+  write_plan(page, report);
 }
 
 std::string render_text(const Report& report, const Terminal& terminal, bool all) {

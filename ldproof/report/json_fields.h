@@ -13,7 +13,13 @@ void fields(auto& v, Fix& x) {
   v.nullable("env", x.env);
   v.nullable("link_command", x.link_command);
   v.always("verified", x.verified);
+  v.if_set("proof", x.proof);
   v.if_set("worked", x.worked);
+}
+
+void fields(auto& v, Plan& x) {
+  v.always("commands", x.commands);
+  v.always("verified", x.verified);
 }
 
 void fields(auto& v, Finding& x) {
@@ -156,7 +162,7 @@ void fields(auto& v, DriverReport& x) {
 
 void fields(auto& v, LayerReport& x) {
   v.always("component", x.component);
-  v.always("layer", x.layer);
+  v.always("layer", x.label);
   v.always("kind", x.kind);
   v.nullable("version", x.version);
   v.always("source", x.source);
@@ -194,7 +200,9 @@ void fields(auto& v, Report& x) {
   v.if_set("root", x.root);
   v.always("summary", x.summary);
   v.if_set("unreadable", x.unreadable);
+  v.if_set("link_failed", x.link_failed);
   v.always("findings", x.findings);
+  v.nullable("plan", x.plan);
   v.if_set("versions", x.versions);
   v.if_set("groups", x.groups);
   v.if_set("absent_ranks", x.absent_ranks);

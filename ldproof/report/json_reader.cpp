@@ -2,11 +2,12 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
+#include "base/json_cursor.h"
 #include "report/json.h"
-#include "report/json_cursor.h"
 #include "report/json_fields.h"
 
 namespace ldproof {
@@ -69,6 +70,16 @@ class JsonReader {
     expect(name == "error" || name == "warning" || name == "note", R"("error", "warning" or "note")");
     value = name == "error" ? Severity::kError : name == "warning" ? Severity::kWarning : Severity::kNote;
   }
+  // A name that a later release added reads as none.
+  template <class Enum>
+  void read_name(std::optional<Enum>& value, std::span<const std::string_view> names) {
+    std::string name;
+    read(name);
+    if (auto known = std::ranges::find(names, name); known != names.end())
+      value = static_cast<Enum>(known - names.begin());
+  }
+  void read(std::optional<Proof>& value) { read_name(value, kProofNames); }
+  void read(std::optional<LayerVerdict>& value) { read_name(value, kLayerVerdictNames); }
   template <class T>
   void read(std::optional<T>& value) {
     if (!cursor_.take("null")) read(value.emplace());
@@ -115,6 +126,13 @@ void require_schema_one(const std::string& text, const std::string& name) {
                                          : R"(not a report: it has no "processes")");
 }
 
+// Fills in what a saved report spells in another way.
+void complete_saved_report(Report& report) {
+  for (LayerReport& row : report.versions) row.layer = layer_labelled(row.label);
+  // Reports from before `link_failed` have only this fixed opening.
+  if (report.command == "link" && report.summary.starts_with("the command failed")) report.link_failed = true;
+}
+
 }  // namespace
 
 bool looks_like_report(std::string_view head) { return trim(decode_text(head)).starts_with('{'); }
@@ -140,6 +158,7 @@ Report parse_report(std::string_view bytes, const std::string& name, bool stack_
     throw;
   }
   if (!has_schema || !has_processes) require_schema_one(text, name);
+  complete_saved_report(report);
   return report;
 }
 

@@ -73,6 +73,8 @@ class JsonWriter {
   void write(int64_t value) { out += std::to_string(value); }
   void write(uint64_t value) { out += std::to_string(value); }
   void write(Severity value) { write(severity_name(value)); }
+  void write(Proof value) { write(kProofNames[static_cast<size_t>(value)]); }
+  void write(LayerVerdict value) { write(kLayerVerdictNames[static_cast<size_t>(value)]); }
   void write(const std::string& text) { write(std::string_view(text)); }
   void write(std::string_view text) {
     out += '"';

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "report/layer.h"
 
 namespace ldproof {
 
@@ -19,6 +20,11 @@ std::string_view severity_name(Severity severity);
 // A variable's new value, or nullopt to unset it.
 using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
 
+// How far a fix has been tried.
+enum class Proof { kNotTried, kNotReproducible, kModelled, kRelinked, kRerun, kFailed };
+constexpr std::string_view kProofNames[] = {"not-tried", "not-reproducible", "modelled", "relinked", "rerun",
+                                            "failed"};
+
 struct Fix {
   std::string text;
   std::string command;  // a line to paste
@@ -26,6 +32,13 @@ struct Fix {
   Strings link_command;
   bool verified = false;
   std::optional<bool> worked;  // set by `run --try-fixes`
+  std::optional<Proof> proof;  // older reports have none
+};
+
+// Shell lines that, pasted in order, cure every error and warning that has a cure.
+struct Plan {
+  Strings commands;
+  bool verified = false;
 };
 
 struct Finding {
@@ -43,8 +56,9 @@ struct PackageReport {
 
 struct ComponentReport {
   std::string name, version, evidence;
-  bool is_lower_bound = false;  // for compiled_against only
-  std::string source;           // "REPOSITORY REVISION", where the release names one
+  bool is_lower_bound = false;   // for compiled_against only
+  std::string source;            // "REPOSITORY REVISION", where the release names one
+  bool is_from_package = false;  // not in the JSON: the bytes do not say
 };
 
 // What a library's own version function said in a throw-away process.
@@ -147,15 +161,6 @@ struct DriverReport {
   std::vector<GpuReport> gpus;
 };
 
-// One row of the version table.
-struct LayerReport {
-  std::string component, layer;
-  std::string kind;  // "compile-time", "declared", "loaded" or "on-disk"
-  std::string version, source;
-  std::string verdict;  // "harmless", "harmful" or "unknown"; empty where nothing differs
-  std::string remark;
-};
-
 struct DifferenceReport {
   std::string subject, expected, found;
   bool matters = false;
@@ -189,6 +194,10 @@ struct Report {
   std::vector<LayerReport> versions;
   std::vector<GroupReport> groups;
   std::vector<int64_t> absent_ranks;
+  std::optional<Plan> plan;
+  bool link_failed = false;
+  std::vector<LayerReport>
+      overview;            // not in the JSON: the version table for a document, if `versions` is empty
   bool was_saved = false;  // not in the JSON: it was read from a file, and says nothing about this machine
 
   size_t count(Severity severity) const;

@@ -16,32 +16,31 @@ bool is_last_word(const Process& process, const Load& load) {
 
 }  // namespace
 
-Diagnosis& Case::add(const char* code, Severity severity, std::string message, std::string culprit) {
-  return found.emplace_back(Diagnosis{.finding = {code, severity, std::move(message), std::move(culprit)},
-                                      .situation = &situation});
+Diagnosis& RuleContext::add(Code code, Severity severity, std::string message, std::string culprit) {
+  return found.emplace_back(Diagnosis{code, severity, std::move(message), std::move(culprit)});
 }
 
-std::vector<ObjectId> Case::judged_objects() const {
+std::vector<ObjectId> RuleContext::judged_objects() const {
   std::vector<ObjectId> judged;
   for (ObjectId id = 0; id < std::ssize(process.objects()); ++id)
     if (process[id].elf && is_judged(id)) judged.push_back(id);
   return judged;
 }
 
-std::vector<ObjectId> Case::present_objects() const {
+std::vector<ObjectId> RuleContext::present_objects() const {
   std::vector<ObjectId> present = process.load_order();
   std::erase_if(present,
                 [&](ObjectId id) { return !process[id].elf || process[id].state != Object::kLoaded; });
   return present;
 }
 
-Severity Case::severity_of(const Load& load, const Failure& failure) const {
+Severity RuleContext::severity_of(const Load& load, const Failure& failure) const {
   if (failure.is_doubtful) return Severity::kNote;
   if (failure.is_ignored) return Severity::kWarning;
-  if (!situation.observed && !situation.command_status) return Severity::kError;
+  if (!evidence.observed && !evidence.command_status) return Severity::kError;
   bool at_start = &load == &process.loads().front();
   if (failure.is_lazy) {
-    if (situation.command_status == kLoaderExitStatus) return Severity::kError;
+    if (evidence.command_status == kLoaderExitStatus) return Severity::kError;
     // A plugin often carries calls that are meant for another host, and never makes them here.
     return at_start || process[failure.requester].is_preload ? Severity::kWarning : Severity::kNote;
   }
@@ -49,17 +48,23 @@ Severity Case::severity_of(const Load& load, const Failure& failure) const {
   // failed, loaded nothing further, and then failed itself.
   bool is_probe = !at_start && load.root.object == kNoObject && failure.kind == Failure::kNotFound;
   if (is_probe)
-    return situation.command_failed() && load.error_was_read && is_last_word(process, load) ? Severity::kError
-                                                                                            : Severity::kNote;
-  return situation.command_failed() ? Severity::kError : Severity::kWarning;
+    return evidence.command_failed() && load.error_was_read && is_last_word(process, load) ? Severity::kError
+                                                                                           : Severity::kNote;
+  return evidence.command_failed() ? Severity::kError : Severity::kWarning;
 }
 
-std::string Case::party_of(ObjectId id) const {
+std::string RuleContext::owner_of(ObjectId id) const {
   const Package* package = package_of(id);
   return package ? package->record : process[id].realpath;
 }
 
-std::string Case::describe(const std::string& path) const {
+std::string RuleContext::family_or_owner_of(ObjectId id) const {
+  const ComponentRule* rule = machine.components.rule(process[id].lookup_path);
+  if (rule && !rule->family.empty()) return std::string(rule->family);
+  return owner_of(id);
+}
+
+std::string RuleContext::describe(const std::string& path) const {
   Strings facts;
   const auto& component = machine.components.identify(path);
   if (component && !component->version.empty() && !component->from_package)
@@ -69,7 +74,7 @@ std::string Case::describe(const std::string& path) const {
   return machine.files.real_entry(path) + (facts.empty() ? "" : " (" + join(facts, ", ") + ")");
 }
 
-std::string Case::describe_rule(const Candidate& candidate) const {
+std::string RuleContext::describe_rule(const Candidate& candidate) const {
   switch (candidate.rule) {
     case Rule::kRpath:
     case Rule::kRunpath:
@@ -81,7 +86,7 @@ std::string Case::describe_rule(const Candidate& candidate) const {
   }
 }
 
-bool Case::is_same_build(const std::string& a, const std::string& b) const {
+bool RuleContext::is_same_build(const std::string& a, const std::string& b) const {
   const ElfFile *first = machine.system.elf(a), *second = machine.system.elf(b);
   if (!first || !second) return false;
   if (first == second) return true;
@@ -91,9 +96,25 @@ bool Case::is_same_build(const std::string& a, const std::string& b) const {
   return first->bytes().size() == second->bytes().size() && machine.system.hash(a) == machine.system.hash(b);
 }
 
-bool Case::is_python(ObjectId id) const {
+bool RuleContext::is_python(ObjectId id) const {
   const ComponentRule* rule = process[id].elf ? machine.components.rule(process[id].lookup_path) : nullptr;
   return rule && rule->name == "python";
+}
+
+bool RuleContext::is_runtime(ObjectId id) const {
+  const Object& object = process[id];
+  return object.elf && (machine.components.has_trait(object.lookup_path, kCompilerRuntime) ||
+                        !object.elf->symbols().newest_version("GLIBC_").empty());
+}
+
+Subject subject_of(const Process& process, const Failure& failure) {
+  const std::string& requester = process[failure.requester].realpath;
+  switch (failure.kind) {
+    case Failure::kNotFound: return {Subject::kLibrary, failure.name, requester};
+    case Failure::kVersion: return {Subject::kVersion, failure.version, requester};
+    case Failure::kUndefined: return {Subject::kSymbol, failure.name, requester};
+    default: return {Subject::kFile, failure.path, requester};
+  }
 }
 
 std::string brief_symbol(std::string_view mangled) {

@@ -9,7 +9,7 @@ namespace {
 
 class Collector {
  public:
-  Collector(const Case& c, std::string_view stem) : c_(c), stem_(stem) {}
+  Collector(const RuleContext& c, std::string_view stem) : c_(c), stem_(stem) {}
 
   void file(const std::string& path) {
     LibraryName name(path);
@@ -60,20 +60,20 @@ class Collector {
   Strings found;
 
  private:
-  const Case& c_;
+  const RuleContext& c_;
   std::string_view stem_;
   std::set<std::string> seen_;
 };
 
 }  // namespace
 
-Strings libraries_nearby(const Case& c, ObjectId requester) {
+Strings libraries_nearby(const RuleContext& c, ObjectId requester) {
   Collector collector(c, "");
   collector.near(requester);
   return std::move(collector.found);
 }
 
-Strings libraries_named(const Case& c, ObjectId requester, std::string_view stem) {
+Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_view stem) {
   Collector collector(c, stem);
   collector.near(requester);
   const Launch& launch = c.process.launch();
@@ -99,7 +99,7 @@ Strings libraries_named(const Case& c, ObjectId requester, std::string_view stem
   return std::move(collector.found);
 }
 
-bool could_serve(const Case& c, const std::string& path) {
+bool could_serve(const RuleContext& c, const std::string& path) {
   const ElfFile* file = c.machine.system.elf(path);
   return file && file->dynamic().present && !file->is_program() && c.process.profile() &&
          file->architecture() == c.process.profile()->architecture && !contains(path, "/stubs/") &&

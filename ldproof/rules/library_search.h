@@ -6,10 +6,10 @@
 namespace ldproof {
 
 // Beside the requester and the program, on their run paths, and in the packages that the requester requires.
-Strings libraries_nearby(const Case& c, ObjectId requester);
+Strings libraries_nearby(const RuleContext& c, ObjectId requester);
 // Those, then the whole environment, the CUDA toolkits and the usual prefixes; only names with this stem.
-Strings libraries_named(const Case& c, ObjectId requester, std::string_view stem);
+Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_view stem);
 // Whether a file could stand in this process: the right architecture, and not a stub.
-bool could_serve(const Case& c, const std::string& path);
+bool could_serve(const RuleContext& c, const std::string& path);
 
 }  // namespace ldproof

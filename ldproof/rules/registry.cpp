@@ -1,7 +1,96 @@
+// A line in one of the lists below declares a rule and has it applied.
+#include "rules/registry.h"
+
 #include "base/error.h"
 #include "rules/context.h"
+#include "rules/link/link_context.h"
+
+// clang-format off
+#define LDPROOF_FAILURE_RULES(RULE) \
+  RULE(diagnose_absent_library, kNotFound) \
+  RULE(diagnose_unusable_file, kBadFile) \
+  RULE(diagnose_unusable_file, kRefused) \
+  RULE(diagnose_static_tls, kStaticTls)
+
+// These get all of one requester's failures of the kind.
+#define LDPROOF_REQUESTER_RULES(RULE) \
+  RULE(diagnose_missing_versions, kVersion) \
+  RULE(diagnose_undefined_symbols, kUndefined)
+
+#define LDPROOF_OBJECT_RULES(RULE) \
+  RULE(check_loaded_file_records) \
+  RULE(check_soname) \
+  RULE(check_stub) \
+  RULE(check_shadowing)
+
+#define LDPROOF_PROCESS_RULES(RULE) \
+  RULE(check_python_modules) \
+  RULE(check_version_skew) \
+  RULE(check_duplicate_runtimes) \
+  RULE(check_symbol_clashes)
+
+#define LDPROOF_FILE_RULES(RULE) \
+  RULE(check_file_is_library) \
+  RULE(check_listed_file) \
+  RULE(check_module_tag) \
+  RULE(note_file_without_loader)
+
+#define LDPROOF_FAILED_LINK_RULES(RULE) \
+  RULE(find_undefined_references) \
+  RULE(find_multiple_definitions)
+
+#define LDPROOF_SILENT_LINK_RULES(RULE) \
+  RULE(find_odr_violations) \
+  RULE(find_isa_leaks) \
+  RULE(find_dropped_registrations) \
+  RULE(find_load_trouble)
+
+#define LDPROOF_LOG_RULES(RULE) \
+  RULE(diagnose_logged_faults)
+
+#define LDPROOF_REPORT_RULES(RULE) \
+  RULE(judge_replaced_files) \
+  RULE(judge_driver) \
+  RULE(judge_device_code) \
+  RULE(judge_ranks) \
+  RULE(judge_drift) \
+  RULE(judge_requirements) \
+  RULE(make_version_table) \
+  RULE(compare_with_export_list) \
+  RULE(note_leaked_internals) \
+  RULE(warn_of_absent_ranks) \
+  RULE(note_gaps)
+
+#define LDPROOF_FAILURE_RULE(name, kind) void name(RuleContext&, const Load&, const Failure&);
+#define LDPROOF_REQUESTER_RULE(name, kind) void name(RuleContext&, const Load&, const Failures&);
+#define LDPROOF_OBJECT_RULE(name) void name(RuleContext&, ObjectId);
+#define LDPROOF_PROCESS_RULE(name) void name(RuleContext&);
+#define LDPROOF_FILE_RULE(name) void name(const Machine&, const FileEvidence&, Diagnoses&);
+#define LDPROOF_LINK_RULE(name) void name(LinkContext&);
+#define LDPROOF_LOG_RULE(name) void name(const LogEvidence&, Diagnoses&);
+#define LDPROOF_REPORT_RULE(name) void name(Evidence&, const Policy&);
+#define LDPROOF_LISTED(name) name,
+#define LDPROOF_LISTED_BY_KIND(name, kind) std::pair(Failure::kind, &(name)),
+// clang-format on
 
 namespace ldproof {
+
+LDPROOF_FAILURE_RULES(LDPROOF_FAILURE_RULE)
+LDPROOF_REQUESTER_RULES(LDPROOF_REQUESTER_RULE)
+LDPROOF_OBJECT_RULES(LDPROOF_OBJECT_RULE)
+LDPROOF_PROCESS_RULES(LDPROOF_PROCESS_RULE)
+LDPROOF_FILE_RULES(LDPROOF_FILE_RULE)
+LDPROOF_LOG_RULES(LDPROOF_LOG_RULE)
+LDPROOF_REPORT_RULES(LDPROOF_REPORT_RULE)
+
+namespace linking {
+
+LDPROOF_LINK_RULE(find_bad_inputs)
+LDPROOF_FAILED_LINK_RULES(LDPROOF_LINK_RULE)
+LDPROOF_SILENT_LINK_RULES(LDPROOF_LINK_RULE)
+
+}  // namespace linking
+
 namespace {
 
 // A failed dlopen that the program later repeats with success, as torch does after preloading its CUDA
@@ -17,58 +106,112 @@ bool succeeded_later(const Process& process, size_t index) {
          });
 }
 
-void diagnose_failures(Case& c, const Load& load) {
-  std::map<ObjectId, std::vector<const Failure*>> versions, symbols;
+void apply_failure_rules(RuleContext& c, const Load& load) {
   for (const Failure& failure : load.failures) {
-    switch (failure.kind) {
-      case Failure::kNotFound: diagnose_absent_library(c, load, failure); break;
-      case Failure::kBadFile:
-      case Failure::kRefused: diagnose_unusable_file(c, load, failure); break;
-      case Failure::kStaticTls: diagnose_static_tls(c, load, failure); break;
-      case Failure::kVersion: versions[failure.requester].push_back(&failure); break;
-      case Failure::kUndefined: symbols[failure.requester].push_back(&failure); break;
-    }
+    size_t first = c.found.size();
+    for (auto [kind, rule] : {LDPROOF_FAILURE_RULES(LDPROOF_LISTED_BY_KIND)})
+      if (kind == failure.kind) rule(c, load, failure);
+    for (size_t i = first; i < c.found.size(); ++i)
+      c.found[i].subjects.push_back(subject_of(c.process, failure));
   }
-  for (const auto& [requester, failures] : versions) diagnose_missing_versions(c, load, failures);
-  for (const auto& [requester, failures] : symbols) diagnose_undefined_symbols(c, load, failures);
+  for (auto [kind, rule] : {LDPROOF_REQUESTER_RULES(LDPROOF_LISTED_BY_KIND)}) {
+    std::map<ObjectId, Failures> by_requester;
+    for (const Failure& failure : load.failures)
+      if (failure.kind == kind) by_requester[failure.requester].push_back(&failure);
+    for (const auto& [requester, failures] : by_requester) rule(c, load, failures);
+  }
 }
 
-void note_swallowed(const Case& c, const Load& load, Diagnosis& diagnosis) {
-  if (!c.situation.observed || diagnosis.finding.severity == Severity::kNote) return;
-  diagnosis.finding.evidence.push_back(labelled(
+void tie_to_load(const RuleContext& c, const Load& load, Diagnosis& diagnosis) {
+  diagnosis.load = load.call.name;
+  bool is_failed_dlopen = &load != &c.process.loads().front() && !load.succeeded;
+  if (!is_failed_dlopen || !c.evidence.observed || !diagnosis.is_serious()) return;
+  diagnosis.add_lasting_fact(
       "observed", fmt::format("dlopen of `{}` by `{}` failed{}", load.call.name, c.name_of(load.caller),
-                              c.situation.command_failed() ? "" : ", and the program went on without it")));
+                              c.evidence.command_failed() ? "" : ", and the program went on without it"));
+}
+
+// A running process got this far, so a failure that rests on a guess or on today's disk is none of its own.
+bool is_artefact(const ProcessEvidence& evidence, const Diagnosis& diagnosis) {
+  switch (diagnosis.code) {
+    case Code::kSymbolHidden:
+    case Code::kSymbolNotGlobal:
+    case Code::kSymbolMissing:
+    case Code::kSymbolClash:
+    case Code::kLibraryNotLinked: return evidence.has_guessed_scopes;
+    // The package records of a stale file are those of its successor.
+    case Code::kPackageConflict:
+    case Code::kPackageDamaged:
+    case Code::kSonameMismatch:
+    case Code::kVersionSkew: return has(evidence.stale_files, diagnosis.culprit);
+    default: return false;
+  }
+}
+
+Diagnoses within_root(const Machine& machine, Diagnoses diagnoses) {
+  for (Diagnosis& diagnosis : diagnoses)
+    for (Remedy& remedy : diagnosis.remedies) remedy.root = machine.files.root();
+  return diagnoses;
 }
 
 }  // namespace
 
-Diagnoses examine(const Machine& machine, const Situation& situation, const DiagnosisOptions& options) {
-  Case c{machine, situation, options};
+Diagnoses apply_process_rules(const Machine& machine, const ProcessEvidence& process) {
+  if (process.has_unreadable_files) return {};
+  RuleContext c{machine, process};
   // A damaged table that only one rule reads costs that rule's answer, not the others'.
   auto apply = [&](auto&& rule) {
     try {
       rule();
     } catch (const Malformed& error) {
-      c.add("not-checked", Severity::kNote, std::string("a check was left out: ") + error.what(), "")
-          .causes = {error.what()};
+      c.add(Code::kNotChecked, Severity::kNote, std::string("a check was left out: ") + error.what(), "")
+          .subjects = {{Subject::kFile, error.file()}};
     }
   };
-  for (size_t i = situation.first_judged_load; i < c.process.loads().size(); ++i) {
+  for (size_t i = process.first_judged_load; i < c.process.loads().size(); ++i) {
     const Load& load = c.process.loads()[i];
     if (load.failures.empty() || succeeded_later(c.process, i)) continue;
-    size_t earlier = c.found.size();
-    apply([&] { diagnose_failures(c, load); });
-    for (size_t k = earlier; i && !load.succeeded && k < c.found.size(); ++k)
-      note_swallowed(c, load, c.found[k]);
+    size_t first = c.found.size();
+    apply([&] { apply_failure_rules(c, load); });
+    for (size_t k = first; k < c.found.size(); ++k) tie_to_load(c, load, c.found[k]);
   }
-  if (options.files_only) return std::move(c.found);
-  for (ObjectId id : c.judged_objects()) {
-    apply([&] { check_file_identity(c, id); });
-    apply([&] { check_shadowing(c, id); });
+  if (!process.files_only) {
+    for (ObjectId id : c.judged_objects())
+      for (auto rule : {LDPROOF_OBJECT_RULES(LDPROOF_LISTED)}) apply([&] { rule(c, id); });
+    for (auto rule : {LDPROOF_PROCESS_RULES(LDPROOF_LISTED)}) apply([&] { rule(c); });
   }
-  for (auto rule : {check_python_modules, check_version_skew, check_duplicate_runtimes, check_symbol_clashes})
-    apply([&] { rule(c); });
-  return std::move(c.found);
+  std::erase_if(c.found, [&](const Diagnosis& diagnosis) { return is_artefact(process, diagnosis); });
+  return within_root(machine, std::move(c.found));
+}
+
+Diagnoses apply_file_rules(const Machine& machine, const FileEvidence& file) {
+  Diagnoses found;
+  for (auto rule : {LDPROOF_FILE_RULES(LDPROOF_LISTED)}) rule(machine, file, found);
+  return within_root(machine, std::move(found));
+}
+
+Diagnoses apply_link_rules(const LinkEvidence& link) {
+  using namespace linking;
+  LinkContext c(link);
+  if (!link.with_output) find_bad_inputs(c);
+  // Every other complaint of the linker's may only follow from an absent or broken input.
+  if (link.hear_linker && !c.found.empty()) return c.take_diagnoses();
+  if (link.hear_linker) c.complaints = link.hear_linker();
+  if (!link.with_output)
+    for (auto rule : {LDPROOF_FAILED_LINK_RULES(LDPROOF_LISTED)}) rule(c);
+  if (!link.hear_linker)
+    for (auto rule : {LDPROOF_SILENT_LINK_RULES(LDPROOF_LISTED)}) rule(c);
+  return c.take_diagnoses();
+}
+
+Diagnoses apply_log_rules(const LogEvidence& log) {
+  Diagnoses found;
+  for (auto rule : {LDPROOF_LOG_RULES(LDPROOF_LISTED)}) rule(log, found);
+  return found;
+}
+
+void apply_report_rules(Evidence& evidence, const Policy& policy) {
+  for (auto rule : {LDPROOF_REPORT_RULES(LDPROOF_LISTED)}) rule(evidence, policy);
 }
 
 }  // namespace ldproof

@@ -161,10 +161,10 @@ const std::vector<FolderEntry>& FileSystem::list(std::string_view folder) const 
 // Only regular files are opened: a FIFO would block, and opening a device can have effects.
 int FileSystem::open_regular(std::string_view path) const {
   const FileStatus& found = status(path);
-  if (found.error == ELOOP) throw InputError(fmt::format("`{}`: a loop of symbolic links", path));
+  if (found.error == ELOOP) throw FileError(path, "a loop of symbolic links");
   if (found.error) throw_system_error(std::string(path), found.error);
   if (!found.is_file())
-    throw InputError(fmt::format("`{}`: {}, not a regular file", path, special_file_name(found.mode)));
+    throw FileError(path, fmt::format("{}, not a regular file", special_file_name(found.mode)));
   int descriptor = open((root_ + found.realpath).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
   if (descriptor < 0) throw_system_error(std::string(path), errno);
   return descriptor;

@@ -16,10 +16,8 @@ const Binary& System::binary(std::string_view path) const {
     try {
       binary.mapping = files.map(path);
       binary.elf = std::make_unique<ElfFile>(binary.mapping);
-    } catch (const InputError& error) {
-      binary.problem = error.what();
-      if (binary.problem.starts_with("`" + std::string(path) + "`: "))
-        binary.problem.erase(0, path.size() + 4);
+    } catch (const FileError& error) {
+      binary.problem = error.cause();
     }
     return binary;
   };

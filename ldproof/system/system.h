@@ -15,6 +15,10 @@ struct Binary {
   std::shared_ptr<const MappedFile> mapping;  // null if it is not a readable regular file
   std::unique_ptr<const ElfFile> elf;         // null if that, or if it does not parse
   std::string problem;                        // why one of them is null
+
+  OtherFormat other_format() const {
+    return mapping && !elf ? other_format_of(mapping->content()) : OtherFormat::kUnknown;
+  }
 };
 
 class System {

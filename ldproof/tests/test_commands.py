@@ -186,6 +186,20 @@ def test_includes_flow_one_way():
     assert backwards == []
 
 
+def test_what_shows_a_report_cannot_reach_the_rules():
+    def reached_from(source, seen):
+        for included in re.findall(r'#include "(\w+/.*)"', source.read_text()):
+            if included not in seen:
+                seen.add(included)
+                reached_from(REPOSITORY / "ldproof" / included, seen)
+        return seen
+
+    sources = [path for layer in ("render", "cli") for path in (REPOSITORY / "ldproof" / layer).glob("*.cpp")]
+    assert len(sources) > 10
+    for source in sources:
+        assert [name for name in reached_from(source, set()) if name.startswith("rules/")] == [], source
+
+
 def test_a_target_after_dashes_is_never_a_flag(w):
     w.program("./-app", "int main(void) {}")
     assert w.ldproof("check", "--", "-app").report["processes"][0]["target"] == "-app"

@@ -59,7 +59,19 @@ def predict(w, layout, truth):
     return json.loads(done.stdout)
 
 
-def compare_failed_start(truth, report, seen):
+def assert_blames_lost_versions(layout, process, errors):
+    """The loader names no file here. It aborts where a versioned reference meets a file without versions."""
+    lost = {
+        binding["version"]
+        for binding in process["bindings"]
+        if binding["to"] and binding["version"]
+        if (module := layout.modules.get(os.path.realpath(layout.root / binding["to"])))
+        and not module.versions
+    }
+    assert any(re.search(rf"needs .*\b{version}\b", str(error)) for version in lost for error in errors)
+
+
+def compare_failed_start(layout, truth, report, seen):
     process, last_line = report["processes"][0], truth.complaint.splitlines()[-1]
     if name := re.search(r"(?:shared libraries:|shared library) (\S+): ", truth.complaint):
         tried = {path for m in process["missing"] for path in (m["name"], *(c["path"] for c in m["search"]))}
@@ -70,9 +82,12 @@ def compare_failed_start(truth, report, seen):
         unbound = {(b["from"], b["symbol"]) for b in process["bindings"] if not b["to"]}
         assert (symbol[1], symbol[2] or symbol[3]) in unbound
     else:
-        version = re.search("version `(.*)' not found|Inconsistency detected", truth.complaint)
         errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
-        assert errors and (version[1] or "") in str(errors)
+        if version := re.search("version `(.*)' not found", truth.complaint):
+            assert version[1] in str(errors)
+        else:
+            assert "Inconsistency detected" in truth.complaint
+            assert_blames_lost_versions(layout, process, errors)
     seen["failed start"] += 1
 
 
@@ -105,7 +120,7 @@ def compare(w, layout, seen):
     report = predict(w, layout, truth)
     [process] = report["processes"]
     if not truth.started:
-        return compare_failed_start(truth, report, seen)
+        return compare_failed_start(layout, truth, report, seen)
     compare_dlopens(layout, truth, process, seen)
     if not truth.finished:
         assert "Inconsistency detected" in truth.complaint

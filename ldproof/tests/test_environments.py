@@ -40,7 +40,7 @@ def test_an_extension_takes_its_library_from_the_package_that_it_imports(w, site
     module = install_addon(w, site, install_base(w, site), requires=requires)
     w.must(ENV_PYTHON, "-c", "import addon")
     w.ldproof("check", "env").assert_silent()
-    w.ldproof("check", module).assert_silent()
+    w.ldproof("check", module).assert_silent(unchecked=["is taken to be loaded first"])
 
 
 def test_but_not_from_a_package_that_it_has_nothing_to_do_with(w, site):
@@ -129,7 +129,7 @@ def test_plugins_and_optional_back_ends_are_no_faults(w, site):
     w.write(f"{site}/solver/__init__.py", "try:\n    from . import _fast\nexcept ImportError:\n    pass\n")
     w.record_wheel(site, "solver", "1", host, plugin, foreign, verbs, guarded)
     answer = w.ldproof("check", "env")
-    answer.assert_silent()
+    answer.assert_silent(unchecked=["`libfor_matlab.so` takes 1 symbol from a host"])
     assert {note["culprit"] for note in answer.notes} == {foreign, verbs, guarded}
     w.write(f"{site}/solver/__init__.py", "from . import _fast\n")
     assert w.ldproof("check", "env").only("library-missing")["culprit"] == guarded

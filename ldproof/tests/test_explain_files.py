@@ -17,7 +17,7 @@ def explain_run(w, *command, flags=(), **options):
 
 
 def is_from_files(finding):
-    return "the files on this machine" in finding["evidence"][-1]
+    return any("the files on this machine" in line for line in finding["evidence"])
 
 
 def test_the_files_give_a_cause_that_the_text_cannot(w):

@@ -111,7 +111,7 @@ def test_the_table_of_layers(w, image):
         fused,
     )
     answer = w.ldproof("versions", "--root", w.root, "--log", "job.log", "/libuser.so")
-    answer.assert_silent()
+    answer.only("rank-mismatch", "warning")
     assert rows(answer, "cuda-driver") == {
         ("kernel driver", "570.86.15", None),
         ("highest CUDA supported", "12.8", None),

@@ -64,8 +64,13 @@ class Answer:
         )
         return self.serious[0]
 
-    def assert_silent(self):
+    def assert_silent(self, unchecked=()):
+        """A rule that was skipped is no pass, so `unchecked` must hold a part of each such note."""
         assert (self.serious, self.status) == ([], 0), self.stdout + self.stderr
+        skipped = [note["message"] for note in self.notes if note["code"] == "not-checked"]
+        assert len(skipped) == len(unchecked), skipped
+        for part in unchecked:
+            assert any(part in message for message in skipped), skipped
 
     def object(self, name, process=0):
         [found] = [

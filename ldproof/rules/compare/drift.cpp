@@ -4,6 +4,9 @@
 
 #include <set>
 
+#include "base/path.h"
+#include "report/secrets.h"
+
 namespace ldproof {
 namespace {
 
@@ -16,15 +19,38 @@ std::string with_rule(const Library& library) {
   return library.path + (library.found_by.empty() ? "" : "  (" + library.found_by + ")");
 }
 
-std::optional<Fix> variable_fix(const Library& library, const Stack& expected, const Stack& found) {
-  std::string name = library.found_by == "preload" ? "LD_PRELOAD" : library.found_by;
-  std::string value = setting_of(expected, name);
-  // The name comes from a saved report, and goes into a shell line unquoted.
-  if ((name != "LD_LIBRARY_PATH" && name != "LD_PRELOAD") || value == setting_of(found, name) ||
-      contains(value, "***"))
-    return std::nullopt;
-  if (value.empty()) return Fix{"unset " + name, "unset " + name, {{name, std::nullopt}}};
-  return Fix{"set " + name + " back", fmt::format("export {}={}", name, shell_quote(value)), {{name, value}}};
+std::optional<SetVariable> variable_to_restore(const Library& library, const Stack& expected,
+                                               const Stack& found) {
+  if (library.found_by != "preload" && library.found_by != "LD_LIBRARY_PATH") return std::nullopt;
+  SetVariable::Name name = library.found_by == "preload" ? SetVariable::kPreload : SetVariable::kLibraryPath;
+  std::string value = setting_of(expected, variable_name(name));
+  if (value == setting_of(found, variable_name(name)) || contains(value, "***")) return std::nullopt;
+  if (value.empty()) return SetVariable{name};
+  return SetVariable{name, value};
+}
+
+Remedy way_back(const LibraryChange& change, const Stack& expected, const Stack& found,
+                std::string_view standard) {
+  for (const SharedLibrary& side : {change.found, change.expected})
+    if (auto setting = side ? variable_to_restore(*side, expected, found) : std::nullopt)
+      return {*setting, fmt::format("as in {}", standard)};
+  if (!change.expected)
+    return advice(fmt::format("find out what asks for it: ldproof why {} REPORT",
+                              shell_quote(as_operand(change.found->key))));
+  if (change.expected->package.empty())
+    return advice(fmt::format("restore the `{}` of {}", change.expected->path, standard));
+  return advice(fmt::format("install {}, as in {}", change.expected->package, standard));
+}
+
+// A baseline was masked when it was saved.
+Stack masked_stack_of(const Report& report) {
+  Report variables = {.command = report.command, .driver = report.driver};
+  for (const ProcessReport& process : report.processes)
+    variables.processes.push_back({.environment = process.environment});
+  mask_secrets(variables);
+  Stack stack = stack_of(report);
+  stack.settings = stack_of(variables).settings;
+  return stack;
 }
 
 std::string drift_message(const LibraryChange& change) {
@@ -51,24 +77,25 @@ std::string changed_rule(const LibraryChange& change) {
 
 std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<LibraryChange>& changes) {
   std::vector<std::vector<LibraryChange>> causes;
-  std::map<std::string, size_t> places;
+  enum Tie { kEntry, kPackage, kFile, kAdded, kRemoved };
+  using Key = std::pair<Tie, std::string>;
+  std::map<Key, size_t> places;
   for (const LibraryChange& change : changes) {
     const Library& library = change.subject();
-    Strings keys;
+    std::vector<Key> keys;
     if (library.found_by == "LD_LIBRARY_PATH" && !changed_rule(change).empty())
-      keys.push_back("entry " + library.found_through);
-    if (!library.package.empty()) keys.push_back("package " + library.package);
+      keys.emplace_back(kEntry, library.found_through);
+    if (!library.package.empty()) keys.emplace_back(kPackage, library.package);
     // What came or went without a counterpart follows the library that asks for it, or else the rest.
     if (!change.expected || !change.found)
-      keys.insert(keys.end(), {"file " + library.requested_by, change.found ? "added" : "removed"});
-    auto known =
-        std::find_if(keys.begin(), keys.end(), [&](const std::string& key) { return places.contains(key); });
+      keys.insert(keys.end(), {{kFile, library.requested_by}, {change.found ? kAdded : kRemoved, ""}});
+    auto known = std::ranges::find_if(keys, [&](const Key& key) { return places.contains(key); });
     size_t place = known == keys.end() ? causes.size() : places[*known];
     causes.resize(std::max(causes.size(), place + 1));
     causes[place].push_back(change);
     for (const SharedLibrary& side : {change.expected, change.found})
-      if (side) keys.push_back("file " + side->path);
-    for (const std::string& key : keys) places.emplace(key, place);
+      if (side) keys.emplace_back(kFile, side->path);
+    for (const Key& key : keys) places.emplace(key, place);
   }
   return causes;
 }
@@ -89,36 +116,38 @@ std::vector<DifferenceReport> compare_settings(const Stack& expected, const Stac
   return differences;
 }
 
-Finding finding_for_changes(const std::vector<LibraryChange>& cause, const Stack& expected,
-                            const Stack& found, std::string_view standard) {
+Diagnosis diagnose_changes(const std::vector<LibraryChange>& cause, const Stack& expected, const Stack& found,
+                           std::string_view standard) {
   const LibraryChange& lead = cause[0];
-  Finding finding{.culprit = lead.subject().path};
+  Diagnosis diagnosis{.culprit = lead.subject().path};
   if (lead.found)
-    finding.evidence.push_back(fmt::format("found     {}: {}", with_rule(*lead.found), lead.found->mark()));
+    diagnosis.add_fact("found", fmt::format("{}: {}", with_rule(*lead.found), lead.found->mark()));
   if (lead.expected)
-    finding.evidence.push_back(
-        fmt::format("expected  {}: {}", with_rule(*lead.expected), lead.expected->mark()));
+    diagnosis.add_fact("expected", fmt::format("{}: {}", with_rule(*lead.expected), lead.expected->mark()));
   Strings others;
-  for (size_t i = 1; i < cause.size(); ++i)
-    others.push_back(cause[i].subject().key + (!cause[i].found      ? " (absent)"
-                                               : !cause[i].expected ? " (new)"
-                                                                    : ""));
-  if (!others.empty()) finding.evidence.push_back("with it   " + some_of(others, 6));
-  for (const SharedLibrary& side : {lead.found, lead.expected})
-    if (auto fix = side && finding.fixes.empty() ? variable_fix(*side, expected, found) : std::nullopt) {
-      fix->text += fmt::format(", as in {}", standard);
-      finding.fixes.push_back(*fix);
-    }
-  if (finding.fixes.empty())
-    finding.fixes.push_back({!lead.expected ? fmt::format("find out what asks for it: ldproof why {} REPORT",
-                                                          shell_quote(lead.found->key))
-                             : lead.expected->package.empty()
-                                 ? fmt::format("restore the `{}` of {}", lead.expected->path, standard)
-                                 : fmt::format("install {}, as in {}", lead.expected->package, standard)});
-  return finding;
+  for (size_t i = 1; i < cause.size(); ++i) {
+    others.push_back(cause[i].subject().key);
+    if (!cause[i].found) others.back() += " (absent)";
+    if (!cause[i].expected) others.back() += " (new)";
+  }
+  if (!others.empty()) diagnosis.add_fact("with it", some_of(others, 6));
+  diagnosis.subjects = {{Subject::kLibrary, lead.subject().key, lead.subject().identity()}};
+  diagnosis.offer(way_back(lead, expected, found, standard));
+  return diagnosis;
 }
 
-void judge_drift(const Stack& baseline, const Stack& found, const MemberReport& member, Report& report) {
+Diagnosis note_uncompared(std::string message, const Strings& files, std::string cure) {
+  Diagnosis note{
+      Code::kNotChecked, Severity::kNote, std::move(message), "", {{Subject::kTopic, "comparison"}}};
+  for (const std::string& file : files) note.add_fact("", file);
+  note.advise(std::move(cure));
+  return note;
+}
+
+namespace {
+
+void compare_with_baseline(const Stack& baseline, const Stack& found, const MemberReport& member,
+                           Evidence& evidence) {
   // A prediction has no dlopen calls, and `pid` sees no wrapper, so between commands only common files count.
   bool is_like_for_like = baseline.command == found.command && baseline.observed == found.observed;
   GroupReport group{.members = {member}};
@@ -129,32 +158,39 @@ void judge_drift(const Stack& baseline, const Stack& found, const MemberReport& 
                    ((change.expected && change.found) || is_like_for_like ||
                     change.subject().found_by == "preload" || (change.is_second_copy && change.found));
     if (matters) drifted.push_back(change);
-    change.is_certain ? group.differences.push_back(describe_change(change, matters))
-                      : doubtful.push_back(change.found->path);
+    if (change.is_certain) group.differences.push_back(describe_change(change, matters));
+    if (!change.is_certain) doubtful.push_back(change.found->path);
   }
   for (const auto& cause : split_by_cause(drifted)) {
-    Finding finding = finding_for_changes(cause, baseline, found, "the baseline");
-    finding.code = "baseline-drift";
-    finding.message = drift_message(cause[0]);
-    finding.fixes.push_back({"if the change is intended, save a new baseline with -o"});
-    report.findings.push_back(std::move(finding));
+    Diagnosis diagnosis = diagnose_changes(cause, baseline, found, "the baseline");
+    diagnosis.code = Code::kBaselineDrift;
+    diagnosis.message = drift_message(cause[0]);
+    diagnosis.advise("if the change is intended, save a new baseline with -o");
+    evidence.diagnoses.push_back(std::move(diagnosis));
   }
   if (!doubtful.empty())
-    report.findings.push_back(
-        {"not-checked",
-         Severity::kNote,
-         fmt::format("{} could not be compared, for want of a build ID or a hash on both sides",
-                     counted(doubtful.size(), "file")),
-         "",
-         doubtful,
-         {{"save both reports with --hash"}}});
+    evidence.diagnoses.push_back(
+        note_uncompared(counted(doubtful.size(), "file") +
+                            " could not be compared, for want of a build ID or a hash on both sides",
+                        doubtful, "save both reports with --hash"));
   for (DifferenceReport& setting : compare_settings(baseline, found))
     group.differences.push_back(std::move(setting));
   group.is_odd = !drifted.empty();
   group.label = group.is_odd
                     ? counted(drifted.size(), "library differs", "libraries differ") + " from the baseline"
                     : "no library is found to differ from the baseline";
-  report.groups = {std::move(group)};
+  evidence.report.groups = {std::move(group)};
+}
+
+}  // namespace
+
+void judge_drift(Evidence& evidence, const Policy& policy) {
+  const Report& report = evidence.report;
+  if (const auto& pair = evidence.before_and_after; !pair.empty())
+    compare_with_baseline(pair[0].stack, pair[1].stack, pair[1].members[0], evidence);
+  if (policy.baseline)
+    compare_with_baseline(*policy.baseline, masked_stack_of(report),
+                          {report.rank, report.host, policy.baseline_path}, evidence);
 }
 
 }  // namespace ldproof

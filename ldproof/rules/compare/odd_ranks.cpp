@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "components/catalogue.h"
 #include "rules/compare/drift.h"
-#include "rules/compare/odd_ranks.h"
 
 namespace ldproof {
 namespace {
@@ -44,7 +44,7 @@ std::map<std::string, Value> majority_of(const std::vector<Cohort>& cohorts,
 
 bool is_part_of_the_job(const Library& library) {
   return library.found_by == "preload" || any_glob_matches("libnccl* librccl*", library.key) ||
-         any_glob_matches("torch cu* nv* *mpi* ucx libfabric ibverbs hip", library.component);
+         component_has_trait(library.component, kCarriesJob);
 }
 
 // Ranks do different work, so a library that is merely present or absent counts only if it carries the job.
@@ -58,11 +58,14 @@ bool breaks_ranks(const LibraryChange& change, const std::set<std::string>& comm
 
 std::string name_members(const std::vector<MemberReport>& members) {
   Strings names;
-  for (const MemberReport& member : members)
-    names.push_back(
-        !member.rank
-            ? (member.file.empty() ? member.host : member.host + " (" + member.file + ")")
-            : fmt::format("rank {}{}{}", *member.rank, member.host.empty() ? "" : " on ", member.host));
+  for (const MemberReport& member : members) {
+    if (member.rank) {
+      names.push_back(
+          fmt::format("rank {}{}{}", *member.rank, member.host.empty() ? "" : " on ", member.host));
+    } else {
+      names.push_back(member.file.empty() ? member.host : member.host + " (" + member.file + ")");
+    }
+  }
   return some_of(names, 3);
 }
 
@@ -103,7 +106,8 @@ class RankJudge {
     for (const Cohort& cohort : cohorts) add(cohort);
   }
 
-  void write(Report& report) {
+  void write(Evidence& evidence) {
+    Report& report = evidence.report;
     size_t odd = 0;
     for (GroupReport& group : groups_) {
       sort_members(group.members);
@@ -119,23 +123,20 @@ class RankJudge {
     });
     for (Oddity& oddity : oddities_) {
       sort_members(oddity.members);
-      oddity.finding.code = "rank-mismatch";
-      oddity.finding.message =
+      oddity.diagnosis.code = Code::kRankMismatch;
+      oddity.diagnosis.message =
           fmt::format("{}: {}; {}: {}", counted(total_ - odd_by_key_[oddity.lead.subject().key], noun_),
                       oddity.lead.expected ? title_of(*oddity.lead.expected) : "no such copy",
                       name_members(oddity.members),
                       oddity.variants.size() > 1 ? counted(oddity.variants.size(), "other build")
                                                  : oddity_of(oddity.lead));
-      report.findings.push_back(std::move(oddity.finding));
+      evidence.diagnoses.push_back(std::move(oddity.diagnosis));
     }
     if (!doubtful_.empty())
-      report.findings.push_back({"not-checked",
-                                 Severity::kNote,
-                                 counted(doubtful_.size(), "library", "libraries") +
-                                     " could not be compared, for want of a build ID or a hash",
-                                 "",
-                                 Strings(doubtful_.begin(), doubtful_.end()),
-                                 {{"save the reports with --hash"}}});
+      evidence.diagnoses.push_back(
+          note_uncompared(counted(doubtful_.size(), "library", "libraries") +
+                              " could not be compared, for want of a build ID or a hash",
+                          {doubtful_.begin(), doubtful_.end()}, "save the reports with --hash"));
     report.summary =
         odd ? fmt::format("{} of {} {}", odd, counted(total_, noun_), odd == 1 ? "differs" : "differ")
             : counted(total_, noun_) + " compared";
@@ -145,7 +146,7 @@ class RankJudge {
  private:
   struct Oddity {
     LibraryChange lead;
-    Finding finding;
+    Diagnosis diagnosis;
     std::vector<MemberReport> members;
     std::set<std::string> variants;
   };
@@ -190,12 +191,12 @@ class RankJudge {
     constexpr size_t kMostVariants = 4;
     std::string variant = cause[0].found ? cause[0].found->identity() : "";
     std::vector<size_t>& places = oddity_places_[cause[0].subject().key];
-    auto same = std::find_if(places.begin(), places.end(),
-                             [&](size_t i) { return oddities_[i].variants.contains(variant); });
+    auto same =
+        std::ranges::find_if(places, [&](size_t i) { return oddities_[i].variants.contains(variant); });
     if (same == places.end() && places.size() < kMostVariants) {
       places.push_back(oddities_.size());
       oddities_.push_back(
-          {cause[0], finding_for_changes(cause, usual_, cohort.stack, fmt::format("the other {}s", noun_))});
+          {cause[0], diagnose_changes(cause, usual_, cohort.stack, fmt::format("the other {}s", noun_))});
       same = places.end();
     }
     Oddity& oddity = oddities_[same == places.end() ? places.back() : *same];
@@ -215,8 +216,8 @@ class RankJudge {
 
 }  // namespace
 
-void judge_ranks(const std::vector<Cohort>& cohorts, Report& report) {
-  if (!cohorts.empty()) RankJudge(cohorts).write(report);
+void judge_ranks(Evidence& evidence, const Policy&) {
+  if (!evidence.ranks.empty()) RankJudge(evidence.ranks).write(evidence);
 }
 
 }  // namespace ldproof

@@ -7,9 +7,6 @@
 namespace ldproof::linking {
 namespace {
 
-// Each comparison with every definition of a large library takes milliseconds.
-constexpr size_t kMostNearMissSearches = 200;
-
 struct Offer {
   std::string_view symbol;
   const Input* input = nullptr;
@@ -52,9 +49,8 @@ void look_in_inputs(const Link& link, Reason& reason) {
   }
   for (const Input& input : link.inputs()) {
     auto is_it = [&](const Archive::IndexEntry& offered) { return offered.symbol == reason.symbol; };
-    bool defines = input.shared
-                       ? exports_for_linking(*input.shared, HashedName(reason.symbol))
-                       : std::any_of(input.symbol_index().begin(), input.symbol_index().end(), is_it);
+    bool defines = input.shared ? exports_for_linking(*input.shared, HashedName(reason.symbol))
+                                : std::ranges::any_of(input.symbol_index(), is_it);
     if (defines && link.line().linker <= Linker::kGold && !(entry && entry->library))
       return blame(reason, Reason::kOrder, input);
   }
@@ -64,10 +60,18 @@ void look_in_inputs(const Link& link, Reason& reason) {
       return blame(reason, Reason::kHidden, input);
 }
 
-void look_for_near_miss(const Link& link, const std::vector<Offer>& offers, Reason& reason) {
+Reason::Kind kind_for(Resemblance resemblance) {
+  if (resemblance == Resemblance::kOtherStringAbi) return Reason::kStringAbi;
+  if (resemblance == Resemblance::kOtherLinkage) return Reason::kLinkage;
+  return Reason::kSignature;
+}
+
+void look_for_near_miss(const Link& link, const std::vector<Offer>& offers, const NearMissIndex& index,
+                        Reason& reason) {
   WantedSymbol wanted(reason.symbol);
   Resemblance best = Resemblance::kOtherScope;
-  for (const Offer& offer : offers) {
+  for (size_t number : index.namesakes(wanted)) {
+    const Offer& offer = offers[number];
     if (offer.is_static) {
       // A static function's mangled name has an extra L.
       if (offer.symbol == reason.symbol ||
@@ -88,11 +92,7 @@ void look_for_near_miss(const Link& link, const std::vector<Offer>& offers, Reas
       continue;
     best = kind;
     reason.similar = offer.symbol;
-    blame(reason,
-          kind == Resemblance::kOtherStringAbi ? Reason::kStringAbi
-          : kind == Resemblance::kOtherLinkage ? Reason::kLinkage
-                                               : Reason::kSignature,
-          *offer.input, offer.object);
+    blame(reason, kind_for(kind), *offer.input, offer.object);
   }
   // `extern "C"` forgotten around a C library's header.
   std::string plain = qualified_name(reason.symbol);
@@ -107,8 +107,8 @@ void look_for_near_miss(const Link& link, const std::vector<Offer>& offers, Reas
 
 bool needs_file(const ElfFile* library, const ElfFile* other) {
   return library && other &&
-         std::any_of(library->dynamic().dependencies.begin(), library->dynamic().dependencies.end(),
-                     [&](const Dependency& need) { return need.name == other->needed_name(); });
+         std::ranges::any_of(library->dynamic().dependencies,
+                             [&](const Dependency& need) { return need.name == other->needed_name(); });
 }
 
 // An exact definition elsewhere outweighs a mere overload. Against the other near misses only a dependency
@@ -123,12 +123,38 @@ bool is_open_to(const Reason& reason, const NearbyFile& file) {
   return reason.kind == Reason::kUnknown || reason.kind == Reason::kSignature;
 }
 
+// With the wrong string ABI, the counterpart may be in a library that is only a dependency.
+void look_for_other_abi(const ElfFile& library, const std::string& path, std::vector<Reason>& reasons) {
+  auto is_open = [](const Reason& reason) {
+    return reason.kind == Reason::kUnknown || reason.kind == Reason::kSignature;
+  };
+  Strings names;
+  for (const Reason& reason : reasons)
+    if (is_open(reason)) names.push_back(reason.symbol);
+  if (names.empty()) return;
+  NearMissIndex index(names);
+  std::vector<Symbol> exports = library.symbols().exports();
+  for (size_t number = 0; number < exports.size(); ++number) index.add(exports[number].name, number);
+  for (Reason& reason : reasons) {
+    if (!is_open(reason)) continue;
+    WantedSymbol wanted(reason.symbol);
+    for (size_t number : index.namesakes(wanted)) {
+      if (wanted.compare(exports[number].name) != Resemblance::kOtherStringAbi) continue;
+      reason.kind = Reason::kStringAbi;
+      reason.provider = reason.provider_path = path;
+      reason.similar = exports[number].name;
+    }
+  }
+}
+
 void look_nearby(const Link& link, std::vector<Reason>& reasons) {
   std::vector<NearbyFile> nearby = files_near(link);
   // Among installed libraries, the language's own come first: `sqrt` means -lm.
   std::stable_sort(nearby.begin(), nearby.end(), [](const NearbyFile& a, const NearbyFile& b) {
     auto rank = [](const NearbyFile& file) {
-      return !file.dependent.empty() ? 0 : !file.is_in_system_folder ? 1 : is_runtime_file(file.path) ? 2 : 3;
+      if (!file.dependent.empty()) return 0;
+      if (!file.is_in_system_folder) return 1;
+      return is_runtime_file(file.path) ? 2 : 3;
     };
     return rank(a) < rank(b);
   });
@@ -146,22 +172,9 @@ void look_nearby(const Link& link, std::vector<Reason>& reasons) {
       reason.dependent = file.dependent;
     }
   }
-  // With the wrong string ABI, the counterpart may be in a library that is only a dependency.
-  for (const NearbyFile& file : nearby) {
-    const ElfFile* library = file.dependent.empty() ? nullptr : link.system().elf(file.path);
-    std::vector<Symbol> exports;
-    for (size_t i = 0; library && i < std::min(reasons.size(), kMostNearMissSearches); ++i) {
-      if (reasons[i].kind != Reason::kUnknown && reasons[i].kind != Reason::kSignature) continue;
-      if (exports.empty()) exports = library->symbols().exports();
-      WantedSymbol wanted(reasons[i].symbol);
-      for (const Symbol& symbol : exports) {
-        if (wanted.compare(symbol.name) != Resemblance::kOtherStringAbi) continue;
-        reasons[i].kind = Reason::kStringAbi;
-        reasons[i].provider = reasons[i].provider_path = file.path;
-        reasons[i].similar = symbol.name;
-      }
-    }
-  }
+  for (const NearbyFile& file : nearby)
+    if (const ElfFile* library = file.dependent.empty() ? nullptr : link.system().elf(file.path))
+      look_for_other_abi(*library, file.path, reasons);
 }
 
 }  // namespace
@@ -169,6 +182,8 @@ void look_nearby(const Link& link, std::vector<Reason>& reasons) {
 std::vector<Reason> explain_undefined(const Link& link, const Strings& undefined) {
   std::vector<Reason> reasons;
   std::vector<Offer> offers = offers_of(link);
+  NearMissIndex index(undefined);
+  for (size_t number = 0; number < offers.size(); ++number) index.add(offers[number].symbol, number);
   bool all_are_in_the_link = true;
   for (const std::string& symbol : undefined) {
     Reason reason{.symbol = symbol, .requester = "the link"};
@@ -181,8 +196,7 @@ std::vector<Reason> explain_undefined(const Link& link, const Strings& undefined
       reason.requester = reason.requester_path = entry->library_referrer->path;
     }
     look_in_inputs(link, reason);
-    if (reason.kind == Reason::kUnknown && reasons.size() < kMostNearMissSearches)
-      look_for_near_miss(link, offers, reason);
+    if (reason.kind == Reason::kUnknown) look_for_near_miss(link, offers, index, reason);
     all_are_in_the_link &= reason.kind == Reason::kOrder;
     reasons.push_back(std::move(reason));
   }

@@ -30,92 +30,96 @@ Strings places_of(const Link& link, const LinkItem& item, const std::string& ste
   return exact;
 }
 
-void advise_on_library(const LinkCase& subject, const LinkItem& item, Finding& finding) {
-  const Link& link = subject.link;
+void advise_on_library(const LinkContext& c, const LinkItem& item, Diagnosis& diagnosis) {
+  const Link& link = c.link;
   Strings places = places_of(link, item, item.name);
   // -llibfoo and -lfoo.so are slips for -lfoo.
   std::string stem = item.name.substr(item.name.starts_with("lib") ? 3 : 0);
   stem = stem.substr(0, stem.ends_with(".a") ? stem.size() - 2 : stem.find(".so"));
   if (places.empty() && stem != item.name) places = places_of(link, item, stem);
   if (places.empty()) {
-    finding.fixes.push_back({.text = "build or install the library, and name its folder with `-L`"});
+    diagnosis.advise("build or install the library, and name its folder with `-L`");
     return;
   }
   for (size_t i = 0; i < std::min<size_t>(places.size(), 5); ++i)
-    finding.evidence.push_back("it is at " + places[i]);
+    diagnosis.add_fact("", "it is at " + places[i]);
   if (item.state.static_only && link.system().elf(places[0])) {
-    finding.message += ": only a shared library exists, and this part of the link is static";
-    finding.fixes.push_back(
-        {.text =
-             fmt::format("install or build `lib{}.a`, or link this library after `-Wl,-Bdynamic`", stem)});
+    diagnosis.message += ": only a shared library exists, and this part of the link is static";
+    diagnosis.advise(
+        fmt::format("install or build `lib{}.a`, or link this library after `-Wl,-Bdynamic`", stem));
     return;
   }
-  finding.message += fmt::format("; it is at `{}`", places[0]);
+  diagnosis.message += fmt::format("; it is at `{}`", places[0]);
   Strings added = words_that_link(link, places[0]);
   if (added.back().starts_with("-l:") && !item.name.starts_with(':'))
-    finding.evidence.push_back(
-        fmt::format("`-l` needs the unversioned name `lib{}.so`, which development packages add", stem));
-  finding.fixes.push_back(command_fix(fmt::format("link it with `{}`", shell_line(added)),
-                                      subject.command->replacing(item.as_written(), added)));
+    diagnosis.add_fact(
+        "", fmt::format("`-l` needs the unversioned name `lib{}.so`, which development packages add", stem));
+  diagnosis.offer(relink(fmt::format("link it with `{}`", shell_line(added)),
+                         c.command->replacing(item.as_written(), added)));
 }
 
-Finding not_found(const LinkCase& subject, const LinkItem& item) {
-  const FileSystem& files = subject.link.system().files;
-  Finding finding{.code = "library-missing",
-                  .message = fmt::format("the linker cannot find `{}`", item.as_written())};
-  for (const ObjectFile* object : subject.link.objects())
-    if (finding.culprit.empty() && !object->input->is_runtime) finding.culprit = object->name;
+Diagnosis not_found(const LinkContext& c, const LinkItem& item) {
+  const FileSystem& files = c.link.system().files;
+  Diagnosis diagnosis{.code = Code::kLibraryMissing,
+                      .message = fmt::format("the linker cannot find `{}`", item.as_written()),
+                      .subjects = {{Subject::kLibrary, item.as_written()}}};
+  for (const ObjectFile* object : c.link.objects())
+    if (diagnosis.culprit.empty() && !object->input->is_runtime) diagnosis.culprit = object->name;
   if (item.kind != LinkItem::kLibrary) {
-    finding.fixes.push_back({.text = "build that file first, or correct its path"});
-    return finding;
+    diagnosis.advise("build that file first, or correct its path");
+    return diagnosis;
   }
   Strings searched;
-  for (const std::string& folder : subject.link.library_folders()) {
+  for (const std::string& folder : c.link.library_folders()) {
     if (files.is_folder(folder)) add_unique(searched, files.realpath(folder));
     std::string path = join_path(folder, "lib" + item.name + ".so");
     if (std::optional<std::string> target = files.link_target(path))
       if (!files.is_file(path))
-        finding.evidence.push_back(fmt::format("{} is a link to `{}`, which is not there", path, *target));
+        diagnosis.add_fact("", fmt::format("{} is a link to `{}`, which is not there", path, *target));
   }
-  finding.evidence.push_back("searched " + some_of(searched, 12));
-  advise_on_library(subject, item, finding);
-  return finding;
+  diagnosis.add_fact("", "searched " + some_of(searched, 12));
+  advise_on_library(c, item, diagnosis);
+  return diagnosis;
 }
 
-Finding foreign(const LinkCase& subject, const BadInput& input) {
-  const ElfFile* file = subject.link.system().elf(input.path);
-  std::string wanted = architecture_name(subject.link.architecture().value_or(host_architecture()));
-  Finding finding{
-      .code = "wrong-architecture",
+Diagnosis foreign(const LinkContext& c, const BadInput& input) {
+  const ElfFile* file = c.link.system().elf(input.path);
+  std::string wanted = architecture_name(c.link.architecture().value_or(host_architecture()));
+  Diagnosis diagnosis{
+      .code = Code::kWrongArchitecture,
       .message = fmt::format("`{}` is built for {}, and this link is for {}", input.path,
                              file ? architecture_name(file->architecture()) : "another CPU", wanted),
       .culprit = input.path};
-  finding.fixes.push_back({.text = fmt::format("build or install it for {}", wanted)});
-  return finding;
+  diagnosis.advise(fmt::format("build or install it for {}", wanted));
+  return diagnosis;
 }
 
-Finding invalid(const std::string& name, const std::string& path, const std::string& reason) {
-  return {.code = "library-invalid",
+Diagnosis invalid(const LinkContext& c, const std::string& name, const std::string& path,
+                  const std::string& reason) {
+  bool is_pointer = c.link.system().binary(path).other_format() == OtherFormat::kLfsPointer;
+  return {.code = Code::kLibraryInvalid,
           .message = fmt::format("`{}` cannot be linked: {}", name, reason),
           .culprit = path,
-          .fixes = {{.text = contains(reason, "LFS") ? "fetch the real file with `git lfs pull`"
-                                                     : "build or fetch it again"}}};
+          .subjects = {{Subject::kFile, name}},
+          .remedies = {
+              advice(is_pointer ? "fetch the real file with `git lfs pull`" : "build or fetch it again")}};
 }
 
 }  // namespace
 
-void find_bad_inputs(LinkCase& subject) {
+void find_bad_inputs(LinkContext& c) {
   std::set<std::string> seen;
-  for (const BadInput& input : subject.link.bad_inputs()) {
+  for (const BadInput& input : c.link.bad_inputs()) {
     if (!seen.insert(input.item.as_written()).second) continue;
-    subject.findings.push_back(input.kind == BadInput::kNotFound ? not_found(subject, input.item)
-                               : input.kind == BadInput::kForeign
-                                   ? foreign(subject, input)
-                                   : invalid(input.path, input.path, input.reason));
+    switch (input.kind) {
+      case BadInput::kNotFound: c.found.push_back(not_found(c, input.item)); break;
+      case BadInput::kForeign: c.found.push_back(foreign(c, input)); break;
+      case BadInput::kInvalid: c.found.push_back(invalid(c, input.path, input.path, input.reason)); break;
+    }
   }
-  for (const ObjectFile* object : subject.link.objects())
+  for (const ObjectFile* object : c.link.objects())
     if (object->is_damaged)
-      subject.findings.push_back(invalid(object->name, object->input->path, object->obstacle));
+      c.found.push_back(invalid(c, object->name, object->input->path, object->obstacle));
 }
 
 }  // namespace ldproof::linking

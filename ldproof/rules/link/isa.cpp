@@ -39,9 +39,9 @@ std::vector<CopyPair> suspect_copies(const Link& link) {
 
 class LeakJudge {
  public:
-  explicit LeakJudge(LinkCase& subject) : subject_(subject) {
-    if (!subject.output) return;
-    StaticSymbols symbols(*subject.output);
+  explicit LeakJudge(LinkContext& c) : subject_(c) {
+    if (!c.output) return;
+    StaticSymbols symbols(*c.output);
     for (size_t index = 0; index < symbols.count(); ++index)
       sizes_in_output_[symbols[index].name] = symbols[index].size;
   }
@@ -58,7 +58,7 @@ class LeakJudge {
     const Strings &wide = subject_.debug_info(*pair.kept.object->elf).machine_flags,
                   &own = subject_.debug_info(*pair.lost.object->elf).machine_flags;
     if (!wide.empty() && !own.empty() &&
-        std::all_of(wide.begin(), wide.end(), [&](const std::string& flag) { return has(own, flag); }))
+        std::ranges::all_of(wide, [&](const std::string& flag) { return has(own, flag); }))
       return false;
     return level_of(*pair.lost.object) < pair.kept_use.level;
   }
@@ -77,17 +77,17 @@ class LeakJudge {
     return level->second;
   }
 
-  LinkCase& subject_;
+  LinkContext& subject_;
   std::unordered_map<std::string_view, uint64_t> sizes_in_output_;
   std::map<const ObjectFile*, VectorLevel> levels_;
 };
 
-Finding describe_leaks(const LinkCase& subject, const std::vector<CopyPair>& leaks) {
+Diagnosis describe_leaks(const LinkContext& c, const std::vector<CopyPair>& leaks) {
   constexpr size_t kMostListed = 8;
   const CopyPair& first = leaks[0];
   const ObjectFile& wide = *first.kept.object;
-  Finding finding{
-      .code = "isa-leak",
+  Diagnosis diagnosis{
+      .code = Code::kIsaLeak,
       .severity = Severity::kWarning,
       .message = fmt::format("the linker keeps the {0} copy of `{1}` from `{2}`, so `{3}` now needs {0} too",
                              vector_level_name(first.kept_use.level), demangle(first.kept.symbol->name),
@@ -95,32 +95,31 @@ Finding describe_leaks(const LinkCase& subject, const std::vector<CopyPair>& lea
       .culprit = wide.input->archive ? wide.input->path : wide.name};
   const Input* last_caller = wide.input;
   for (const CopyPair& leak : leaks) {
-    if (finding.evidence.size() < kMostListed)
-      add_unique(finding.evidence,
-                 fmt::format("{} calls `{}`, whose kept copy has `{}`", leak.lost.object->name,
-                             demangle(leak.kept.symbol->name), leak.kept_use.example));
+    if (diagnosis.facts.size() < kMostListed)
+      diagnosis.add_line(fmt::format("{} calls `{}`, whose kept copy has `{}`", leak.lost.object->name,
+                                     demangle(leak.kept.symbol->name), leak.kept_use.example));
     if (leak.lost.object->input->position > last_caller->position) last_caller = leak.lost.object->input;
   }
-  finding.evidence.push_back(
-      fmt::format("on a CPU without {} the call ends in SIGILL", vector_level_name(first.kept_use.level)));
-  finding.fixes.push_back({.text = "give each CPU level its own copy: make the function `static`, or put it "
-                                   "in a namespace named for the level"});
-  if (subject.command && last_caller != wide.input)
-    if (Strings moved = subject.command->moving_after(subject.link.word_for(*wide.input),
-                                                      subject.link.word_for(*last_caller));
+  diagnosis.add_fact("", fmt::format("on a CPU without {} the call ends in SIGILL",
+                                     vector_level_name(first.kept_use.level)));
+  diagnosis.advise(
+      "give each CPU level its own copy: make the function `static`, or put it "
+      "in a namespace named for the level");
+  if (c.command && last_caller != wide.input)
+    if (Strings moved = c.command->moving_after(c.link.word_for(*wide.input), c.link.word_for(*last_caller));
         !moved.empty())
-      finding.fixes.push_back(command_fix(fmt::format("or link `{}` last, so that the plain copy is kept",
-                                                      subject.link.word_for(*wide.input)),
-                                          moved));
-  return finding;
+      diagnosis.offer(relink(
+          fmt::format("or link `{}` last, so that the plain copy is kept", c.link.word_for(*wide.input)),
+          moved));
+  return diagnosis;
 }
 
 }  // namespace
 
-void find_isa_leaks(LinkCase& subject) {
-  const std::optional<Architecture>& architecture = subject.link.architecture();
+void find_isa_leaks(LinkContext& c) {
+  const std::optional<Architecture>& architecture = c.link.architecture();
   if (!architecture || (architecture->machine != EM_X86_64 && architecture->machine != EM_386)) return;
-  std::vector<CopyPair> pairs = suspect_copies(subject.link);
+  std::vector<CopyPair> pairs = suspect_copies(c.link);
   if (pairs.empty()) return;
   std::map<std::string_view, size_t> positions;
   std::vector<std::string_view> pieces;
@@ -134,22 +133,22 @@ void find_isa_leaks(LinkCase& subject) {
 
   std::map<std::string, std::vector<CopyPair>> by_winner;
   try {
-    std::vector<VectorUse> uses =
-        disassemble(pieces, architecture->machine == EM_X86_64, subject.link.line());
-    LeakJudge judge(subject);
+    std::vector<VectorUse> uses = disassemble(pieces, architecture->machine == EM_X86_64, c.link.line());
+    LeakJudge judge(c);
     for (CopyPair& pair : pairs) {
       pair.kept_use = uses[position_of(pair.kept)];
       pair.lost_use = uses[position_of(pair.lost)];
       if (judge.is_leak(pair)) by_winner[pair.kept.object->name].push_back(pair);
     }
   } catch (const InputError& error) {
-    for (const CopyPair& pair : pairs) subject.cannot_check("isa-leak", error.what(), pair.kept.object->name);
+    for (const CopyPair& pair : pairs)
+      c.cannot_check(name_of(Code::kIsaLeak), error.what(), pair.kept.object->name);
   }
   for (auto& [name, leaks] : by_winner) {
     std::stable_sort(leaks.begin(), leaks.end(), [](const CopyPair& a, const CopyPair& b) {
       return a.kept_use.level > b.kept_use.level;
     });
-    subject.findings.push_back(describe_leaks(subject, leaks));
+    c.found.push_back(describe_leaks(c, leaks));
   }
 }
 

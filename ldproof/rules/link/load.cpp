@@ -29,11 +29,12 @@ std::string run_path_entry(const std::string& folder, const std::string& output_
 
 }  // namespace
 
-void find_load_trouble(LinkCase& subject, const System& system) {
-  const LinkLine& line = subject.link.line();
-  if (!subject.output || subject.output->architecture() != host_architecture()) return;
-  const auto& needs = subject.output->dynamic().dependencies;
-  if (std::all_of(needs.begin(), needs.end(), [](const Dependency& need) {
+void find_load_trouble(LinkContext& c) {
+  const LinkLine& line = c.link.line();
+  if (!c.output || c.output->architecture() != host_architecture()) return;
+  const System& system = *c.evidence.with_output;
+  const auto& needs = c.output->dynamic().dependencies;
+  if (std::ranges::all_of(needs, [](const Dependency& need) {
         return is_runtime_file(need.name) && !contains(need.name, "cuda");
       }))
     return;
@@ -41,9 +42,9 @@ void find_load_trouble(LinkCase& subject, const System& system) {
   // Without the environment: LD_LIBRARY_PATH at link time says nothing about where the output will run.
   Process process(system, {line.output}, Depth::kFiles);
   Strings names, entries;
-  Finding finding{.code = "library-shadowed", .severity = Severity::kNote, .culprit = line.output};
+  Diagnosis diagnosis{.code = Code::kLibraryShadowed, .severity = Severity::kNote, .culprit = line.output};
   for (const Need& need : process[0].needs) {
-    const Input* input = linked_as(subject.link, need.name);
+    const Input* input = linked_as(c.link, need.name);
     if (!input ||
         (need.object != kNoObject && (input->is_runtime || is_same_build(process[need.object], *input))))
       continue;
@@ -54,23 +55,21 @@ void find_load_trouble(LinkCase& subject, const System& system) {
       folder = dir_name(system.files.realpath(input->path));
     names.push_back("`" + need.name + "`");
     add_unique(entries, run_path_entry(folder, system.files.realpath(dir_name(line.output))));
-    if (need.object == kNoObject) finding.code = "library-missing";
-    finding.evidence.push_back(fmt::format("{} was linked from {}; the loader finds {}", need.name,
-                                           input->path,
-                                           need.object == kNoObject ? "none" : process[need.object].path));
+    if (need.object == kNoObject) diagnosis.code = Code::kLibraryMissing;
+    diagnosis.add_fact("", fmt::format("{} was linked from {}; the loader finds {}", need.name, input->path,
+                                       need.object == kNoObject ? "none" : process[need.object].path));
     if (!system.files.is_file(join_path(folder, need.name)))
-      finding.evidence.push_back(
-          fmt::format("no file in {} has that name, which is its SONAME: add a link", folder));
+      diagnosis.add_fact("",
+                         fmt::format("no file in {} has that name, which is its SONAME: add a link", folder));
   }
   if (names.empty()) return;
-  Strings added = subject.command->for_linker({"-rpath", join(entries, ":")});
-  finding.message =
+  Strings added = c.command->for_linker({"-rpath", join(entries, ":")});
+  diagnosis.message =
       fmt::format("`{}` has no run path to {}, and will {} without LD_LIBRARY_PATH; add `{}`", line.output,
-                  some_of(names), finding.code == "library-missing" ? "not load" : "load another copy",
+                  some_of(names), diagnosis.code == Code::kLibraryMissing ? "not load" : "load another copy",
                   shell_line(added));
-  finding.fixes.push_back(
-      command_fix(fmt::format("add `{}`", shell_line(added)), subject.command->appending(added)));
-  subject.findings.push_back(std::move(finding));
+  diagnosis.offer(relink(fmt::format("add `{}`", shell_line(added)), c.command->appending(added)));
+  c.found.push_back(std::move(diagnosis));
 }
 
 }  // namespace ldproof::linking

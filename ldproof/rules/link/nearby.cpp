@@ -141,7 +141,7 @@ Strings likely_library_folders(const Link& link) {
 Strings words_that_link(const Link& link, const std::string& path) {
   const FileSystem& files = link.system().files;
   std::string folder = dir_name(path), name = base_name(path);
-  if (!name.starts_with("lib") || name.ends_with(".o")) return {path};
+  if (!name.starts_with("lib") || name.ends_with(".o")) return {as_operand(path)};
   if (std::string plain = std::string(LibraryName(name).stem) + ".so";
       files.status(join_path(folder, plain)).id == files.status(path).id)
     name = plain;
@@ -150,7 +150,7 @@ Strings words_that_link(const Link& link, const std::string& path) {
                          : "-l:" + name;
   for (const std::string& searched : link.library_folders()) {
     if (files.realpath(searched) == files.realpath(folder)) return {flag};
-    if (files.is_file(join_path(searched, name))) return {path};  // -l would find that other file
+    if (files.is_file(join_path(searched, name))) return {as_operand(path)};  // -l would find that other file
   }
   return {"-L" + folder, flag};
 }

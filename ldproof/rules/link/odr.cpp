@@ -168,50 +168,53 @@ std::string cure_for(const Conflict& conflict) {
 
 }  // namespace
 
-void find_odr_violations(LinkCase& subject) {
+void find_odr_violations(LinkContext& c) {
   constexpr size_t kMostEvidence = 10;
   std::vector<Unit> units;
-  for (const ObjectFile* object : subject.link.objects())
+  for (const ObjectFile* object : c.link.objects())
     if (object->elf && !object->input->is_runtime && has_debug_info(*object->elf))
       units.push_back(
           {object->name, object->input->archive ? object->input->path : object->name, object->input, object});
-  for (const Input& input : subject.link.inputs())
+  for (const Input& input : c.link.inputs())
     if (!units.empty() && input.shared && input.is_used && !input.is_runtime && has_debug_info(*input.shared))
       units.push_back({input.path, input.path, &input});
-  if (units.size() < 2 || !subject.reads_dwarf) return;
+  if (units.size() < 2 || !c.evidence.reads_dwarf) return;
 
-  OdrSearch search(subject.link);
+  OdrSearch search(c.link);
   for (Unit& unit : units) {
-    unit.info = &subject.debug_info(unit.object ? *unit.object->elf : *unit.input->shared);
+    unit.info = &c.debug_info(unit.object ? *unit.object->elf : *unit.input->shared);
     search.add(unit);
   }
   // A type that holds a conflicting one differs for that reason alone, and goes into its finding.
   auto root_of = [&](const Conflict* conflict) {
     for (size_t steps = 0; steps < search.conflicts.size(); ++steps) {
-      auto inner = std::find_if(conflict->embedded.begin(), conflict->embedded.end(),
-                                [&](const std::string& name) { return search.conflicts.contains(name); });
+      auto inner = std::ranges::find_if(
+          conflict->embedded, [&](const std::string& name) { return search.conflicts.contains(name); });
       if (inner == conflict->embedded.end()) break;
       conflict = &search.conflicts.at(*inner);
     }
     return conflict;
   };
-  std::map<std::pair<const Unit*, const Unit*>, Finding> by_pair;
+  std::map<std::pair<const Unit*, const Unit*>, Diagnosis> by_pair;
   for (const auto& [name, conflict] : search.conflicts) {
     const Conflict& root = *root_of(&conflict);
-    Finding& finding = by_pair[{root.first, root.second}];
-    if (finding.code.empty())
-      finding = {
-          .code = "odr-violation",
+    auto [entry, is_new] = by_pair.try_emplace({root.first, root.second});
+    Diagnosis& diagnosis = entry->second;
+    if (is_new) {
+      diagnosis = {
+          .code = Code::kOdrViolation,
           .severity = Severity::kWarning,
           .message = fmt::format("`{}` has one {} in `{}` and another in `{}`", root.name,
                                  root.is_type ? "layout" : "body", root.first->name, root.second->name),
           .culprit = root.second->culprit,
-          .evidence = root.evidence,
-          .fixes = {{.text = cure_for(root)}}};
-    if (finding.evidence.size() < kMostEvidence)
-      for (const std::string& line : conflict.evidence) add_unique(finding.evidence, line);
+          .subjects = {{Subject::kSymbol, root.name}},
+          .remedies = {advice(cure_for(root))}};
+      for (const std::string& line : root.evidence) diagnosis.add_line(line);
+    }
+    if (diagnosis.facts.size() < kMostEvidence)
+      for (const std::string& line : conflict.evidence) diagnosis.add_line(line);
   }
-  for (auto& [pair, finding] : by_pair) subject.findings.push_back(std::move(finding));
+  for (auto& [pair, diagnosis] : by_pair) c.found.push_back(std::move(diagnosis));
 }
 
 }  // namespace ldproof::linking

@@ -44,33 +44,35 @@ bool is_replaced(const Link& link, const ObjectFile& member) {
     if (const LinkSymbol* entry = member.is_strong(symbol) ? link.symbol(symbol.name) : nullptr;
         entry && entry->is_defined())
       return true;
-  return std::any_of(link.objects().begin(), link.objects().end(), [&](const ObjectFile* other) {
+  return std::ranges::any_of(link.objects(), [&](const ObjectFile* other) {
     return other->elf->bytes().view() == member.elf->bytes().view();
   });
 }
 
-Fix keeping_fix(const LinkCase& subject, const Input& input) {
-  const LinkCommand* command = subject.command;
+Remedy keeping_fix(const LinkContext& c, const Input& input) {
+  const LinkCommand* command = c.command;
   std::string text =
       input.shared
           ? fmt::format("link `{}` under `--no-as-needed`", input.written)
           : fmt::format("link `{}` under `--whole-archive` (in CMake, `$<LINK_LIBRARY:WHOLE_ARCHIVE,...>`)",
                         input.written);
-  if (!command) return {.text = text};
+  if (!command) return advice(text);
   Strings wrapped = input.shared ? Strings{"--push-state", "--no-as-needed", input.written, "--pop-state"}
                                  : Strings{"--whole-archive", input.written, "--no-whole-archive"};
-  return command_fix(text, command->replacing(input.written, command->for_linker(wrapped)));
+  return relink(text, command->replacing(input.written, command->for_linker(wrapped)));
 }
 
-void check_archive(LinkCase& subject, const Input& archive) {
-  const Link& link = subject.link;
-  Strings dropped, evidence;
+void check_archive(LinkContext& c, const Input& archive) {
+  const Link& link = c.link;
+  Strings dropped;
+  std::vector<Fact> evidence;
   bool only_registers = false;
   for (size_t index = 0; index < archive.archive->members().size(); ++index) {
     const ObjectFile& member = link.member(archive, index);
     if (member.is_linked) continue;
     if (!member.elf) {
-      if (!member.is_damaged) subject.cannot_check("registration-dropped", member.obstacle, member.name);
+      if (!member.is_damaged)
+        c.cannot_check(name_of(Code::kRegistrationDropped), member.obstacle, member.name);
       continue;
     }
     InitialiserReach reach = initialiser_reach(member);
@@ -80,75 +82,74 @@ void check_archive(LinkCase& subject, const Input& archive) {
     dropped.emplace(is_pure && !only_registers ? dropped.begin() : dropped.end(),
                     archive.archive->members()[index].name);
     evidence.emplace(is_pure ? evidence.begin() : evidence.end(),
-                     fmt::format("the static initialiser of {} {}", member.name, action));
+                     Fact{"", fmt::format("the static initialiser of {} {}", member.name, action)});
     only_registers |= is_pure;
   }
   if (dropped.empty()) return;
   evidence.resize(std::min<size_t>(evidence.size(), 10));
   std::string others = dropped.size() > 1 ? " or " + counted(dropped.size() - 1, "more member") : "";
-  subject.findings.push_back(
-      {.code = "registration-dropped",
-       .severity = only_registers ? Severity::kWarning : Severity::kNote,
-       .message =
-           fmt::format("nothing refers to `{}`{} of `{}`, so the linker leaves out {}", dropped[0], others,
-                       archive.path, only_registers ? "what it registers" : "its static initialisers too"),
-       .culprit = archive.path,
-       .evidence = evidence,
-       .fixes = {keeping_fix(subject, archive)}});
+  c.found.push_back({.code = Code::kRegistrationDropped,
+                     .severity = only_registers ? Severity::kWarning : Severity::kNote,
+                     .message = fmt::format(
+                         "nothing refers to `{}`{} of `{}`, so the linker leaves out {}", dropped[0], others,
+                         archive.path, only_registers ? "what it registers" : "its static initialisers too"),
+                     .culprit = archive.path,
+                     .facts = evidence,
+                     .remedies = {keeping_fix(c, archive)}});
 }
 
 // Directly, or as a dependency of a library that was kept.
-bool is_loaded_anyway(const LinkCase& subject, const Input& library) {
+bool is_loaded_anyway(const LinkContext& c, const Input& library) {
   auto lists_it = [&, name = std::string(library.shared->needed_name())](const ElfFile* file) {
-    return file && std::any_of(file->dynamic().dependencies.begin(), file->dynamic().dependencies.end(),
-                               [&](const Dependency& need) { return base_name(need.name) == name; });
+    return file && std::ranges::any_of(file->dynamic().dependencies,
+                                       [&](const Dependency& need) { return base_name(need.name) == name; });
   };
-  if (lists_it(subject.output)) return true;
-  for (const Input& input : subject.link.inputs()) {
+  if (lists_it(c.output)) return true;
+  for (const Input& input : c.link.inputs()) {
     if (!input.shared || !input.is_used || input.is_runtime || &input == &library) continue;
     if (lists_it(input.shared)) return true;
-    Process process(subject.link.system(), {input.path, own_environment()}, Depth::kFiles);
+    Process process(c.link.system(), {input.path, own_environment()}, Depth::kFiles);
     for (const Object& object : process.objects())
       if (lists_it(object.elf)) return true;
   }
   return false;
 }
 
-void check_library(LinkCase& subject, const Input& library) {
-  if (!subject.output || is_loaded_anyway(subject, library)) return;
+void check_library(LinkContext& c, const Input& library) {
+  if (!c.output || is_loaded_anyway(c, library)) return;
   InitialiserReach reach = initialiser_reach(*library.shared);
-  std::string action = registration_in(subject.link, reach, library);
+  std::string action = registration_in(c.link, reach, library);
   if (action.empty()) return;
-  subject.findings.push_back(
-      {.code = "registration-dropped",
+  c.found.push_back(
+      {.code = Code::kRegistrationDropped,
        .severity = reach.other_functions <= kMostOtherFunctions ? Severity::kWarning : Severity::kNote,
        .message = fmt::format(
            "nothing refers to `{}`, so `--as-needed` drops it, and its static initialisers never run",
            library.path),
        .culprit = library.path,
-       .evidence = {fmt::format("a static initialiser of {} {}", library.path, action)},
-       .fixes = {keeping_fix(subject, library)}});
+       .facts = {{"", fmt::format("a static initialiser of {} {}", library.path, action)}},
+       .remedies = {keeping_fix(c, library)}});
 }
 
 }  // namespace
 
-void find_dropped_registrations(LinkCase& subject) {
+void find_dropped_registrations(LinkContext& c) {
   // What LTO objects take from an archive is not known, and a partial link is not the last word.
-  if (!subject.link.is_complete() || subject.link.line().is_relocatable) return;
-  for (const Input& input : subject.link.inputs()) {
+  if (!c.link.is_complete() || c.link.line().is_relocatable) return;
+  for (const Input& input : c.link.inputs()) {
     if (input.is_runtime) continue;
-    if (uint16_t cpu = subject.link.architecture().value_or(Architecture()).machine; cpu != EM_X86_64) {
+    if (uint16_t cpu = c.link.architecture().value_or(Architecture()).machine; cpu != EM_X86_64) {
       bool may_be_dropped =
           input.archive ? cpu != EM_AARCH64 && !input.state.whole_archive : input.shared && !input.is_used;
       if (cpu != EM_NONE && may_be_dropped)
-        subject.cannot_check("registration-dropped",
-                             "ldproof cannot follow initialisers in such a file for this CPU", input.path);
+        c.cannot_check(name_of(Code::kRegistrationDropped),
+                       "ldproof cannot follow initialisers in such a file for this CPU", input.path);
     }
     try {
-      if (input.archive) check_archive(subject, input);
-      if (input.shared && input.state.as_needed) check_library(subject, input);
+      if (input.archive) check_archive(c, input);
+      if (input.shared && input.state.as_needed) check_library(c, input);
     } catch (const Malformed& error) {
-      subject.cannot_check("registration-dropped", error.cause(), input.path);
+      c.cannot_check(name_of(Code::kRegistrationDropped), error.cause(), input.path);
     }
   }
 }

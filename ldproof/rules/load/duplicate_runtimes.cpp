@@ -11,7 +11,7 @@ struct Runtime {
 };
 
 // A second copy to which nothing binds is never initialised, and harms nobody.
-std::vector<Runtime> runtimes_in_use(const Case& c, const std::vector<ObjectId>& present,
+std::vector<Runtime> runtimes_in_use(const RuleContext& c, const std::vector<ObjectId>& present,
                                      std::string_view marker, std::string_view prefixes) {
   std::vector<Runtime> runtimes;
   for (ObjectId id : present)
@@ -20,8 +20,8 @@ std::vector<Runtime> runtimes_in_use(const Case& c, const std::vector<ObjectId>&
   if (runtimes.size() < 2) return {};
   for (ObjectId user : present) {
     const Object& object = c.process[user];
-    if (!object.bindings || std::any_of(runtimes.begin(), runtimes.end(),
-                                        [&](const Runtime& runtime) { return runtime.id == user; }))
+    if (!object.bindings ||
+        std::ranges::any_of(runtimes, [&](const Runtime& runtime) { return runtime.id == user; }))
       continue;
     for (const Binding& binding : *object.bindings)
       for (Runtime& runtime : runtimes)
@@ -33,44 +33,41 @@ std::vector<Runtime> runtimes_in_use(const Case& c, const std::vector<ObjectId>&
   return runtimes;
 }
 
-void report_runtimes(Case& c, std::string_view kind, const Runtime& first, const Runtime& later,
+void report_runtimes(RuleContext& c, std::string_view kind, const Runtime& first, const Runtime& later,
                      Severity severity, std::string_view consequence) {
   if (!c.is_judged(later.id) && !c.is_judged(later.users.back())) return;
-  Diagnosis& diagnosis = c.add("duplicate-runtime", severity,
+  Diagnosis& diagnosis = c.add(Code::kDuplicateRuntime, severity,
                                fmt::format("two {} runtimes are in use, `{}` and `{}`; {}", kind,
                                            base_name(c.process[first.id].realpath),
                                            base_name(c.process[later.id].realpath), consequence),
                                c.path_of(later.id));
-  diagnosis.causes = {fmt::format("two of {}", kind)};
-  diagnosis.explains = {provider_key(c.process[first.id].realpath),
-                        provider_key(c.process[later.id].realpath)};
+  diagnosis.causes = {{Cause::kTwoRuntimes, std::string(kind)}};
+  diagnosis.explains = {{Cause::kWrongProvider, c.process[first.id].realpath},
+                        {Cause::kWrongProvider, c.process[later.id].realpath}};
   for (const Runtime* runtime : {&first, &later}) {
     Strings users;
     for (ObjectId user : runtime->users) users.push_back("`" + c.name_of(user) + "`");
-    diagnosis.finding.evidence.push_back(
-        labelled(runtime == &first ? "first" : "later",
-                 fmt::format("{}, for {}", c.describe(runtime->id), some_of(users))));
+    diagnosis.add_fact(runtime == &first ? "first" : "later",
+                       fmt::format("{}, for {}", c.describe(runtime->id), some_of(users)));
   }
   // LLVM's and Intel's runtimes also implement GNU's interface, but not the other way round.
   for (const Runtime* runtime : {&later, &first})
     if (runtime->refuses_company && diagnosis.remedies.empty())
-      diagnosis.remedies.push_back(
-          preload(c, c.process[runtime->id].realpath, "so that all users bind to that one"));
-  diagnosis.remedies.push_back(advice(
-      fmt::format("rebuild `{}` against {}", c.name_of(first.users[0]), c.process[later.id].realpath)));
+      diagnosis.offer(preload(c, c.process[runtime->id].realpath, "so that all users bind to that one"));
+  diagnosis.advise(
+      fmt::format("rebuild `{}` against {}", c.name_of(first.users[0]), c.process[later.id].realpath));
 }
 
 }  // namespace
 
-void check_duplicate_runtimes(Case& c) {
+void check_duplicate_runtimes(RuleContext& c) {
   std::vector<ObjectId> present = c.present_objects();
   std::vector<Runtime> openmp = runtimes_in_use(c, present, "omp_get_num_threads", "__kmpc_* GOMP_* omp_*");
   for (size_t later = 1; later < openmp.size(); ++later) {
     for (size_t first = 0; first < later; ++first) {
       int strict = openmp[first].refuses_company + openmp[later].refuses_company;
-      Severity severity = !strict                                       ? Severity::kNote
-                          : strict == 2 && c.situation.command_failed() ? Severity::kError
-                                                                        : Severity::kWarning;
+      Severity severity = strict ? Severity::kWarning : Severity::kNote;
+      if (strict == 2 && c.evidence.command_failed()) severity = Severity::kError;
       report_runtimes(c, "OpenMP", openmp[first], openmp[later], severity,
                       strict == 2 ? "the second to start aborts with \"OMP: Error #15\""
                                   : "each keeps a thread pool and a thread count of its own");

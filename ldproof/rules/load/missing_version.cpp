@@ -1,5 +1,6 @@
 // The GLIBCXX_3.4.30 failure: the provider is older than what the requester was built against.
 #include "rules/library_search.h"
+#include "rules/load/package_records.h"
 #include "rules/load/shadowing.h"
 #include "rules/remedies.h"
 
@@ -22,89 +23,87 @@ std::string newest_of_series(const ElfFile& file, const std::string& wanted) {
   return newest.empty() ? "" : wanted.substr(0, number) + std::string(newest);
 }
 
-void add_upgrade_advice(Case& c, Diagnosis& diagnosis, ObjectId requester, ObjectId provider,
+void add_upgrade_advice(RuleContext& c, Diagnosis& diagnosis, ObjectId requester, ObjectId provider,
                         const std::function<bool(const std::string&)>& suffices) {
   const Object& old = c.process[provider];
   const ComponentRule* rule = c.machine.components.rule(old.lookup_path);
   // glibc's files only work with the loader that came with them.
   if ((rule && rule->name == "glibc") || old.elf->symbols().defines_version("GLIBC_PRIVATE") ||
       !old.elf->symbols().newest_version("GLIBC_").empty()) {
-    diagnosis.remedies.push_back(
-        advice(fmt::format("use a build of `{}` for this older glibc, or a newer system or container; glibc "
-                           "cannot be swapped by a path",
-                           c.name_of(requester))));
+    diagnosis.advise(
+        fmt::format("use a build of `{}` for this older glibc, or a newer system or container; glibc "
+                    "cannot be swapped by a path",
+                    c.name_of(requester)));
     return;
   }
   for (const std::string& copy : libraries_named(c, requester, LibraryName(old.path).stem)) {
     if (base_name(copy) != base_name(old.path) || !could_serve(c, copy) || !suffices(copy)) continue;
-    diagnosis.finding.evidence.push_back(
-        labelled("exists", c.describe(copy) + ", which has it and is not on the search path"));
-    diagnosis.remedies.push_back(preload(c, copy, "which is new enough"));
-    diagnosis.remedies.push_back(add_to_library_path(c, dir_name(copy), Place::kFirst));
+    diagnosis.add_fact("exists", c.describe(copy) + ", which has it and is not on the search path");
+    diagnosis.offer(preload(c, copy, "which is new enough"));
+    diagnosis.offer(prepend_to_library_path(c, dir_name(copy)));
     break;
   }
   add_broken_pins(c, diagnosis, requester, {provider});
-  if (const Package* owner = c.machine.packages.owner(old.lookup_path).package) {
-    Strings wanted = {owner->manager == "conda" ? owner->name + ">" + owner->version : owner->name};
-    diagnosis.remedies.push_back(
-        advice("upgrade " + owner->name,
-               install_command(c.machine, *owner, wanted,
-                               owner->manager == "pip" ? Strings{"--upgrade"} : Strings{})));
-  }
-  diagnosis.remedies.push_back(advice(fmt::format("install a newer `{}`, or rebuild `{}` against this one",
-                                                  c.name_of(provider), c.name_of(requester))));
+  if (const Package* owner = c.machine.packages.owner(old.lookup_path).package)
+    diagnosis.offer(package_remedy(c.machine, "upgrade " + owner->name, *owner, InstallerCall::kUpgrade));
+  diagnosis.advise(fmt::format("install a newer `{}`, or rebuild `{}` against this one", c.name_of(provider),
+                               c.name_of(requester)));
 }
 
-void diagnose_provider(Case& c, Severity severity, ObjectId requester, ObjectId provider, Strings versions) {
+void diagnose_provider(RuleContext& c, Severity severity, ObjectId requester, ObjectId provider,
+                       Strings versions) {
   std::sort(versions.begin(), versions.end(),
             [](const auto& a, const auto& b) { return compare_versions(a, b) > 0; });
   const Object& old = c.process[provider];
   if (auto fault = check_package_records(c.machine, old.lookup_path, true))
     c.found.push_back(std::move(*fault));
   auto suffices = [&](const std::string& path) {
-    return std::all_of(versions.begin(), versions.end(), [&](const std::string& version) {
+    return std::ranges::all_of(versions, [&](const std::string& version) {
       return c.machine.system.elf(path)->symbols().defines_version(version);
     });
   };
   std::string newest = newest_of_series(*old.elf, versions[0]);
   std::string need = fmt::format("`{}` needs {}", c.name_of(requester), some_of(versions));
   auto copies = losing_copies_below(c, requester);
-  auto better = std::find_if(copies.begin(), copies.end(), [&](const LosingCopy& copy) {
-    return copy.need->object == provider && suffices(copy.path);
-  });
+  auto better = std::ranges::find_if(
+      copies, [&](const LosingCopy& copy) { return copy.need->object == provider && suffices(copy.path); });
   Diagnosis* diagnosis = nullptr;
   if (better != copies.end()) {
     diagnosis = &add_shadowing(c, severity, *better,
                                fmt::format("{}, which the selected `{}` lacks", need, c.name_of(provider)),
                                ", has it");
   } else {
-    diagnosis = &c.add("version-missing", severity,
+    diagnosis = &c.add(Code::kVersionMissing, severity,
                        fmt::format("{}, and `{}` {}", need, c.name_of(provider),
                                    newest.empty() ? "lacks it" : "only goes up to " + newest),
                        c.path_of(provider));
-    diagnosis->causes = {"too old " + old.realpath,
-                         "too old for " + c.party_of(requester) + dir_name(old.realpath)};
-    diagnosis->explains = {provider_key(old.realpath), "requester " + c.party_of(requester)};
-    diagnosis->symptom_of = {file_key(old.realpath)};
-    diagnosis->finding.evidence = {labelled(
-        "selected", fmt::format("{}, through {}", c.describe(provider), c.describe_rule(old.found)))};
+    diagnosis->causes = {{Cause::kTooOld, old.realpath},
+                         {Cause::kOtherRelease, c.owner_of(requester), c.family_or_owner_of(provider)}};
+    if (c.is_runtime(provider))
+      diagnosis->causes.push_back({Cause::kOldRuntime, c.owner_of(requester), dir_name(old.realpath)});
+    diagnosis->explains = {{Cause::kWrongProvider, old.realpath}};
+    diagnosis->symptom_of = {{Cause::kBadFile, old.realpath}};
+    diagnosis->facts = {
+        {"selected", fmt::format("{}, through {}", c.describe(provider), c.describe_rule(old.found))}};
     add_upgrade_advice(c, *diagnosis, requester, provider, suffices);
   }
+  for (const std::string& version : versions)
+    diagnosis->subjects.push_back({Subject::kVersion, version, c.process[requester].realpath});
   if (better != copies.end() && !newest.empty())
-    diagnosis->finding.evidence.push_back(labelled("newest", newest + " in the selected copy"));
-  diagnosis->finding.evidence.push_back(labelled("wanted by", c.describe(requester)));
+    diagnosis->add_fact("newest", newest + " in the selected copy");
+  diagnosis->add_fact("wanted by", c.describe(requester));
   if (Strings symbols = symbols_needing(*c.process[requester].elf, versions); !symbols.empty())
-    diagnosis->finding.evidence.push_back(labelled("for", symbol_list(symbols, 4)));
+    diagnosis->add_fact("for", symbol_list(symbols, 4));
 }
 
 }  // namespace
 
-void diagnose_missing_versions(Case& c, const Load& load, const std::vector<const Failure*>& failures) {
+void diagnose_missing_versions(RuleContext& c, const Load& load, const Failures& failures) {
   std::map<ObjectId, Strings> by_provider;
   for (const Failure* failure : failures) add_unique(by_provider[failure->provider], failure->version);
   for (const auto& [provider, versions] : by_provider) {
     // A back end for this site's fabric or MPI is as optional when that is too old as when it is absent.
-    bool is_optional = c.situation.may_be_unused &&
+    bool is_optional = c.evidence.may_be_unused &&
                        c.machine.components.has_trait(c.process[provider].lookup_path, kSiteProvided);
     diagnose_provider(c, is_optional ? Severity::kNote : c.severity_of(load, *failures[0]),
                       failures[0]->requester, provider, versions);

@@ -8,14 +8,14 @@ namespace {
 
 class CopyFinder {
  public:
-  CopyFinder(const Case& c, ObjectId requester, const Need& need)
+  CopyFinder(const RuleContext& c, ObjectId requester, const Need& need)
       : c_(c), requester_(requester), need_(need) {}
 
   void add(const std::string& path, std::string place) {
     std::string file = c_.absolute(path);
     auto is_same = [&](const LosingCopy& copy) { return c_.is_same_build(copy.path, file); };
     if (c_.is_same_build(file, c_.process[need_.object].lookup_path) || !could_serve(c_, file) ||
-        std::any_of(found.begin(), found.end(), is_same))
+        std::ranges::any_of(found, is_same))
       return;
     found.push_back({requester_, &need_, c_.machine.files.real_entry(file), std::move(place)});
   }
@@ -63,23 +63,23 @@ class CopyFinder {
   std::vector<LosingCopy> found;
 
  private:
-  const Case& c_;
+  const RuleContext& c_;
   ObjectId requester_;
   const Need& need_;
 };
 
 // The dlopen that brought an object in, if that was before the requester's own.
-const Load* earlier_import(const Case& c, const LosingCopy& copy) {
+const Load* earlier_import(const RuleContext& c, const LosingCopy& copy) {
   size_t load = c.process[copy.need->object].load;
   return load && load < c.process[copy.requester].load ? &c.process.loads()[load] : nullptr;
 }
 
-std::string version_of(const Case& c, const std::string& path) {
+std::string version_of(const RuleContext& c, const std::string& path) {
   const auto& component = c.machine.components.identify(path);
   return component ? component->version : "";
 }
 
-void add_ways_round(const Case& c, Diagnosis& diagnosis, const LosingCopy& copy) {
+void add_ways_round(const RuleContext& c, Diagnosis& diagnosis, const LosingCopy& copy) {
   const Object& winner = c.process[copy.need->object];
   auto& remedies = diagnosis.remedies;
   if (winner.is_preload) return remedies.push_back(stop_preloading(c, winner.requested_as));
@@ -87,20 +87,17 @@ void add_ways_round(const Case& c, Diagnosis& diagnosis, const LosingCopy& copy)
     remedies.push_back(remove_from_library_path(c, winner.found.entry));
   } else if (const Load* earlier = earlier_import(c, copy); earlier && !earlier->call.as_context) {
     const OpenCall& later = c.process.loads()[c.process[copy.requester].load].call;
-    remedies.push_back({{fmt::format("{} `{}` before `{}`", c.is_python(earlier->caller) ? "import" : "load",
-                                     later.name, earlier->call.name)},
-                        Change{.load_first = later.name,
-                               .load_second = earlier->call.name,
-                               .intended = c.machine.files.realpath(copy.path)}});
+    remedies.push_back({.action = LoadOrder{later.name, earlier->call.name, c.is_python(earlier->caller)},
+                        .intended = c.machine.files.realpath(copy.path)});
   }
   if (winner.found.rule >= Rule::kLibraryPath && !earlier_import(c, copy)) {
-    remedies.push_back(add_to_library_path(c, dir_name(copy.path), Place::kFirst));
-    if (remedies.back().change) remedies.back().change->intended = c.machine.files.realpath(copy.path);
+    remedies.push_back(prepend_to_library_path(c, dir_name(copy.path)));
+    remedies.back().intended = c.machine.files.realpath(copy.path);
   }
   remedies.push_back(preload(c, copy.path, "so that it is the first of its name"));
 }
 
-void judge_silent_shadow(Case& c, const LosingCopy& copy) {
+void judge_silent_shadow(RuleContext& c, const LosingCopy& copy) {
   const Object& winner = c.process[copy.need->object];
   std::string loaded = version_of(c, winner.lookup_path), intended = version_of(c, copy.path);
   bool is_runtime = c.machine.components.has_trait(winner.lookup_path, kCompilerRuntime),
@@ -111,17 +108,21 @@ void judge_silent_shadow(Case& c, const LosingCopy& copy) {
   std::string what = !loaded.empty() && !intended.empty() && !same_version
                          ? fmt::format("`{}` {} in place of {}", copy.need->name, loaded, intended)
                          : fmt::format("another `{}` than the one that it points to", copy.need->name);
+  if (winner.is_preload) {
+    what += ", from LD_PRELOAD";
+  } else if (same_version) {
+    what += ", of the same version";
+  } else if (is_harmless) {
+    what += "; it meets every need";
+  }
   add_shadowing(c, is_harmless ? Severity::kNote : Severity::kWarning, copy,
-                fmt::format("`{}` gets {}{}", c.name_of(copy.requester), what,
-                            !is_harmless        ? ""
-                            : winner.is_preload ? ", from LD_PRELOAD"
-                            : same_version      ? ", of the same version"
-                                                : "; it meets every need"));
+                fmt::format("`{}` gets {}", c.name_of(copy.requester), what))
+      .subjects = {{Subject::kLibrary, copy.need->name, c.process[copy.requester].realpath}};
 }
 
 }  // namespace
 
-std::vector<LosingCopy> losing_copies_below(const Case& c, ObjectId requester) {
+std::vector<LosingCopy> losing_copies_below(const RuleContext& c, ObjectId requester) {
   std::vector<LosingCopy> all;
   for (ObjectId id : c.process.closure_of(requester)) {
     for (const Need& need : c.process[id].needs) {
@@ -139,40 +140,37 @@ std::vector<LosingCopy> losing_copies_below(const Case& c, ObjectId requester) {
   return all;
 }
 
-Diagnosis& add_shadowing(Case& c, Severity severity, const LosingCopy& copy, std::string message,
+Diagnosis& add_shadowing(RuleContext& c, Severity severity, const LosingCopy& copy, std::string message,
                          std::string_view merit) {
   ObjectId id = copy.need->object;
   const Object& winner = c.process[id];
-  Diagnosis& diagnosis = c.add("library-shadowed", severity, std::move(message), c.path_of(id));
-  diagnosis.causes = {"winner " + winner.realpath};
-  diagnosis.explains = {provider_key(winner.realpath)};
-  diagnosis.symptom_of = {file_key(winner.realpath)};
+  Diagnosis& diagnosis = c.add(Code::kLibraryShadowed, severity, std::move(message), c.path_of(id));
+  diagnosis.causes = {{Cause::kWinner, winner.realpath}};
+  diagnosis.explains = {{Cause::kWrongProvider, winner.realpath}};
+  diagnosis.symptom_of = {{Cause::kBadFile, winner.realpath}};
   const Load* earlier = earlier_import(c, copy);
   if (winner.found.rule == Rule::kLibraryPath && !winner.is_preload) {
-    diagnosis.causes.push_back("entry " + winner.found.entry);
+    diagnosis.causes.push_back({Cause::kPathEntry, winner.found.entry});
   } else if (earlier) {
-    diagnosis.causes.push_back("import " + earlier->call.name);
+    diagnosis.causes.push_back({Cause::kEarlierImport, earlier->call.name});
   }
-  Strings& evidence = diagnosis.finding.evidence;
-  evidence.push_back(
-      labelled("selected", fmt::format("{}, through {}", c.describe(id),
-                                       winner.is_preload ? "LD_PRELOAD" : c.describe_rule(winner.found))));
+  diagnosis.add_fact("selected",
+                     fmt::format("{}, through {}", c.describe(id),
+                                 winner.is_preload ? "LD_PRELOAD" : c.describe_rule(winner.found)));
   if (earlier) {
-    evidence.push_back(
-        labelled("because",
-                 fmt::format("{} was loaded earlier, and the first library of a name serves all later users",
-                             earlier->call.name)));
+    diagnosis.add_fact(
+        "because",
+        fmt::format("{} was loaded earlier, and the first library of a name serves all later users",
+                    earlier->call.name));
   } else if (winner.requester != copy.requester && !winner.is_preload && winner.requester != kNoObject) {
-    evidence.push_back(
-        labelled("because", fmt::format("{} asked for that name first", c.path_of(winner.requester))));
+    diagnosis.add_fact("because", fmt::format("{} asked for that name first", c.path_of(winner.requester)));
   }
-  evidence.push_back(
-      labelled("shadowed", fmt::format("{}, through {}{}", c.describe(copy.path), copy.place, merit)));
+  diagnosis.add_fact("shadowed", fmt::format("{}, through {}{}", c.describe(copy.path), copy.place, merit));
   add_ways_round(c, diagnosis, copy);
   return diagnosis;
 }
 
-void check_shadowing(Case& c, ObjectId id) {
+void check_shadowing(RuleContext& c, ObjectId id) {
   const Object& object = c.process[id];
   if (object.state == Object::kRolledBack) return;
   for (const Need& need : object.needs) {
@@ -184,8 +182,8 @@ void check_shadowing(Case& c, ObjectId id) {
     CopyFinder finder(c, id, need);
     // Only the first copy on its own path is what it points to.
     Trail own = c.process.all_candidates(id, need.name, true);
-    auto first = std::find_if(own.begin(), own.end(),
-                              [](const Candidate& candidate) { return candidate.ends_search(); });
+    auto first =
+        std::ranges::find_if(own, [](const Candidate& candidate) { return candidate.ends_search(); });
     if (first != own.end()) {
       finder.add_trail({*first});
     } else if (!need.reused && winner.found.rule > Rule::kRunpath) {

@@ -14,9 +14,9 @@ struct LosingCopy {
 
 // For each dependency of an object, direct or not: the other builds that it could have had, the most
 // intended first.
-std::vector<LosingCopy> losing_copies_below(const Case& c, ObjectId requester);
+std::vector<LosingCopy> losing_copies_below(const RuleContext& c, ObjectId requester);
 // A library-shadowed finding: how the winner won, and what would turn it round.
-Diagnosis& add_shadowing(Case& c, Severity severity, const LosingCopy& copy, std::string message,
+Diagnosis& add_shadowing(RuleContext& c, Severity severity, const LosingCopy& copy, std::string message,
                          std::string_view merit = "");
 
 }  // namespace ldproof

@@ -1,23 +1,26 @@
-// Which lines of a log tell of one cause.
-#include "rules/context.h"
-#include "rules/log/log_text.h"
+#include "rules/log/log_groups.h"
+
+#include <fmt/core.h>
+
+#include "base/path.h"
 
 namespace ldproof {
 namespace {
 
-std::string cause_in_log(const Symptom& symptom) {
-  std::string kind = std::to_string(symptom.kind) + " ";
+using CauseInLog = std::pair<Symptom::Kind, Strings>;
+
+CauseInLog cause_in_log(const Symptom& symptom) {
   switch (symptom.kind) {
-    case Symptom::kUndefined: return kind + base_name(symptom.object);
-    case Symptom::kVersionAbsent: return kind + symptom.provider;
+    case Symptom::kUndefined: return {symptom.kind, {base_name(symptom.object)}};
+    case Symptom::kVersionAbsent: return {symptom.kind, {symptom.provider}};
     case Symptom::kLibraryAbsent:
-    case Symptom::kLinkDependencyAbsent: return kind + symptom.name;
+    case Symptom::kLinkDependencyAbsent: return {symptom.kind, {symptom.name}};
     case Symptom::kStandardTooOld:
     case Symptom::kLinkUndefined:
     case Symptom::kLinkDuplicate:
     case Symptom::kRanksDiffer:
-    case Symptom::kCauseHidden: return kind;
-    default: return kind + symptom.object + " " + symptom.name + " " + symptom.provider;
+    case Symptom::kCauseHidden: return {symptom.kind, {}};
+    default: return {symptom.kind, {symptom.object, symptom.name, symptom.provider}};
   }
 }
 
@@ -50,7 +53,7 @@ bool explains_in_log(const Symptom& cause, const Symptom& effect) {
 
 std::vector<SymptomGroup> group_symptoms(const Log& log) {
   std::vector<SymptomGroup> groups;
-  std::map<std::string, size_t> by_cause;
+  std::map<CauseInLog, size_t> by_cause;
   auto group_of = [&](const Symptom& symptom) -> SymptomGroup& {
     auto [entry, is_new] = by_cause.try_emplace(cause_in_log(symptom), groups.size());
     return is_new ? groups.emplace_back() : groups[entry->second];
@@ -80,12 +83,11 @@ std::vector<SymptomGroup> group_symptoms(const Log& log) {
 Severity severity_in_log(const SymptomGroup& group) {
   Symptom::Tone tone = Symptom::kAside;
   for (const Symptom* symptom : group) tone = std::max(tone, symptom->tone);
-  return tone == Symptom::kFatal    ? Severity::kError
-         : tone == Symptom::kWarned ? Severity::kWarning
-                                    : Severity::kNote;
+  if (tone == Symptom::kFatal) return Severity::kError;
+  return tone == Symptom::kWarned ? Severity::kWarning : Severity::kNote;
 }
 
-Strings log_evidence(const SymptomGroup& group) {
+void add_log_facts(const SymptomGroup& group, Diagnosis& diagnosis) {
   const Symptom& first = *group[0];
   std::set<uint32_t> ranks;
   for (const Symptom* symptom : group) ranks.insert(symptom->ranks.begin(), symptom->ranks.end());
@@ -94,13 +96,11 @@ Strings log_evidence(const SymptomGroup& group) {
   if (!ranks.empty())
     where +=
         ranks.size() == 1 ? fmt::format(", rank {}", *ranks.begin()) : ", " + counted(ranks.size(), "rank");
-  Strings evidence = {labelled("stage", first.stage()),
-                      labelled("log", fmt::format("{} ({})", first.quote, where))};
-  auto effect = std::find_if(group.begin(), group.end(),
-                             [&](const Symptom* other) { return other->kind != first.kind; });
+  diagnosis.add_fact("stage", first.stage());
+  diagnosis.add_fact("log", fmt::format("{} ({})", first.quote, where));
+  auto effect = std::ranges::find_if(group, [&](const Symptom* other) { return other->kind != first.kind; });
   if (effect != group.end())
-    evidence.push_back(labelled("effect", fmt::format("{} (line {})", (*effect)->quote, (*effect)->line)));
-  return evidence;
+    diagnosis.add_fact("effect", fmt::format("{} (line {})", (*effect)->quote, (*effect)->line));
 }
 
 }  // namespace ldproof

@@ -1,7 +1,6 @@
 #include "rules/symbols/symbol_cause.h"
 
 #include "elf/demangle.h"
-#include "elf/near_miss.h"
 #include "loader/symbol_lookup.h"
 #include "rules/library_search.h"
 
@@ -27,28 +26,37 @@ std::string symbol_prefix(std::string_view symbol) {
 }
 
 // Among the thousand libraries of a system some define any common word, so the name must point to it.
-bool is_plausible_system_source(std::string_view library, const std::string& symbol) {
+bool is_plausible_system_source(std::string_view library, const std::string& prefix) {
   std::string_view stem = LibraryName(library).stem;
   const ComponentRule* rule = rule_for_name(library);
   if ((rule && rule->name != "glibc") || any_glob_matches("libm libz libdl librt libpthread libutil", stem))
     return true;
-  return stem.size() >= 6 && lower_case(symbol_prefix(symbol)).starts_with(lower_case(stem.substr(3)));
+  return stem.size() >= 6 && lower_case(prefix).starts_with(lower_case(stem.substr(3)));
+}
+
+Code code_for(Resemblance resemblance) {
+  if (resemblance == Resemblance::kOtherStringAbi) return Code::kAbiMismatch;
+  if (resemblance == Resemblance::kOtherSignature) return Code::kSignatureChanged;
+  return Code::kLinkageMismatch;
 }
 
 }  // namespace
 
-SymbolInquiry::SymbolInquiry(const Case& c, ObjectId requester)
+SymbolInquiry::SymbolInquiry(const RuleContext& c, const Failures& failures)
     : c_(c),
-      requester_(requester),
-      closure_(c.process.closure_of(requester)),
-      scope_(c.process.scope_of(requester)) {
-  std::erase_if(closure_, [&](ObjectId id) { return id == requester || !c.process[id].elf; });
-  for (const Need& need : c.process[requester].needs) {
-    if (!has(closure_, need.object)) continue;
-    const Object& object = c.process[need.object];
-    if (!c.machine.components.has_trait(object.lookup_path, kCompilerRuntime) &&
-        object.elf->symbols().newest_version("GLIBC_").empty() && !object.is_preload)
+      requester_(failures[0]->requester),
+      closure_(c.process.closure_of(requester_)),
+      scope_(c.process.scope_of(requester_)) {
+  for (const Failure* failure : failures) names_.push_back(failure->name);
+  std::erase_if(closure_, [&](ObjectId id) { return id == requester_ || !c.process[id].elf; });
+  for (const Need& need : c.process[requester_].needs)
+    if (has(closure_, need.object) && !c.is_runtime(need.object) && !c.process[need.object].is_preload)
       add_unique(suspects_, need.object);
+  for (ObjectId id : c.process.load_order()) {
+    const Object& object = c.process[id];
+    if (object.state == Object::kLoaded && object.load && object.load <= c.process[requester_].load &&
+        !has(scope_, id))
+      out_of_scope_.push_back(id);
   }
 }
 
@@ -63,102 +71,143 @@ bool SymbolInquiry::defines(const std::string& path, const Failure& failure) con
                                   failure.version.empty() ? nullptr : &version);
 }
 
-std::optional<SymbolCause> SymbolInquiry::find_near_miss(const Failure& failure,
-                                                         std::string& elsewhere) const {
+const SymbolInquiry::Definitions& SymbolInquiry::definitions() const {
+  return definitions_.get([&] {
+    Definitions definitions{{}, NearMissIndex(names_)};
+    std::vector<ObjectId> places = closure_;
+    for (ObjectId id : scope_)
+      if (c_.process[id].elf) add_unique(places, id);
+    for (ObjectId id : places)
+      for (const Symbol& symbol : exports_of(id))
+        if (definitions.index.add(symbol.name, definitions.all.size()))
+          definitions.all.emplace_back(id, symbol.name);
+    return definitions;
+  });
+}
+
+std::optional<SymbolCause> SymbolInquiry::find_near_miss(const Failure& failure) const {
   WantedSymbol wanted(failure.name);
-  Resemblance best = Resemblance::kNone;
-  SymbolCause cause;
-  size_t nearest = 0;
-  std::vector<ObjectId> places = closure_;
-  for (ObjectId id : scope_)
-    if (c_.process[id].elf) add_unique(places, id);
-  for (ObjectId id : places) {
-    bool is_runtime = c_.machine.components.has_trait(c_.process[id].lookup_path, kCompilerRuntime);
-    for (const Symbol& symbol : exports_of(id)) {
-      Resemblance resemblance = wanted.compare(symbol.name);
-      // A library's own overload says nothing about the one that it takes from elsewhere.
-      if (resemblance == Resemblance::kNone || resemblance < best ||
-          (id == requester_ && resemblance != Resemblance::kOtherLinkage))
-        continue;
-      // Nor does an overload in a libstdc++ that is merely too old.
-      if (is_runtime && resemblance != Resemblance::kOtherLinkage) continue;
-      size_t distance = wanted.distance(symbol.name);
-      if (resemblance == best && distance >= nearest) continue;
-      std::tie(best, nearest, cause.provider, cause.other) =
-          std::tuple(resemblance, distance, id, symbol.name);
+  Resemblance best = Resemblance::kOtherScope;
+  std::optional<SymbolCause> cause;
+  for (size_t number : definitions().index.namesakes(wanted)) {
+    auto [id, name] = definitions().all[number];
+    Resemblance resemblance = wanted.compare(name);
+    if (resemblance <= Resemblance::kOtherScope || resemblance < best) continue;
+    // A library's own overload says nothing about the one that it takes from elsewhere. Nor does an overload
+    // in a libstdc++ that is merely too old.
+    if (resemblance != Resemblance::kOtherLinkage &&
+        (id == requester_ || c_.machine.components.has_trait(c_.process[id].lookup_path, kCompilerRuntime)))
+      continue;
+    if (resemblance == best && wanted.distance(name) >= wanted.distance(cause->other)) continue;
+    best = resemblance;
+    cause = {code_for(resemblance), id, true, std::string(name)};
+  }
+  return cause;
+}
+
+std::string SymbolInquiry::nearest_in_another_scope(const std::string& symbol) const {
+  WantedSymbol wanted(symbol);
+  std::string_view nearest;
+  size_t least = SIZE_MAX;
+  for (size_t number : definitions().index.in_any_scope(wanted)) {
+    auto [id, name] = definitions().all[number];
+    if (!has(suspects_, id) || wanted.compare(name) != Resemblance::kOtherScope) continue;
+    if (size_t distance = wanted.distance(name); distance < least) {
+      least = distance;
+      nearest = name;
     }
   }
-  if (best == Resemblance::kOtherScope && has(suspects_, cause.provider)) elsewhere = cause.other;
-  if (best <= Resemblance::kOtherScope) return std::nullopt;
-  cause.code = best == Resemblance::kOtherStringAbi   ? "abi-mismatch"
-               : best == Resemblance::kOtherSignature ? "signature-changed"
-                                                      : "linkage-mismatch";
-  cause.provider_is_certain = true;
-  return cause;
+  return std::string(nearest);
 }
 
 std::optional<SymbolCause> SymbolInquiry::find_hidden(const Failure& failure) const {
   std::vector<ObjectId> places = suspects_;
   if (requester_ != 0) places.push_back(0);  // a program that was linked without -rdynamic
-  for (ObjectId id : places)
-    if (c_.process[id].elf && !c_.process[id].elf->symbols().find(failure.name) &&
-        StaticSymbols(*c_.process[id].elf).find(failure.name))
-      return SymbolCause{"symbol-hidden", id, true};
+  for (ObjectId id : places) {
+    const ElfFile* file = c_.process[id].elf;
+    if (!file || file->symbols().find(failure.name)) continue;
+    if (hidden_.get(id, [&] { return StaticSymbols(*file).defined_among(names_); }).contains(failure.name))
+      return SymbolCause{Code::kSymbolHidden, id, true};
+  }
   return std::nullopt;
 }
 
+const Strings& SymbolInquiry::unlinked_libraries(const std::string& symbol) const {
+  std::string prefix = symbol_prefix(symbol);
+  return unlinked_.get(prefix, [&] {
+    Strings places = nearby_.get([&] { return libraries_nearby(c_, requester_); });
+    const LdCache& cache = c_.machine.system.cache(c_.process.profile()->cache_path);
+    for (size_t i = 0; i < cache.size(); ++i)
+      if (is_plausible_system_source(cache[i].name, prefix)) places.emplace_back(cache[i].path);
+    std::erase_if(places, [&](const std::string& path) { return !could_serve(c_, path); });
+    return places;
+  });
+}
+
 std::optional<SymbolCause> SymbolInquiry::find_unlinked(const Failure& failure) const {
-  Strings places = nearby_.get([&] { return libraries_nearby(c_, requester_); });
-  const LdCache& cache = c_.machine.system.cache(c_.process.profile()->cache_path);
-  for (size_t i = 0; i < cache.size(); ++i)
-    if (is_plausible_system_source(cache[i].name, failure.name)) places.emplace_back(cache[i].path);
-  for (const std::string& path : places) {
-    if (!could_serve(c_, path) || !defines(path, failure)) continue;
+  if (!failure.version.empty() || c_.evidence.host_unknown) return std::nullopt;
+  for (const std::string& path : unlinked_libraries(failure.name)) {
+    if (!defines(path, failure)) continue;
     // Another copy of a loaded library is a matter of versions, not of linking.
-    std::string_view soname = c_.machine.system.elf(path)->soname();
-    auto is_its_twin = [&](ObjectId id) {
-      return LibraryName(c_.process[id].path).stem == LibraryName(soname.empty() ? path : soname).stem;
-    };
-    if (std::none_of(closure_.begin(), closure_.end(), is_its_twin))
-      return SymbolCause{.code = "library-not-linked", .other = path};
+    std::string_view stem = LibraryName(c_.machine.system.elf(path)->needed_name()).stem;
+    if (std::ranges::none_of(closure_,
+                             [&](ObjectId id) { return LibraryName(c_.process[id].path).stem == stem; }))
+      return SymbolCause{.code = Code::kLibraryNotLinked, .other = path};
   }
   return std::nullopt;
+}
+
+// The suspect that exports the most names with this prefix.
+ObjectId SymbolInquiry::library_of_family(const std::string& prefix) const {
+  if (prefix.empty()) return kNoObject;
+  return families_.get(prefix, [&] {
+    ObjectId best = kNoObject;
+    size_t most = 0;
+    for (ObjectId id : suspects_) {
+      size_t kin = std::ranges::count_if(exports_of(id), [&](const Symbol& symbol) {
+        return contains(symbol.name, prefix) && symbol_prefix(symbol.name) == prefix;
+      });
+      if (kin <= most) continue;
+      most = kin;
+      best = id;
+    }
+    return best;
+  });
+}
+
+// A link against a versioned library leaves a versioned reference, and a C library has no C++ names.
+ObjectId SymbolInquiry::only_source_of(const Failure& failure) const {
+  ObjectId source = kNoObject;
+  for (ObjectId id : suspects_) {
+    auto exports_cxx = [&] { return std::ranges::any_of(exports_of(id), is_mangled, &Symbol::name); };
+    if (c_.process[id].elf->symbols().has_version_definitions()) continue;
+    if (is_mangled(failure.name) && !exports_cxx_.get(id, exports_cxx)) continue;
+    if (source != kNoObject && c_.family_or_owner_of(source) != c_.family_or_owner_of(id)) return kNoObject;
+    source = id;
+  }
+  return source;
 }
 
 SymbolCause SymbolInquiry::guess_provider(const Failure& failure) const {
   if (failure.provider != kNoObject) return {.provider = failure.provider, .provider_is_certain = true};
-  std::string family = symbol_prefix(failure.name);
-  size_t most = 0;
-  SymbolCause cause{.provider = suspects_.size() == 1 ? suspects_[0] : kNoObject};
-  for (ObjectId id : family.empty() ? std::vector<ObjectId>() : suspects_) {
-    size_t kin = std::count_if(exports_of(id).begin(), exports_of(id).end(), [&](const Symbol& symbol) {
-      return contains(symbol.name, family) && symbol_prefix(symbol.name) == family;
-    });
-    if (kin > most) most = kin, cause = {.provider = id, .provider_is_certain = true};
-  }
-  return cause;
+  if (ObjectId id = library_of_family(symbol_prefix(failure.name)); id != kNoObject)
+    return {.provider = id, .provider_is_certain = true};
+  if (suspects_.size() == 1) return {.provider = suspects_[0]};
+  return {.only_source = only_source_of(failure)};
 }
 
 SymbolCause SymbolInquiry::cause_of(const Failure& failure) const {
   for (const LosingCopy& copy : copies_.get([&] { return losing_copies_below(c_, requester_); }))
-    if (defines(copy.path, failure)) return {"library-shadowed", copy.need->object, true, "", copy};
+    if (defines(copy.path, failure)) return {Code::kLibraryShadowed, copy.need->object, true, "", copy};
   // An exact definition in the process is better evidence than a likeness.
-  for (ObjectId id : c_.process.load_order())
-    if (const Object& object = c_.process[id]; object.state == Object::kLoaded && object.load &&
-                                               object.load <= c_.process[requester_].load &&
-                                               !has(scope_, id) && defines(object.lookup_path, failure))
-      return {"symbol-not-global", id, true};
-  std::string elsewhere;
-  std::optional<SymbolCause> near = find_near_miss(failure, elsewhere);
-  if (near && std::string_view(near->code) != "linkage-mismatch") return *near;
+  for (ObjectId id : out_of_scope_)
+    if (defines(c_.process[id].lookup_path, failure)) return {Code::kSymbolNotGlobal, id, true};
+  std::optional<SymbolCause> near = find_near_miss(failure);
+  if (near && near->code != Code::kLinkageMismatch) return *near;
   if (auto hidden = find_hidden(failure)) return *hidden;
   if (near) return *near;
-  if (auto unlinked =
-          failure.version.empty() && !c_.situation.host_unknown ? find_unlinked(failure) : std::nullopt)
-    return *unlinked;
-  SymbolCause cause = guess_provider(failure);
-  cause.other = elsewhere;
-  return cause;
+  if (auto unlinked = find_unlinked(failure)) return *unlinked;
+  return guess_provider(failure);
 }
 
 }  // namespace ldproof

@@ -49,14 +49,11 @@ bool has_same_code(std::string_view a, std::string_view b, bool is_aarch64) {
   return true;
 }
 
-bool are_related(const Case& c, ObjectId victim, ObjectId captor) {
+bool are_related(const RuleContext& c, ObjectId victim, ObjectId captor) {
   const Object &own = c.process[victim], &other = c.process[captor];
   if (other.is_preload || (captor == 0 && other.elf->is_program())) return true;
   // A library may carry its own version of what the C or C++ runtime also has; the runtime's serves as well.
-  for (const Object* object : {&own, &other})
-    if (c.machine.components.has_trait(object->lookup_path, kCompilerRuntime) ||
-        !object->elf->symbols().newest_version("GLIBC_").empty())
-      return true;
+  if (c.is_runtime(victim) || c.is_runtime(captor)) return true;
   if (has(c.process.closure_of(victim), captor) || has(c.process.closure_of(captor), victim)) return true;
   // Two builds of one library, or of one standard interface, are for the rules on versions and runtimes.
   const ComponentRule *x = c.machine.components.rule(own.lookup_path),
@@ -70,28 +67,27 @@ bool are_related(const Case& c, ObjectId victim, ObjectId captor) {
   return p && q && (p == q || (p->manager == q->manager && (p->manager == "dpkg" || p->manager == "rpm")));
 }
 
-void report_clash(Case& c, ObjectId victim, ObjectId captor, const Strings& symbols) {
-  Diagnosis& diagnosis = c.add("symbol-clash", Severity::kWarning,
+void report_clash(RuleContext& c, ObjectId victim, ObjectId captor, const Strings& symbols) {
+  Diagnosis& diagnosis = c.add(Code::kSymbolClash, Severity::kWarning,
                                fmt::format("the calls of `{}` to its own {} land in different code in `{}`",
                                            c.name_of(victim), symbol_list({symbols[0]}), c.name_of(captor)),
                                c.path_of(captor));
-  diagnosis.causes = {"captures " + c.process[captor].realpath};
-  diagnosis.symptom_of = {provider_key(c.process[captor].realpath), provider_key(c.process[victim].realpath)};
-  diagnosis.finding.evidence = {
-      labelled("caller", c.describe(victim)),
-      labelled("captor", c.describe(captor) + ", which is earlier in the lookup order")};
-  if (symbols.size() > 1)
-    diagnosis.finding.evidence.push_back(
-        labelled("likewise", symbol_list({symbols.begin() + 1, symbols.end()})));
-  diagnosis.remedies.push_back(
-      advice(fmt::format("keep the names private: build `{}` or `{}` with -fvisibility=hidden or "
-                         "-Wl,--exclude-libs,ALL, or link `{}` with -Wl,-Bsymbolic-functions",
-                         c.name_of(captor), c.name_of(victim), c.name_of(victim))));
+  diagnosis.causes = {{Cause::kCaptor, c.process[captor].realpath}};
+  diagnosis.subjects = {{Subject::kSymbol, symbols[0], c.process[victim].realpath}};
+  diagnosis.symptom_of = {{Cause::kWrongProvider, c.process[captor].realpath},
+                          {Cause::kWrongProvider, c.process[victim].realpath}};
+  diagnosis.facts = {{"caller", c.describe(victim)},
+                     {"captor", c.describe(captor) + ", which is earlier in the lookup order"}};
+  if (symbols.size() > 1) diagnosis.add_fact("likewise", symbol_list({symbols.begin() + 1, symbols.end()}));
+  diagnosis.advise(
+      fmt::format("keep the names private: build `{}` or `{}` with -fvisibility=hidden or "
+                  "-Wl,--exclude-libs,ALL, or link `{}` with -Wl,-Bsymbolic-functions",
+                  c.name_of(captor), c.name_of(victim), c.name_of(victim)));
 }
 
 }  // namespace
 
-void check_symbol_clashes(Case& c) {
+void check_symbol_clashes(RuleContext& c) {
   for (ObjectId id : c.judged_objects()) {
     const Object& object = c.process[id];
     if (!object.bindings || object.state == Object::kRolledBack || object.elf->is_program()) continue;

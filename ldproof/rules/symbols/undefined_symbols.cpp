@@ -3,24 +3,19 @@
 #include "elf/near_miss.h"
 #include "packages/python_layout.h"
 #include "rules/library_search.h"
+#include "rules/load/package_records.h"
 #include "rules/remedies.h"
 #include "rules/symbols/symbol_cause.h"
 
 namespace ldproof {
 namespace {
 
-struct Fault {
+struct SymbolFault {
   SymbolCause cause;  // of the first symbol
   Strings symbols;
   Severity severity = Severity::kNote;
   bool is_lazy = true;
 };
-
-// The family of a library, such as torch, counts as one provider even where its packages are several.
-std::string provider_party(const Case& c, ObjectId id) {
-  const ComponentRule* rule = c.machine.components.rule(c.process[id].lookup_path);
-  return rule && !rule->family.empty() ? std::string(rule->family) : c.party_of(id);
-}
 
 // Where two long signatures part, with a little on either side.
 std::string first_difference(const std::string& wanted, const std::string& other) {
@@ -33,7 +28,7 @@ std::string first_difference(const std::string& wanted, const std::string& other
 
 class FaultWriter {
  public:
-  FaultWriter(Case& c, ObjectId requester, const SymbolInquiry& inquiry, const Fault& fault)
+  FaultWriter(RuleContext& c, ObjectId requester, const SymbolInquiry& inquiry, const SymbolFault& fault)
       : c_(c),
         requester_(requester),
         inquiry_(inquiry),
@@ -42,32 +37,32 @@ class FaultWriter {
         provider_(cause_.provider) {}
 
   void write() {
-    std::string_view code = cause_.code;
-    Diagnosis& diagnosis = code == "library-shadowed"
-                               ? add_shadowing(c_, fault_.severity, *cause_.copy,
-                                               fmt::format("{}, which the selected `{}` does not define",
-                                                           need(), c_.name_of(provider_)),
-                                               ", defines it")
-                           : code == "abi-mismatch"       ? other_abi()
-                           : code == "signature-changed"  ? other_signature()
-                           : code == "symbol-hidden"      ? hidden()
-                           : code == "linkage-mismatch"   ? other_linkage()
-                           : code == "symbol-not-global"  ? not_global()
-                           : code == "library-not-linked" ? not_linked()
-                                                          : missing();
-    Strings& evidence = diagnosis.finding.evidence;
-    evidence.push_back(labelled("wanted by", c_.describe(requester_)));
+    Diagnosis& diagnosis = write_cause();
+    for (const std::string& symbol : fault_.symbols)
+      diagnosis.subjects.push_back({Subject::kSymbol, symbol, c_.process[requester_].realpath});
+    diagnosis.add_fact("wanted by", c_.describe(requester_));
     if (fault_.symbols.size() > 1)
-      evidence.push_back(
-          labelled("likewise", symbol_list({fault_.symbols.begin() + 1, fault_.symbols.end()})));
-    if (is_mangled(fault_.symbols[0])) evidence.push_back(labelled("mangled", fault_.symbols[0]));
+      diagnosis.add_fact("likewise", symbol_list({fault_.symbols.begin() + 1, fault_.symbols.end()}));
+    if (is_mangled(fault_.symbols[0])) diagnosis.add_fact("mangled", fault_.symbols[0]);
     if (fault_.is_lazy)
-      evidence.push_back(
-          labelled("when", "binding is lazy, so the program starts and dies at the first such call"));
-    if (code != "library-shadowed") link_to_other_faults(diagnosis);
+      diagnosis.add_fact("when", "binding is lazy, so the program starts and dies at the first such call");
+    if (cause_.code != Code::kLibraryShadowed) link_to_other_faults(diagnosis);
   }
 
  private:
+  Diagnosis& write_cause() {
+    switch (cause_.code) {
+      case Code::kLibraryShadowed: return shadowed();
+      case Code::kAbiMismatch: return other_abi();
+      case Code::kSignatureChanged: return other_signature();
+      case Code::kSymbolHidden: return hidden();
+      case Code::kLinkageMismatch: return other_linkage();
+      case Code::kSymbolNotGlobal: return not_global();
+      case Code::kLibraryNotLinked: return not_linked();
+      default: return missing();
+    }
+  }
+
   std::string need() const {
     return fmt::format("`{}` needs `{}`", c_.name_of(requester_), brief_symbol(fault_.symbols[0]));
   }
@@ -80,34 +75,46 @@ class FaultWriter {
     std::vector<ObjectId> members = c_.process.closure_of(requester_);
     std::erase_if(members, [&](ObjectId id) {
       return provider_ == kNoObject ? id == requester_
-                                    : provider_party(c_, id) != provider_party(c_, provider_);
+                                    : c_.family_or_owner_of(id) != c_.family_or_owner_of(provider_);
     });
     return members;
   }
 
+  Cause root_cause() const {
+    std::string owner = c_.owner_of(requester_);
+    if (cause_.code == Code::kLibraryNotLinked) return {Cause::kNotLinked, cause_.other, owner};
+    if (cause_.code == Code::kSymbolNotGlobal) return {Cause::kLocalScope, c_.process[provider_].realpath};
+    if (cause_.code == Code::kLinkageMismatch) return {Cause::kOtherLinkage, c_.process[provider_].realpath};
+    ObjectId source = provider_ == kNoObject ? cause_.only_source : provider_;
+    if (source == kNoObject) return {Cause::kUnexplained, owner};
+    return {Cause::kOtherRelease, owner, c_.family_or_owner_of(source)};
+  }
+
   void link_to_other_faults(Diagnosis& diagnosis) const {
-    std::string party = c_.party_of(requester_);
-    if (provider_ != kNoObject) {
-      diagnosis.causes.push_back("symbols " + party + " " + provider_party(c_, provider_));
-      diagnosis.explains = {provider_key(c_.process[provider_].realpath), "requester " + party};
-    }
-    if (!cause_.provider_is_certain) diagnosis.causes.push_back(std::string(cause_.code) + party);
-    for (ObjectId id : cause_.provider_is_certain ? std::vector{provider_} : inquiry_.suspects())
-      diagnosis.symptom_of.push_back(file_key(c_.process[id].realpath));
-    diagnosis.symptom_of.push_back(file_key(c_.process[requester_].realpath));
-    if (std::string_view(cause_.code) == "symbol-missing")
-      diagnosis.symptom_of.push_back("requester " + party);
+    diagnosis.causes.push_back(root_cause());
+    if (provider_ != kNoObject)
+      diagnosis.explains = {{Cause::kWrongProvider, c_.process[provider_].realpath}};
+    std::vector<ObjectId> files = inquiry_.suspects();
+    if (cause_.provider_is_certain) files = {provider_};
+    files.push_back(requester_);
+    for (ObjectId id : files) diagnosis.symptom_of.push_back({Cause::kBadFile, c_.process[id].realpath});
+  }
+
+  Diagnosis& shadowed() {
+    return add_shadowing(
+        c_, fault_.severity, *cause_.copy,
+        fmt::format("{}, which the selected `{}` does not define", need(), c_.name_of(provider_)),
+        ", defines it");
   }
 
   Diagnosis& other_abi() {
     std::string theirs = string_abi_flag(string_abi_of(cause_.other));
     Diagnosis& diagnosis = add(
         fmt::format(", which `{}` has for the other `std::string` ABI", c_.name_of(provider_)), requester_);
-    diagnosis.finding.evidence = {
-        labelled("exists", "`" + demangle(cause_.other) + "`"),
-        labelled("in", c_.describe(provider_) + ", built with " + theirs),
-        labelled("but", fmt::format("`{}` was built with {}", c_.name_of(requester_),
-                                    string_abi_flag(string_abi_of(fault_.symbols[0]))))};
+    diagnosis.facts = {{"exists", "`" + demangle(cause_.other) + "`"},
+                       {"in", c_.describe(provider_) + ", built with " + theirs},
+                       {"but", fmt::format("`{}` was built with {}", c_.name_of(requester_),
+                                           string_abi_flag(string_abi_of(fault_.symbols[0])))}};
     add_broken_pins(c_, diagnosis, requester_, family());
     add_rebuild_advice(c_, diagnosis, requester_, provider_, theirs);
     return diagnosis;
@@ -118,11 +125,9 @@ class FaultWriter {
         add(fmt::format(", which `{}` has with other parameters: it was built for another release",
                         c_.name_of(provider_)),
             requester_);
-    diagnosis.finding.evidence = {labelled("nearest", "`" + brief_symbol(cause_.other) + "`"),
-                                  labelled("in", c_.describe(provider_))};
+    diagnosis.facts = {{"nearest", "`" + brief_symbol(cause_.other) + "`"}, {"in", c_.describe(provider_)}};
     if (brief_symbol(cause_.other) != demangle(cause_.other))
-      diagnosis.finding.evidence.push_back(
-          labelled("differs", first_difference(fault_.symbols[0], cause_.other)));
+      diagnosis.add_fact("differs", first_difference(fault_.symbols[0], cause_.other));
     add_broken_pins(c_, diagnosis, requester_, family());
     add_rebuild_advice(c_, diagnosis, requester_, provider_);
     return diagnosis;
@@ -131,14 +136,14 @@ class FaultWriter {
   Diagnosis& hidden() {
     Diagnosis& diagnosis =
         add(fmt::format(", which `{}` defines but does not export", c_.name_of(provider_)), provider_);
-    diagnosis.finding.evidence = {labelled("hidden in", c_.describe(provider_))};
+    diagnosis.facts = {{"hidden in", c_.describe(provider_)}};
     add_broken_pins(c_, diagnosis, requester_, family());
-    diagnosis.remedies.push_back(advice(
+    diagnosis.advise(
         c_.process[provider_].elf->is_program()
             ? fmt::format("link `{}` with -rdynamic, so that it exports its symbols", c_.name_of(provider_))
             : fmt::format("export it from `{}`: add the export macro or "
                           "`__attribute__((visibility(\"default\")))`, and check the version script",
-                          c_.name_of(provider_))));
+                          c_.name_of(provider_)));
     return diagnosis;
   }
 
@@ -148,11 +153,9 @@ class FaultWriter {
         add(fmt::format(" with {} linkage, and `{}` defines it with {} linkage", wants_c ? "C" : "C++",
                         c_.name_of(provider_), wants_c ? "C++" : "C"),
             provider_);
-    diagnosis.finding.evidence = {
-        labelled("exists", fmt::format("`{}` in {}", demangle(cause_.other), c_.describe(provider_)))};
-    diagnosis.remedies.push_back(
-        advice(fmt::format("declare it `extern \"C\"` in the sources of `{}`, and rebuild that",
-                           c_.name_of(wants_c ? provider_ : requester_))));
+    diagnosis.facts = {{"exists", fmt::format("`{}` in {}", demangle(cause_.other), c_.describe(provider_))}};
+    diagnosis.advise(fmt::format("declare it `extern \"C\"` in the sources of `{}`, and rebuild that",
+                                 c_.name_of(wants_c ? provider_ : requester_)));
     return diagnosis;
   }
 
@@ -161,17 +164,15 @@ class FaultWriter {
         add(fmt::format(", which `{}` defines; but that was loaded with RTLD_LOCAL", c_.name_of(provider_)),
             provider_);
     const Load& load = c_.process.loads()[c_.process[provider_].load];
-    diagnosis.finding.evidence = {
-        labelled("defined in", c_.describe(provider_)),
-        labelled("loaded by", fmt::format("dlopen of `{}` by `{}`, without RTLD_GLOBAL", load.call.name,
-                                          c_.name_of(load.caller)))};
-    diagnosis.causes = {"local " + c_.process[provider_].realpath};
-    diagnosis.remedies.push_back(
-        preload(c_, c_.process[provider_].lookup_path, "which makes its symbols global"));
-    diagnosis.remedies.push_back(advice(
+    diagnosis.facts = {{"defined in", c_.describe(provider_)},
+                       {"loaded by", fmt::format("dlopen of `{}` by `{}`, without RTLD_GLOBAL",
+                                                 load.call.name, c_.name_of(load.caller))}};
+
+    diagnosis.offer(preload(c_, c_.process[provider_].lookup_path, "which makes its symbols global"));
+    diagnosis.advise(
         fmt::format("open `{}` with RTLD_GLOBAL first{}, or link `{}` against it", c_.name_of(provider_),
                     c_.is_python(load.caller) ? " (in Python: `ctypes.CDLL(path, ctypes.RTLD_GLOBAL)`)" : "",
-                    c_.name_of(requester_))));
+                    c_.name_of(requester_)));
     return diagnosis;
   }
 
@@ -180,30 +181,33 @@ class FaultWriter {
     std::string_view stem = LibraryName(cause_.other).stem;
     Diagnosis& diagnosis =
         add(fmt::format(", which `{}` defines; but it is not linked against that", library), requester_);
-    diagnosis.finding.evidence = {labelled("defined in", c_.describe(cause_.other))};
-    diagnosis.remedies.push_back(advice(fmt::format(
+    diagnosis.facts = {{"defined in", c_.describe(cause_.other)}};
+    diagnosis.advise(fmt::format(
         "link `{}` with {}, after its objects", c_.name_of(requester_),
         shell_line({"-L" + dir_name(cause_.other), stem.starts_with("lib") && library.ends_with(".so")
                                                        ? "-l" + std::string(stem.substr(3))
-                                                       : "-l:" + library}))));
-    diagnosis.remedies.push_back(preload(c_, cause_.other, "until then"));
+                                                       : "-l:" + library})));
+    diagnosis.offer(preload(c_, cause_.other, "until then"));
     return diagnosis;
   }
 
   Diagnosis& missing() {
     Diagnosis& diagnosis = add(", which nothing defines", requester_);
-    Strings& evidence = diagnosis.finding.evidence;
-    if (provider_ != kNoObject) evidence.push_back(labelled("not in", c_.describe(provider_)));
-    if (!cause_.other.empty()) evidence.push_back(labelled("nearest", "`" + demangle(cause_.other) + "`"));
-    if (provider_ != kNoObject && provider_party(c_, provider_) == "torch" &&
-        contains(fault_.symbols[0], "4cuda") && c_.process.loaded("libc10_cuda.so") == kNoObject)
-      evidence.push_back(labelled("cause",
-                                  "it is a CUDA function, and no CUDA part of torch is loaded: a CUDA build "
-                                  "needs torch's CUDA build"));
-    for (const BrokenPin& pin : add_broken_pins(c_, diagnosis, requester_, family()))
-      for (ObjectId id : provider_ == kNoObject ? inquiry_.suspects() : std::vector{provider_})
-        if (provider_ != kNoObject || c_.package_of(id) == pin.installed)
-          diagnosis.finding.culprit = c_.path_of(id);
+    if (provider_ != kNoObject) diagnosis.add_fact("not in", c_.describe(provider_));
+    if (std::string nearest = inquiry_.nearest_in_another_scope(fault_.symbols[0]); !nearest.empty())
+      diagnosis.add_fact("nearest", "`" + demangle(nearest) + "`");
+    if (provider_ != kNoObject && c_.family_or_owner_of(provider_) == "torch" &&
+        contains(fault_.symbols[0], "4cuda") && c_.process.loaded("libc10_cuda.so") == kNoObject) {
+      diagnosis.add_fact("cause",
+                         "it is a CUDA function, and no CUDA part of torch is loaded: a CUDA build needs "
+                         "torch's CUDA build");
+      diagnosis.causes.push_back({Cause::kMisfit, c_.owner_of(requester_)});
+    }
+    for (const BrokenPin& pin : add_broken_pins(c_, diagnosis, requester_, family())) {
+      for (ObjectId id : inquiry_.suspects())
+        if (c_.package_of(id) == pin.installed) diagnosis.culprit = c_.path_of(id);
+      if (provider_ != kNoObject) diagnosis.culprit = c_.path_of(provider_);
+    }
     add_other_copy(diagnosis);
     add_rebuild_advice(c_, diagnosis, requester_, provider_);
     return diagnosis;
@@ -216,119 +220,118 @@ class FaultWriter {
       if (base_name(path) != c_.name_of(provider_) || !could_serve(c_, path) ||
           !c_.machine.system.elf(path)->symbols().find(fault_.symbols[0]))
         continue;
-      diagnosis.finding.evidence.push_back(
-          labelled("exists", c_.describe(path) + ", which defines it and is not on the search path"));
-      diagnosis.remedies.push_back(preload(c_, path, "which defines it"));
+      diagnosis.add_fact("exists", c_.describe(path) + ", which defines it and is not on the search path");
+      diagnosis.offer(preload(c_, path, "which defines it"));
       return;
     }
   }
 
-  Case& c_;
+  RuleContext& c_;
   ObjectId requester_;
   const SymbolInquiry& inquiry_;
-  const Fault& fault_;
+  const SymbolFault& fault_;
   const SymbolCause& cause_;
   ObjectId provider_;
 };
 
 // For a plugin, an undefined symbol is normal unless the evidence points at a library of somebody else's.
-bool is_attributable(const Case& c, ObjectId requester, const SymbolCause& cause) {
-  std::string_view code = cause.code;
-  if (!cause.provider_is_certain || code == "symbol-not-global") return false;
+bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause) {
+  Code code = cause.code;
+  if (!cause.provider_is_certain || code == Code::kSymbolNotGlobal) return false;
   const Package* owner = c.package_of(requester);
-  if (!owner || code == "library-shadowed") return true;
+  if (!owner || code == Code::kLibraryShadowed) return true;
   if (owner == c.package_of(cause.provider)) return false;
-  return code != "symbol-missing" || !c.machine.packages.broken_pins(*owner).empty();
+  return code != Code::kSymbolMissing || !c.machine.packages.broken_pins(*owner).empty();
 }
 
-void diagnose_python_symbols(Case& c, Severity severity, ObjectId requester, const Strings& symbols) {
+void diagnose_python_symbols(RuleContext& c, Severity severity, ObjectId requester, const Strings& symbols) {
   const auto& order = c.process.load_order();
-  auto python = std::find_if(order.begin(), order.end(), [&](ObjectId id) { return c.is_python(id); });
+  auto python = std::ranges::find_if(order, [&](ObjectId id) { return c.is_python(id); });
   if (python == order.end()) {
-    c.add("not-checked", Severity::kNote,
+    c.add(Code::kNotChecked, Severity::kNote,
           fmt::format("`{}` takes {} from a Python interpreter; name one with --python to check them",
                       c.name_of(requester), counted(symbols.size(), "symbol")),
           c.path_of(requester))
-        .causes = {"no interpreter"};
+        .causes = {{Cause::kUnchecked, "Python's symbols"}};
     return;
   }
-  Diagnosis& diagnosis = c.add("python-abi-mismatch", severity,
+  Diagnosis& diagnosis = c.add(Code::kPythonAbiMismatch, severity,
                                fmt::format("`{}` needs {}, which this Python does not have",
                                            c.name_of(requester), symbol_list(symbols)),
                                c.path_of(requester));
-  diagnosis.causes = {"python " + c.party_of(requester)};
-  diagnosis.finding.evidence = {labelled("python", c.describe(*python)),
-                                labelled("wanted by", c.describe(requester))};
-  diagnosis.remedies.push_back(
-      reinstall_owner(c.machine, c.process[requester].lookup_path)
-          .value_or(advice("rebuild it for this Python, or run the Python that it was built for")));
+  diagnosis.causes = {{Cause::kOtherPython, c.owner_of(requester)}};
+  for (const std::string& symbol : symbols)
+    diagnosis.subjects.push_back({Subject::kSymbol, symbol, c.process[requester].realpath});
+  diagnosis.facts = {{"python", c.describe(*python)}, {"wanted by", c.describe(requester)}};
+  diagnosis.offer(reinstall_owner(c.machine, c.process[requester].lookup_path,
+                                  "rebuild it for this Python, or run the Python that it was built for"));
+}
+
+// A packaged plugin that links nothing of anybody else's has nobody to blame.
+bool has_somebody_to_blame(const RuleContext& c, ObjectId requester, const SymbolInquiry& inquiry) {
+  const Package* owner = c.package_of(requester);
+  return !c.evidence.host_unknown || !owner ||
+         std::ranges::any_of(inquiry.suspects(), [&](ObjectId id) { return c.package_of(id) != owner; });
+}
+
+bool is_same_cause(const SymbolCause& a, const SymbolCause& b) {
+  return a.code == b.code && a.provider == b.provider && a.only_source == b.only_source &&
+         (a.code != Code::kLibraryNotLinked || a.other == b.other);
+}
+
+void diagnose_library_symbols(RuleContext& c, const Load& load, Failures failures) {
+  ObjectId requester = failures[0]->requester;
+  std::ranges::stable_partition(failures, [](const Failure* failure) { return !failure->is_lazy; });
+  SymbolInquiry inquiry(c, failures);
+  std::vector<SymbolFault> faults;
+  if (has_somebody_to_blame(c, requester, inquiry)) {
+    for (const Failure* failure : failures) {
+      SymbolCause cause = inquiry.cause_of(*failure);
+      if (c.evidence.host_unknown && !is_attributable(c, requester, cause)) continue;
+      auto fault = std::ranges::find_if(
+          faults, [&](const SymbolFault& known) { return is_same_cause(known.cause, cause); });
+      if (fault == faults.end()) fault = faults.insert(fault, {cause});
+      fault->symbols.push_back(failure->name);
+      fault->severity = std::max(fault->severity, c.severity_of(load, *failure));
+      fault->is_lazy &= failure->is_lazy;
+    }
+  }
+  for (const SymbolFault& fault : faults) {
+    if (fault.cause.provider_is_certain) {
+      const std::string& provider = c.process[fault.cause.provider].lookup_path;
+      if (auto damage = check_package_records(c.machine, provider, fault.severity != Severity::kNote))
+        c.found.push_back(std::move(*damage));
+    }
+    FaultWriter(c, requester, inquiry, fault).write();
+  }
+  if (faults.empty())
+    c.add(Code::kNotChecked, Severity::kNote,
+          fmt::format("`{}` takes {} from a host that is not here, such as {}", c.name_of(requester),
+                      counted(failures.size(), "symbol"), symbol_list({failures[0]->name})),
+          c.path_of(requester))
+        .causes = {{Cause::kUnchecked, "plugins", c.owner_of(requester)}};
 }
 
 }  // namespace
 
-void diagnose_undefined_symbols(Case& c, const Load& load, const std::vector<const Failure*>& failures) {
-  constexpr size_t kMostInquiries = 48;
-  ObjectId requester = failures[0]->requester;
-  std::vector<const Failure*> open;
-  Strings python_symbols;
+void diagnose_undefined_symbols(RuleContext& c, const Load& load, const Failures& failures) {
+  Failures of_libraries;
+  Strings of_python;
   std::vector<const DynamicSymbols*> hosts;
-  for (const std::string& host : c.situation.hosts) hosts.push_back(&c.machine.system.elf(host)->symbols());
+  for (const std::string& host : c.evidence.hosts) hosts.push_back(&c.machine.system.elf(host)->symbols());
   for (const Failure* failure : failures) {
     HashedName name(failure->name);
-    if (std::any_of(hosts.begin(), hosts.end(),
-                    [&](const DynamicSymbols* host) { return host->find(name).has_value(); }))
+    if (std::ranges::any_of(hosts, [&](const DynamicSymbols* host) { return host->find(name).has_value(); }))
       continue;
-    bool is_for_python =
-        is_python_api(failure->name) && (c.process.loads().size() > 1 || !c.process[0].elf->is_program());
-    is_for_python ? python_symbols.push_back(failure->name) : open.push_back(failure);
-  }
-  if (!python_symbols.empty())
-    diagnose_python_symbols(c,
-                            c.situation.may_be_unused ? Severity::kNote : c.severity_of(load, *failures[0]),
-                            requester, python_symbols);
-  if (open.empty()) return;
-
-  SymbolInquiry inquiry(c, requester);
-  std::vector<Fault> faults;
-  Strings unjudged;
-  // Those that stop the load come first. Past a few dozen, the rest have the same causes.
-  std::stable_partition(open.begin(), open.end(), [](const Failure* failure) { return !failure->is_lazy; });
-  size_t current = 0;
-  // A packaged plugin that links nothing of anybody else's has nobody to blame.
-  const Package* owner = c.package_of(requester);
-  bool can_attribute = !c.situation.host_unknown || !owner ||
-                       std::any_of(inquiry.suspects().begin(), inquiry.suspects().end(),
-                                   [&](ObjectId id) { return c.package_of(id) != owner; });
-  bool is_judged = false;
-  for (size_t i = 0; i < open.size(); ++i) {
-    if (i < kMostInquiries && can_attribute) {
-      SymbolCause cause = inquiry.cause_of(*open[i]);
-      is_judged = !c.situation.host_unknown || is_attributable(c, requester, cause);
-      auto is_alike = [&](const Fault& fault) {
-        return std::string_view(fault.cause.code) == cause.code && fault.cause.provider == cause.provider;
-      };
-      current = std::find_if(faults.begin(), faults.end(), is_alike) - faults.begin();
-      if (is_judged && current == faults.size()) faults.push_back({cause});
+    if (is_python_api(failure->name) && (c.process.loads().size() > 1 || !c.process[0].elf->is_program())) {
+      of_python.push_back(failure->name);
+    } else {
+      of_libraries.push_back(failure);
     }
-    (is_judged ? faults[current].symbols : unjudged).push_back(open[i]->name);
-    if (!is_judged) continue;
-    faults[current].severity = std::max(faults[current].severity, c.severity_of(load, *open[i]));
-    faults[current].is_lazy &= open[i]->is_lazy;
   }
-  for (const Fault& fault : faults) {
-    for (ObjectId id :
-         fault.cause.provider_is_certain ? std::vector{fault.cause.provider} : std::vector<ObjectId>())
-      if (auto damage =
-              check_package_records(c.machine, c.process[id].lookup_path, fault.severity != Severity::kNote))
-        c.found.push_back(std::move(*damage));
-    FaultWriter(c, requester, inquiry, fault).write();
-  }
-  if (!unjudged.empty() && faults.empty())
-    c.add("not-checked", Severity::kNote,
-          fmt::format("`{}` takes {} from a host that is not here, such as {}", c.name_of(requester),
-                      counted(unjudged.size(), "symbol"), symbol_list({unjudged[0]})),
-          c.path_of(requester))
-        .causes = {"plugins of " + c.party_of(requester)};
+  Severity severity = c.evidence.may_be_unused ? Severity::kNote : c.severity_of(load, *failures[0]);
+  if (!of_python.empty()) diagnose_python_symbols(c, severity, failures[0]->requester, of_python);
+  if (!of_libraries.empty()) diagnose_library_symbols(c, load, std::move(of_libraries));
 }
 
 }  // namespace ldproof

@@ -11,9 +11,11 @@
 #include "components/gpu_code.h"
 #include "elf/archive.h"
 #include "elf/demangle.h"
+#include "findings/analyze.h"
 #include "inspect/explain.h"
 #include "inspect/exports.h"
 #include "inspect/link.h"
+#include "inspect/versions_in_log.h"
 #include "linker/link_command.h"
 #include "linker/link_line.h"
 #include "linker/source_text.h"
@@ -27,9 +29,7 @@
 #include "render/documents.h"
 #include "render/text.h"
 #include "report/json.h"
-#include "report/secrets.h"
-#include "rules/compare/drift.h"
-#include "rules/compare/version_table.h"
+#include "rules/registry.h"
 #include "system/gpu_driver.h"
 #include "system/mounts.h"
 
@@ -53,7 +53,9 @@ std::string as_path(std::string_view bytes) {
 }
 
 // Whatever a report holds, no control character of it may reach the terminal.
-void render_every_way(const Report& report) {
+void render_every_way(Evidence evidence, Policy policy = {}) {
+  policy.wants_versions = true;
+  Report report = analyze(std::move(evidence), policy, apply_report_rules);
   Page page({.width = 60});
   write_versions(page, version_table(report));
   write_probes(page, report);
@@ -91,10 +93,11 @@ void fuzz_check(std::string_view bytes) {
       .environment = {{"LD_LIBRARY_PATH", "/lib"}},
       .dlopens = {{.name = "libsample.so", .mode = kOpenLazy | kOpenGlobal}, {.name = "libnccl.so.2"}},
       .detail = {.identity = true, .shadows = true, .searches = true, .bindings = true, .cuda = true}};
-  Report report;
-  check_targets(machine, request, report);
-  render_every_way(report);
-  find_leaked_internals("/app", read_exports(machine.system, "/app"));
+  Evidence evidence;
+  check_targets(machine, request, evidence);
+  if (const ElfFile* file = machine.system.elf("/app"); file && file->dynamic().present)
+    evidence.exports = gather_exports(machine.system, "/app", "");
+  render_every_way(std::move(evidence));
 }
 
 // The input is an object, an archive or a linker script. A second copy gives each definition a rival; two
@@ -104,8 +107,8 @@ void fuzz_link(std::string_view bytes) {
   bool is_binary = has_elf_magic(bytes) || has_archive_magic(bytes);
   system.files.overlay("/a.o", as_file(bytes));
   system.files.overlay("/b.o", as_file(is_binary ? bytes : ""));
-  Report report;
-  check_link_inputs(system, {"/a.o", "/b.o"}, {}, report);
+  Evidence evidence;
+  check_link_inputs(system, {"/a.o", "/b.o"}, {}, evidence);
 }
 
 void fuzz_wheel(std::string_view bytes) {
@@ -148,9 +151,10 @@ void fuzz_log(std::string_view bytes) {
   for (size_t at = 0; at < bytes.size(); at += 7) pieces.feed(bytes.substr(at, 7));
   Log log = whole.finish();
   if (log.symptoms.size() != pieces.finish().symptoms.size()) std::abort();
-  Report report{.versions = layers_in_log(bytes, "input")};
-  explain_log(Machine(empty_root()), {}, log, report);
-  render_every_way(report);
+  Evidence evidence{.added_layers = layers_in_log(bytes, "input")};
+  Machine machine(empty_root());
+  explain_log(machine, {}, log, evidence);
+  render_every_way(std::move(evidence));
 }
 
 void fuzz_audit(std::string_view bytes) { parse_audit_log(bytes); }
@@ -160,9 +164,7 @@ void fuzz_report(std::string_view bytes) {
   Report report = parse_report(bytes, "input");
   std::string saved = to_json(report);
   if (to_json(parse_report(saved, "saved")) != saved) std::abort();
-  mask_secrets(report);
-  judge_drift(empty_stack_of(report), stack_of(report), {}, report);
-  render_every_way(report);
+  render_every_way({report}, {.baseline = empty_stack_of(report), .requirements = {"nccl>=2.22"}});
 }
 
 // The readers that are too small for a target each.
@@ -183,7 +185,10 @@ void fuzz_small(std::string_view bytes) {
   command.writing_into("/folder");
   command.moving_after("-la", "-lb");
   parse_link_line(command.words());
-  compare_with_export_list("liba.so", {{"f", "f", ""}}, as_path(bytes));
+  render_every_way({.exports = ExportEvidence{"liba.so", {{"f", "f", ""}}, "list", std::string(bytes)}});
+  for (VersionScheme scheme :
+       {VersionScheme::kPython, VersionScheme::kConda, VersionScheme::kDpkg, VersionScheme::kRpm})
+    version_meets(bytes.substr(0, bytes.size() / 2), bytes.substr(bytes.size() / 2), scheme);
   RpmHeader header(bytes);
   header.text(RpmHeader::kFolders, header.number(RpmHeader::kFolderIndexes, 1));
 }

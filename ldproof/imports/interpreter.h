@@ -1,6 +1,8 @@
+// Which extension modules an interpreter takes.
 #pragma once
 
-#include "findings/process_evidence.h"
+#include "components/machine.h"
+#include "loader/process.h"
 
 namespace ldproof {
 
@@ -8,6 +10,7 @@ namespace ldproof {
 std::string interpreter_tag(const Machine& machine, const Process& python);
 // For a file that the interpreter would pass over because of the tag in its name.
 bool is_for_another_python(const Machine& machine, const Process& python, const std::string& module);
-Diagnosis diagnose_other_python(const Machine& machine, const Process& python, const std::string& module);
+// "cpython-37m" from "cpython-37m-x86_64-linux-gnu".
+std::string without_platform(const std::string& tag);
 
 }  // namespace ldproof

@@ -1,4 +1,4 @@
-#include "cli/ignore.h"
+#include "cli/config.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "findings/code.h"
+#include "base/text.h"
 
 namespace ldproof {
 namespace {
@@ -34,20 +34,13 @@ std::string_view unquoted(std::string_view value) {
 
 }  // namespace
 
-void validate_ignore_rule(const std::string& rule, const std::string& where) {
-  std::string code = rule.substr(0, rule.find(':'));
-  if (!has(finding_codes(), code))
-    throw InputError(
-        fmt::format("{}: there is no finding code `{}`; `ldproof explain --codes` lists them", where, code));
-}
-
-Strings read_ignore_rules(std::string path) {
+std::vector<IgnoreRule> read_ignore_rules(std::string path) {
   if (path.empty()) path = nearest_config();
   if (path.empty()) return {};
   std::string text = decode_text(read_input(path));
   // As copied from a web page.
   for (size_t at = 0; (at = text.find("\u00a0", at)) != text.npos;) text.replace(at, 2, " ");
-  Strings rules;
+  std::vector<IgnoreRule> rules;
   size_t number = 0;
   for (std::string_view line : split(text, contains(text, "\n") ? "\n" : "\r")) {
     std::string where = fmt::format("`{}`, line {}", path, ++number);
@@ -57,18 +50,9 @@ Strings read_ignore_rules(std::string path) {
     if (equals == line.npos || lower_case(trim(line.substr(0, equals))) != "ignore")
       throw InputError(
           fmt::format("{}: expected `ignore = CODE[:GLOB]`, not `{}`", where, line.substr(0, 80)));
-    validate_ignore_rule(rules.emplace_back(unquoted(trim(line.substr(equals + 1)))), where);
+    rules.push_back(parse_ignore_rule(std::string(unquoted(trim(line.substr(equals + 1)))), where));
   }
   return rules;
-}
-
-bool is_ignored(const Finding& finding, const Strings& rules) {
-  return std::any_of(rules.begin(), rules.end(), [&](std::string_view rule) {
-    size_t colon = rule.find(':');
-    if (rule.substr(0, colon) != finding.code) return false;
-    return colon == rule.npos || glob_matches(rule.substr(colon + 1), finding.culprit) ||
-           glob_matches(rule.substr(colon + 1), base_name(finding.culprit));
-  });
 }
 
 }  // namespace ldproof

@@ -1,4 +1,4 @@
-#include "report/json_cursor.h"
+#include "base/json_cursor.h"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,70 @@
+// What a command has gathered, and what the user asks of it.
+#pragma once
+
+#include "elf/exports.h"
+#include "findings/ignore.h"
+#include "findings/scenario.h"
+#include "report/stack.h"
+
+namespace ldproof {
+
+// Something that could not be judged.
+struct Gap {
+  enum Kind : uint8_t {
+    kCaveat,         // `detail` limits the answer for `file`
+    kUnreadable,     // `file`, for the reason in `detail`
+    kLink,           // for the reason in `detail`
+    kOtherUsers,     // `count` processes
+    kSearchCutShort  // after `count` folders
+  };
+  Kind kind = kCaveat;
+  std::string file, detail;
+  size_t count = 0;
+};
+
+// A mapped file that is no longer on the disk.
+struct ReplacedFile {
+  ObjectReport mapped;
+  std::optional<ObjectReport> successor;  // what its name leads to now
+  int pid = 0;
+};
+
+// Ranks with one stack.
+struct Cohort {
+  Stack stack;
+  std::vector<MemberReport> members;
+};
+
+struct ExportEvidence {
+  std::string library;
+  std::vector<Export> symbols;
+  std::string list_path, list;  // what they should be, if that is asked
+};
+
+struct Evidence {
+  Report report;
+  // The rules for a process, a file, a link or a log are applied as each is gathered, because a large
+  // environment has thousands of processes and only those with a fault are kept.
+  Diagnoses diagnoses;
+  std::vector<Gap> gaps;
+  std::vector<ReplacedFile> replaced_files;
+  std::vector<Cohort> ranks;  // to put to a vote; on a tie the earlier one counts as the majority
+  std::vector<Cohort> before_and_after;
+  std::optional<ExportEvidence> exports;
+
+  std::vector<LayerReport> added_layers;  // for the version table, beyond what the processes yield
+  std::shared_ptr<const Scenario> rerun;  // under --try-fixes
+};
+
+struct Policy {
+  std::vector<IgnoreRule> ignored;
+  std::optional<Stack> baseline;
+  std::string baseline_path;
+  Strings requirements;
+  Strings gpus;  // to judge device code against, in place of those present
+  bool probes = false;
+  bool wants_versions = false;  // the version table is part of the verdict
+  bool wants_overview = false;  // it is only shown
+};
+
+}  // namespace ldproof

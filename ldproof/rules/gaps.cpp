@@ -1,0 +1,58 @@
+// What could not be judged is said, so that it is never taken for fine.
+#include <fmt/core.h>
+
+#include "base/path.h"
+#include "findings/evidence.h"
+#include "findings/process_evidence.h"
+
+namespace ldproof {
+namespace {
+
+Diagnosis diagnose_gap(const Gap& gap) {
+  Diagnosis note{Code::kNotChecked, Severity::kNote, "", gap.file};
+  note.subjects = {{Subject::kTopic, gap.detail, std::to_string(gap.kind)}};
+  switch (gap.kind) {
+    case Gap::kCaveat: note.message = gap.detail; break;
+    case Gap::kUnreadable: note.message = fmt::format("`{}`: {}", gap.file, gap.detail); break;
+    case Gap::kLink: note.message = "the link was not checked: " + gap.detail; break;
+    case Gap::kOtherUsers:
+      note.message = counted(gap.count, "process", "processes") + " of other users could not be read";
+      note.advise("run ldproof as root, with CAP_SYS_PTRACE");
+      break;
+    case Gap::kSearchCutShort:
+      note.message = fmt::format("the search for other copies stopped after {}; --search DIR has no limit",
+                                 counted(gap.count, "folder"));
+      break;
+  }
+  return note;
+}
+
+}  // namespace
+
+void note_gaps(Evidence& evidence, const Policy&) {
+  for (const Gap& gap : evidence.gaps) evidence.diagnoses.push_back(diagnose_gap(gap));
+}
+
+void warn_of_absent_ranks(Evidence& evidence, const Policy&) {
+  if (evidence.report.was_saved || evidence.report.absent_ranks.empty()) return;
+  Strings names;
+  for (int64_t rank : evidence.report.absent_ranks) names.push_back(std::to_string(rank));
+  evidence.diagnoses.push_back(
+      {.severity = Severity::kWarning,
+       .message =
+           fmt::format("no readable report for rank{} {}", names.size() > 1 ? "s" : "", some_of(names, 10)),
+       .subjects = {{Subject::kTopic, "ranks"}},
+       .remedies = {advice("see whether the rank was killed, or wrote to a disk of its own node")}});
+}
+
+void note_file_without_loader(const Machine& machine, const FileEvidence& file, Diagnoses& found) {
+  if (file.kind != FileEvidence::kWithoutLoader) return;
+  std::string cpu = architecture_name(machine.system.elf(file.path)->architecture());
+  found.push_back({.severity = Severity::kNote,
+                   .message = fmt::format("`{}` is built for {}, for which there is no loader here",
+                                          base_name(file.path), cpu),
+                   .culprit = file.path,
+                   .causes = {{Cause::kUnchecked, cpu}}});
+}
+
+}  // namespace ldproof

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "rules/context.h"
+
+namespace ldproof {
+
+// A file against the claims of pip and conda. It need not exist, nor be part of any process.
+std::optional<Diagnosis> check_package_records(const Machine& machine, const std::string& path,
+                                               bool compare_hash);
+
+}  // namespace ldproof
