@@ -12,6 +12,9 @@ struct ProcessEvidence {
   std::optional<int> command_status;  // of the whole observed command, once it has ended
   // False when a script in between set the loader's variables, so that the user's own would not arrive.
   bool has_users_environment = true;
+  // What it and its parents last wrote to stderr, if that could be heard at all.
+  std::string last_words;
+  bool was_heard = false;
   bool files_only = false;      // for `tree`: no rule that reads symbols or packages
   bool compare_hashes = false;  // every loaded file against its package's record
 
