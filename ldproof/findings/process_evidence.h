@@ -15,8 +15,9 @@ struct ProcessEvidence {
   // What it and its parents last wrote to stderr, if that could be heard at all.
   std::string last_words;
   bool was_heard = false;
-  bool files_only = false;      // for `tree`: no rule that reads symbols or packages
-  bool compare_hashes = false;  // every loaded file against its package's record
+  bool ran_another_program = false;  // by exec, so the exit was not its own
+  bool files_only = false;           // for `tree`: no rule that reads symbols or packages
+  bool compare_hashes = false;       // every loaded file against its package's record
 
   // For a library that is judged away from a real process:
   size_t first_judged_load = 0;  // the loads before it only set the stage
