@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/path.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "elf/near_miss.h"
-#include "inspect/import_path.h"
-#include "packages/python_layout.h"
+#include "imports/import_path.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

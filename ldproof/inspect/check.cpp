@@ -8,7 +8,7 @@
 #include "imports/interpreter.h"
 #include "inspect/examine.h"
 #include "inspect/import_context.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 #include "packages/wheel.h"
 #include "rules/registry.h"
 

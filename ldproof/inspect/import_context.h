@@ -5,7 +5,7 @@
 
 #include "inspect/check.h"
 #include "inspect/targets.h"
-#include "packages/python_sources.h"
+#include "imports/python_sources.h"
 
 namespace ldproof {
 

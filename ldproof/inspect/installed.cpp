@@ -7,8 +7,8 @@
 
 #include "base/path.h"
 #include "components/constants.h"
-#include "inspect/import_path.h"
-#include "packages/python_layout.h"
+#include "imports/import_path.h"
+#include "imports/python_layout.h"
 #include "system/gpu_driver.h"
 
 namespace ldproof {

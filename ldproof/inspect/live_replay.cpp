@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "components/constants.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

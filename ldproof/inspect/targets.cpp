@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

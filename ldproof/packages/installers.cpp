@@ -1,7 +1,7 @@
 #include "packages/installers.h"
 
 #include "base/path.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

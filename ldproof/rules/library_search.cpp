@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

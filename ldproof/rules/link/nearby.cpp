@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "loader/process.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof::linking {
 namespace {

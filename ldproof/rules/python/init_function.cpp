@@ -1,5 +1,5 @@
 // A module does not export the function that importing it calls.
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 #include "rules/remedies.h"
 
 namespace ldproof {

@@ -1,6 +1,6 @@
 // A module whose name says that it is for another interpreter.
 #include "imports/interpreter.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 #include "rules/remedies.h"
 
 namespace ldproof {

@@ -1,7 +1,7 @@
 // Words the causes that symbol_cause.cpp finds, one diagnosis for each code and provider.
 #include "elf/demangle.h"
 #include "elf/near_miss.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
 #include "rules/remedies.h"

@@ -23,7 +23,7 @@
 #include "logs/log_reader.h"
 #include "observe/audit_log.h"
 #include "packages/marker.h"
-#include "packages/python_sources.h"
+#include "imports/python_sources.h"
 #include "packages/rpm_header.h"
 #include "packages/wheel.h"
 #include "render/documents.h"

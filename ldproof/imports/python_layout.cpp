@@ -1,4 +1,4 @@
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 #include "base/path.h"
 

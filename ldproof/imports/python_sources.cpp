@@ -1,7 +1,7 @@
-#include "packages/python_sources.h"
+#include "imports/python_sources.h"
 
 #include "base/path.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 namespace {

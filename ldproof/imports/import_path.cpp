@@ -1,9 +1,9 @@
-#include "inspect/import_path.h"
+#include "imports/import_path.h"
 
 #include <fmt/core.h>
 
 #include "base/path.h"
-#include "packages/python_layout.h"
+#include "imports/python_layout.h"
 
 namespace ldproof {
 
