@@ -41,7 +41,7 @@ target_link_libraries(settings INTERFACE third_party)
 
 # A folder may include only from those before it. Each is one unity source in the release preset.
 set(LDPROOF_LAYERS
-  base elf system packages components loader imports linker observe logs report findings rules inspect render)
+  base elf system imports packages components loader linker observe logs report findings rules inspect render)
 add_library(core INTERFACE)
 target_link_libraries(core INTERFACE settings)
 foreach(layer IN LISTS LDPROOF_LAYERS)

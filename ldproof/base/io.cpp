@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
 
 namespace ldproof {
 namespace {
@@ -46,6 +47,11 @@ Descriptor::~Descriptor() {
 void throw_system_error(const std::string& path, int error) { throw FileError(path, std::strerror(error)); }
 
 std::string read_descriptor(int descriptor, const std::string& name, size_t limit) {
+  auto refuse = [&] { throw FileError(name, fmt::format("larger than {} MB", limit >> 20)); };
+  struct stat status = {};
+  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+      static_cast<uint64_t>(status.st_size) > limit)
+    refuse();
   std::string content;
   char buffer[65536];
   while (true) {
@@ -53,7 +59,7 @@ std::string read_descriptor(int descriptor, const std::string& name, size_t limi
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) throw_system_error(name, errno);
     if (count > 0) content.append(buffer, count);
-    if (content.size() > limit) throw FileError(name, fmt::format("larger than {} MB", limit >> 20));
+    if (content.size() > limit) refuse();
   }
 }
 
@@ -68,6 +74,8 @@ Descriptor open_input(const std::string& path) {
 std::string read_input(const std::string& path) {
   return read_descriptor(open_input(path).get(), path == "-" ? "standard input" : path);
 }
+
+std::string read_text_input(const std::string& path) { return decode_lines(read_input(path)); }
 
 void write_descriptor(int descriptor, std::string_view content, const std::string& name) {
   while (!content.empty()) {

@@ -29,6 +29,8 @@ std::string read_descriptor(int descriptor, const std::string& name, size_t limi
 // A file or pipe that the user named; "-" is standard input.
 Descriptor open_input(const std::string& path);
 std::string read_input(const std::string& path);
+// The same through decode_lines().
+std::string read_text_input(const std::string& path);
 void write_descriptor(int descriptor, std::string_view content, const std::string& name);
 // Replaces the file in one step, so that a failure leaves the earlier one whole.
 void write_atomically(const std::string& path, std::string_view content);

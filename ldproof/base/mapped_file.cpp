@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <atomic>
 #include <csignal>
 #include <mutex>
@@ -63,10 +64,21 @@ void guard_against_lost_pages() {
   });
 }
 
+// Under `ulimit -v`, one large file must not take the room that the rest of the work needs.
+bool leaves_room(size_t size) {
+  constexpr size_t kSmall = 8 << 20, kReserve = 192 << 20;
+  rlimit limit = {};
+  if (size < kSmall || getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return true;
+  void* trial = mmap(nullptr, size + kReserve, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, size + kReserve) == 0;
+}
+
 }  // namespace
 
 std::shared_ptr<const MappedFile> MappedFile::map(int descriptor, size_t size, std::string name) {
   guard_against_lost_pages();
+  if (!leaves_room(size))
+    throw NoRoomToMap(name, "too large to map under the limit on address space (ulimit -v)");
   void* address = size ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
   if (address == MAP_FAILED) {  // /proc, and some FUSE file systems
     std::string content = read_descriptor(descriptor, name);

@@ -9,7 +9,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+
 namespace ldproof {
+
+// Under a limit on address space.
+class NoRoomToMap : public FileError {
+ public:
+  using FileError::FileError;
+};
 
 class MappedFile {
  public:

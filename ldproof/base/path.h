@@ -22,6 +22,14 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
   return path.append(folder).append(folder.ends_with('/') ? "" : "/").append(name);
 }
 
+// The same for all builds of one thing: libcore5.so and libcore7.so, or cu12/ops.so and cu13/ops.so.
+inline std::string without_numbers(std::string_view path) {
+  std::string rest;
+  for (char c : path)
+    if (c < '0' || c > '9') rest += c;
+  return rest;
+}
+
 // As a command's argument, which must be taken neither for an option nor for a response file.
 inline std::string as_operand(std::string_view path) {
   return (path.starts_with('-') || path.starts_with('@') ? "./" : "") + std::string(path);

@@ -256,4 +256,20 @@ std::string decode_text(std::string_view bytes) {
   return std::string(bytes);
 }
 
+std::string decode_lines(std::string_view bytes) {
+  std::string text = decode_text(bytes), plain;
+  plain.reserve(text.size());
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\xc2' && text[at + 1] == '\xa0') {
+      plain += ' ';
+      ++at;
+    } else if (text[at] != '\r') {
+      plain += text[at];
+    } else if (text[at + 1] != '\n') {
+      plain += '\n';
+    }
+  }
+  return plain;
+}
+
 }  // namespace ldproof

@@ -64,5 +64,7 @@ std::string shell_line(const Strings& argv);
 
 // UTF-8 without a byte order mark, from UTF-8 or UTF-16 of either order.
 std::string decode_text(std::string_view bytes);
+// The same for what people edit or paste: each line ends in "\n", and a no-break space is a space.
+std::string decode_lines(std::string_view bytes);
 
 }  // namespace ldproof

@@ -30,7 +30,8 @@ class CheckCommand : public Command {
         {"--exports", &exports_, "", "Show what a library exports, by namespace, and what leaks"});
     flags.push_back(
         {"--exports-list", &export_list_, "FILE", "Fail unless the exports are those in this list"});
-    flags.push_back({"--save-exports", &saved_exports_, "FILE", "Write the exports as such a list"});
+    flags.push_back(
+        {"--save-exports", &saved_exports_, "FILE", "Write the exports as such a list", Flag::kOutput});
   }
 
   int run() override {

@@ -17,6 +17,8 @@ struct Flag {
   std::variant<bool*, std::string*, Strings*> value;
   std::string value_name;
   std::string help;
+  // kRenewable is an input that an output may replace, as a baseline that was met.
+  enum Role : uint8_t { kInput, kOutput, kRenewable } role = kInput;
 };
 using Flags = std::vector<Flag>;
 
@@ -44,6 +46,10 @@ Registration register_command(int position) {
   return {position, []() -> std::unique_ptr<Command> { return std::make_unique<T>(); }};
 }
 std::vector<std::unique_ptr<Command>> all_commands();
+
+// Throws InputError if writing there would destroy one of `inputs`, a program or a library, as when the
+// report's name was forgotten after -o.
+void refuse_to_replace(const std::string& output, const Strings& inputs);
 
 // One line on stderr: "ldproof: ...".
 void complain(std::string_view message);

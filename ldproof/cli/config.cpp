@@ -37,12 +37,10 @@ std::string_view unquoted(std::string_view value) {
 std::vector<IgnoreRule> read_ignore_rules(std::string path) {
   if (path.empty()) path = nearest_config();
   if (path.empty()) return {};
-  std::string text = decode_text(read_input(path));
-  // As copied from a web page.
-  for (size_t at = 0; (at = text.find("\u00a0", at)) != text.npos;) text.replace(at, 2, " ");
+  std::string text = read_text_input(path);
   std::vector<IgnoreRule> rules;
   size_t number = 0;
-  for (std::string_view line : split(text, contains(text, "\n") ? "\n" : "\r")) {
+  for (std::string_view line : split(text, "\n")) {
     std::string where = fmt::format("`{}`, line {}", path, ++number);
     line = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
     if (line.empty() || line.starts_with('#')) continue;

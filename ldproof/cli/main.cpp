@@ -35,6 +35,19 @@ void add_positional(const Flags& flags, const std::string& word) {
   throw InputError("`" + word + "` is one argument too many; see --help");
 }
 
+void guard_inputs(const Flags& flags, const Strings& wrapped) {
+  Strings inputs = wrapped, outputs;
+  inputs.emplace_back("-");
+  for (const Flag& flag : flags) {
+    if (flag.role == Flag::kRenewable) continue;
+    Strings& names = flag.role == Flag::kOutput ? outputs : inputs;
+    if (auto* const* text = std::get_if<std::string*>(&flag.value)) names.push_back(**text);
+    if (auto* const* list = std::get_if<Strings*>(&flag.value))
+      names.insert(names.end(), (*list)->begin(), (*list)->end());
+  }
+  for (const std::string& output : outputs) refuse_to_replace(output, inputs);
+}
+
 int dispatch(Strings arguments) {
   CLI::App app("Proves which native libraries a process loads and why, and names the cause when one fails.",
                "ldproof");
@@ -73,7 +86,10 @@ int dispatch(Strings arguments) {
                      (lacks_dashes ? "; put `--` before the command to run" : "; see --help"));
   }
   for (const std::string& word : after_dashes) add_positional(flags, word);
-  if (chosen) return chosen->run();
+  if (chosen) {
+    guard_inputs(flags, chosen->wrapped);
+    return chosen->run();
+  }
   write_descriptor(STDERR_FILENO, app.help(), "standard error");
   return kBadInput;
 }

@@ -46,6 +46,16 @@ bool is_gate(const Finding& finding) {
   return code == Code::kBaselineDrift || code == Code::kRequirementUnmet;
 }
 
+// Those that were compared. A baseline that was met may be renewed; after a failure, it is the only record.
+Strings reports_to_keep(const Report& report, const Policy& policy) {
+  if (policy.baseline && report.count(Severity::kError)) return {policy.baseline_path};
+  Strings files;
+  for (const GroupReport& group : report.groups)
+    for (const MemberReport& member : group.members)
+      if (!report.was_saved && !policy.baseline) files.push_back(member.file);
+  return files;
+}
+
 }  // namespace
 
 const Machine& lasting(std::unique_ptr<Machine> machine) {
@@ -58,7 +68,7 @@ void Output::declare(Flags& flags) {
                {
                    {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
                    {"--expect", &policy_.baseline_path, "BASELINE",
-                    "Fail unless the libraries have the bytes of this saved report"},
+                    "Fail unless the libraries have the bytes of this saved report", Flag::kRenewable},
                    {"--require", &policy_.requirements, "NAME[>=VERSION]",
                     "Fail unless this is loaded, in such a version"},
                    {"--gpu", &gpus_, "sm_NN", "Check device code against this GPU, not those present"},
@@ -71,7 +81,8 @@ void Output::declare_presentation(Flags& flags) {
   flags.insert(
       flags.end(),
       {
-          {"-o,--output", &path_, "FILE", "Also save the report as JSON; {host}, {rank} and {pid} expand"},
+          {"-o,--output", &path_, "FILE", "Also save the report as JSON; {host}, {rank} and {pid} expand",
+           Flag::kOutput},
           {"--json", &json_, "", "Print JSON in place of text"},
           {"--format", &format_, "FORMAT", "text, json, markdown, html or dot"},
           {"--all", &all_, "", "List every object, and notes in full"},
@@ -147,7 +158,11 @@ int Output::deliver(const Report& report, int descriptor, const std::optional<st
   Strings problems = report.unreadable;
   std::string json = path_.empty() && format_ != "json" ? "" : to_json(report);
   try {
-    if (!path_.empty()) write_atomically(expand_output_name(path_, report), json);
+    if (!path_.empty()) {
+      std::string name = expand_output_name(path_, report);
+      refuse_to_replace(name, reports_to_keep(report, policy_));
+      write_atomically(name, json);
+    }
   } catch (const InputError& error) {
     problems.push_back(std::string("the report was not saved: ") + error.what());
   }

@@ -25,8 +25,7 @@ class VersionsCommand : public Command {
     output_.prepare();
     std::vector<LayerReport> logged;
     for (const std::string& log : logs_)
-      for (LayerReport& row : layers_in_log(decode_text(read_input(log)), log))
-        logged.push_back(std::move(row));
+      for (LayerReport& row : layers_in_log(read_text_input(log), log)) logged.push_back(std::move(row));
     const Machine& machine = lasting(source_.model.machine());
     for (const std::string& folder : folders_)
       if (!FileSystem(machine.files.root()).is_folder(folder))

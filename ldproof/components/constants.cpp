@@ -109,26 +109,4 @@ std::vector<uint64_t> unnamed_getter_constants(const ElfFile& file) {
   return values;
 }
 
-void find_marker(const ElfFile& file, std::string_view section, std::string_view marker,
-                 const std::function<bool(std::string_view)>& visit, size_t limit) {
-  constexpr size_t kContext = 256;
-  std::vector<std::string_view> regions;
-  if (const Section* named = file.section(section)) regions.push_back(named->content.view().substr(0, limit));
-  for (const Segment& segment : file.segments())
-    if (file.sections().empty() && segment.type == PT_LOAD && !(segment.flags & PF_W))
-      regions.push_back(file.at(Address{segment.address}, "a segment").view().substr(0, 8 * limit));
-  bool done = false;
-  for (std::string_view region : regions) {
-    file.mapping().scan(region, marker.size() - 1, [&](std::string_view piece) {
-      while (const void* hit =
-                 done ? nullptr : memmem(piece.data(), piece.size(), marker.data(), marker.size())) {
-        const char* after = static_cast<const char*>(hit) + marker.size();
-        done = visit(region.substr(after - region.data(), kContext));
-        piece.remove_prefix(after - piece.data());
-      }
-      return !done;
-    });
-  }
-}
-
 }  // namespace ldproof

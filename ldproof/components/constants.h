@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "elf/elf_file.h"
+#include "elf/markers.h"
 
 namespace ldproof {
 
@@ -16,11 +17,5 @@ std::vector<uint64_t> stored_constants(const ElfFile& file, const Symbol& functi
 std::vector<uint64_t> loose_constants(const ElfFile& file, const Symbol& function);
 // The constant of each unnamed `if (!p) return error; *p = CONSTANT; return 0;` in the file.
 std::vector<uint64_t> unnamed_getter_constants(const ElfFile& file);
-
-// Calls `visit` with up to 256 bytes that follow each occurrence of `marker`, until it returns true.
-// Looks in the named section or, without section headers, in the segments that are not writable. Large
-// sections are searched up to `limit` bytes only.
-void find_marker(const ElfFile& file, std::string_view section, std::string_view marker,
-                 const std::function<bool(std::string_view)>& visit, size_t limit = 16 << 20);
 
 }  // namespace ldproof

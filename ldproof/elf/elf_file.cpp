@@ -60,6 +60,7 @@ void ElfFile::read_dynamic() {
     if (dynamic_.entries.size() == kMostEntries) bytes_.fail("the dynamic section has no end");
     dynamic_.entries.emplace_back(tag, entries.word(at + word, is64()));
   }
+  if (dynamic_.entries.empty()) bytes_.fail("its dynamic section is all zeros, as after an interrupted copy");
   dynamic_.present = true;
   Bytes strings = table(DT_STRTAB, "the string table");
   for (auto [tag, value] : dynamic_.entries) {
@@ -153,6 +154,18 @@ Bytes ElfFile::gnu_note(uint32_t type) const {
     }
   }
   return {};
+}
+
+bool ElfFile::has_zero_filled_tail() const {
+  constexpr uint64_t kLeastLoss = 64;  // a sound file's data may end in a few zeros
+  uint64_t loaded_end = 0;
+  for (const Segment& segment : segments_)
+    if (segment.type == PT_LOAD) loaded_end = std::max(loaded_end, segment.offset + segment.file_size);
+  std::string_view content = bytes_.view();
+  if (header_.section_count < 2 || header_.sections_at < loaded_end || header_.sections_at >= content.size())
+    return false;
+  size_t last = content.find_last_not_of('\0');
+  return last + kLeastLoss < loaded_end;
 }
 
 std::string ElfFile::build_id() const { return hex(gnu_note(NT_GNU_BUILD_ID).view().substr(0, 256)); }

@@ -86,10 +86,19 @@ class ElfFile {
 
   const DynamicSymbols& symbols() const;
   const Relocations& relocations() const;
+  // For each reference, the stored hash of the file's own definition that it would take; else 0. Null at the
+  // first call, because the table pays only for a file that is bound in several processes.
+  const std::vector<uint32_t>* own_reference_hashes(
+      const std::function<std::vector<uint32_t>()>& compute) const {
+    return was_bound_.exchange(true) ? &own_hashes_.get(compute) : nullptr;
+  }
   // Empty when the section headers are gone or damaged.
   const std::vector<Section>& sections() const;
   const Section* section(std::string_view name) const;
 
+  // Whether zeros stand where its last loaded bytes and its section headers should, as after an interrupted
+  // copy.
+  bool has_zero_filled_tail() const;
   std::string build_id() const;
   // The oldest kernel that the ABI note accepts, as major << 16 | minor << 8 | patch; 0 without one.
   uint32_t minimum_kernel() const;
@@ -108,6 +117,8 @@ class ElfFile {
   Dynamic dynamic_;
   Lazy<DynamicSymbols> symbols_;
   Lazy<Relocations> relocations_;
+  Lazy<std::vector<uint32_t>> own_hashes_;
+  mutable std::atomic<bool> was_bound_ = false;
   Lazy<std::vector<Section>> sections_;
 };
 

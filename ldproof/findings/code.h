@@ -17,6 +17,7 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kPackageConflict, "package-conflict", kLoading) \
   ROW(kPackageDamaged, "package-damaged", kLoading) \
   ROW(kLibraryInvalid, "library-invalid", kLoading) \
+  ROW(kLibraryUnreadable, "library-unreadable", kLoading) \
   ROW(kWrongArchitecture, "wrong-architecture", kLoading) \
   ROW(kSonameMismatch, "soname-mismatch", kLoading) \
   ROW(kStubLibrary, "stub-library", kLoading) \

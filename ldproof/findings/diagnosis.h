@@ -37,6 +37,7 @@ struct Cause {
     kOtherLinkage,    // the real path of the file that has the symbol
     kLocalScope,      // the real path of a library that is not global
     kWinner,          // the real path of a copy that hides another
+    kBrokenCopy,      // the real path of a copy that cannot load, and hides one that can
     kPathEntry,       // an entry of LD_LIBRARY_PATH
     kEarlierImport,   // a dlopen name
     kTooOld,          // a provider's real path

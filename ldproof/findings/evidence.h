@@ -12,7 +12,8 @@ namespace ldproof {
 struct Gap {
   enum Kind : uint8_t {
     kCaveat,         // `detail` limits the answer for `file`
-    kUnreadable,     // `file`, for the reason in `detail`
+    kUpwardLink,     // `file` leads to a folder that holds the one being checked
+    kNoFiles,        // there is no native file in `detail`
     kLink,           // for the reason in `detail`
     kOtherUsers,     // `count` processes
     kSearchCutShort  // after `count` folders

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "components/machine.h"
+#include "imports/interpreter.h"
 #include "loader/process.h"
 
 namespace ldproof {
@@ -12,20 +13,25 @@ struct ProcessEvidence {
   std::optional<int> command_status;  // of the whole observed command, once it has ended
   // False when a script in between set the loader's variables, so that the user's own would not arrive.
   bool has_users_environment = true;
-  // What it and its parents last wrote to stderr, if that could be heard at all.
-  std::string last_words;
+  // What it, and then each of its parents, last wrote to stderr, if that could be heard at all.
+  Strings last_words;
   bool was_heard = false;
   bool ran_another_program = false;  // by exec, so the exit was not its own
   bool files_only = false;           // for `tree`: no rule that reads symbols or packages
   bool compare_hashes = false;       // every loaded file against its package's record
 
   // For a library that is judged away from a real process:
-  size_t first_judged_load = 0;  // the loads before it only set the stage
-  Strings hosts;                 // files whose symbols it may count on, though it does not name them
-  bool may_be_unused = false;    // nothing shows that it is ever loaded
-  bool host_unknown = false;     // a plugin, whose host may be anywhere
+  size_t first_judged_load = 0;     // the loads before it only set the stage
+  Strings hosts;                    // files whose symbols it may count on, though it does not name them
+  bool may_be_unused = false;       // nothing shows that it is ever loaded
+  bool is_optional_part = false;    // its package imports without it, so it may need what was never installed
+  std::string better_alternative;   // another build of it in its package, which gets further here
+  bool is_imported_by_name = true;  // and not opened with ctypes, or through a spec
+  bool host_unknown = false;        // a plugin, whose host may be anywhere
   bool backends_optional = false;
   bool requirements_pending = false;  // a wheel, whose requirements are not all installed yet
+
+  Strings fatal_loads;  // for a replay: the dlopen names that were found to end the real process
 
   // For a running process:
   Strings stale_files;                // paths that no longer lead to the bytes that are mapped
@@ -47,7 +53,8 @@ struct FileEvidence {
   Kind kind = kListed;
   std::string path;
   bool compare_hash = false;
-  const Process* python = nullptr;
+  const Interpreter* python = nullptr;
+  bool is_used = false;  // by its package, as far as the sources show
 };
 
 }  // namespace ldproof

@@ -122,6 +122,8 @@ std::pair<Cure, const Diagnosis*> Prover::judge(const Sighting& sighting, const 
     cure = because_of_it;
     obstacle = &left;
   }
+  // The load still fails, for a reason that is only a note by itself.
+  if (cure == Cure::kOtherFault && !obstacle && !trial.failed) cure = Cure::kNewError;
   return {cure, obstacle};
 }
 

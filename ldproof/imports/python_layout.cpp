@@ -70,19 +70,6 @@ std::string interpreter_for(const FileSystem& files, const std::string& path) {
   return "";
 }
 
-Strings site_folders_of_interpreter(const FileSystem& files, const std::string& interpreter) {
-  std::string prefix = environment_prefix_of(files, dir_name(files.real_entry(interpreter)));
-  if (!prefix.empty()) return site_folders(files, prefix);
-  std::string real = files.realpath(interpreter);
-  prefix = dir_name(dir_name(real));
-  Strings found = prefix == "/usr" ? site_folders(files, "/usr/local") : Strings();
-  for (const std::string& site : site_folders(files, prefix)) found.push_back(site);
-  std::erase_if(found, [&](const std::string& site) {
-    return !base_name(real).starts_with(base_name(dir_name(site))) && contains(base_name(real), ".");
-  });
-  return found;
-}
-
 ModuleName::ModuleName(std::string_view path) {
   std::string name = base_name(path);
   if (!name.ends_with(".so")) return;
@@ -93,15 +80,18 @@ ModuleName::ModuleName(std::string_view path) {
   if (module == "__init__") module = base_name(dir_name(path));
 }
 
+bool exports_entry_point(const ElfFile& file, std::string_view prefix, const std::string& module) {
+  if (std::ranges::all_of(module, [](unsigned char c) { return c < 0x80; }))
+    return file.symbols().find(std::string(prefix) + "_" + module).has_value();
+  return std::ranges::any_of(file.symbols().exports(), [&](const Symbol& symbol) {
+    return symbol.name.starts_with(std::string(prefix) + "U_");
+  });
+}
+
 bool is_extension_module(const ElfFile& file, std::string_view path) {
   std::string module = ModuleName(path).module;
-  if (module.empty()) return false;
-  if (file.symbols().find("PyInit_" + module) || file.symbols().find("PyModExport_" + module)) return true;
-  // A name outside ASCII is spelled in Punycode, after a prefix of its own.
-  if (std::all_of(module.begin(), module.end(), [](unsigned char c) { return c < 0x80; })) return false;
-  auto exports = file.symbols().exports();
-  return std::any_of(exports.begin(), exports.end(),
-                     [](const Symbol& symbol) { return symbol.name.starts_with("PyInitU_"); });
+  return !module.empty() &&
+         (exports_entry_point(file, "PyInit", module) || exports_entry_point(file, "PyModExport", module));
 }
 
 }  // namespace ldproof

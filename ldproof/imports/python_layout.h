@@ -12,8 +12,6 @@ std::string environment_prefix_of(const FileSystem& files, const std::string& fo
 Strings site_folders(const FileSystem& files, const std::string& prefix);
 // The interpreter that the layout around a path points to, with its links kept; empty if there is none.
 std::string interpreter_for(const FileSystem& files, const std::string& path);
-// The site-packages folders that an interpreter uses by default.
-Strings site_folders_of_interpreter(const FileSystem& files, const std::string& interpreter);
 
 // A file name as Python's importer reads it: _C.cpython-311-x86_64-linux-gnu.so is {"_C", "cpython-311-..."}.
 struct ModuleName {
@@ -30,6 +28,8 @@ inline bool is_python_api(std::string_view symbol) {
   return symbol.starts_with("Py") || symbol.starts_with("_Py");
 }
 
+// PREFIXNAME, or its Punycode form for a name outside ASCII, where PREFIX is "PyInit" or "PyModExport".
+bool exports_entry_point(const ElfFile& file, std::string_view prefix, const std::string& module);
 // Whether the file exports the function that importing it under its own name calls.
 bool is_extension_module(const ElfFile& file, std::string_view path);
 

@@ -15,12 +15,13 @@ std::string find_torch(const System& system, const std::string& place, const Env
   auto is_torch = [&](const std::string& folder) { return system.files.is_file(folder + "/lib/libc10.so"); };
   if (!place.empty() && is_torch(place) && system.files.is_folder(place + "/include/ATen"))
     return system.files.realpath(place);
-  Strings folders = import_path(system, place, environment);
-  if (folders.empty() && !system.files.is_folder(place))
+  ImportPath path = import_path_at(system, place, environment);
+  const Strings& folders = path.sites;
+  if (path.folders.empty() && !system.files.is_folder(place))
     throw InputError(place.empty() ? "there is no Python on PATH; name one with --python"
                                    : fmt::format("`{}`: no such interpreter or folder", place));
-  for (const std::string& folder : folders)
-    if (is_torch(folder + "/torch")) return system.files.realpath(folder + "/torch");
+  if (std::string torch = path.find_package(system.files, "torch"); !torch.empty() && is_torch(torch))
+    return system.files.realpath(torch);
   throw InputError(
       fmt::format("torch is not installed in {}; name another interpreter or a libtorch folder with --python",
                   folders.empty() ? "`" + place + "`" : some_of(folders)));

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/interpreter.h"
+#include "imports/python_layout.h"
 #include "inspect/examine.h"
 #include "inspect/import_context.h"
-#include "imports/python_layout.h"
 #include "packages/wheel.h"
 #include "rules/registry.h"
 
@@ -46,8 +46,12 @@ class Examination {
     if (request_.progress && results_.size() > 1) request_.progress(1, 1);
 
     std::vector<Diagnoses> of_files(targets_.lone_files.size());
-    parallel_for(of_files.size(),
-                 [&](size_t i) { of_files[i] = apply_file_rules(machine_, targets_.lone_files[i]); });
+    parallel_for(of_files.size(), [&](size_t i) {
+      FileEvidence& file = targets_.lone_files[i];
+      if (!machine_.files.is_file(file.path)) file.is_used = imports_.would_be_loaded(file.path);
+      of_files[i] = apply_file_rules(machine_, file);
+    });
+    std::ranges::move(targets_.unreadable, std::back_inserter(evidence.report.unreadable));
     for (Diagnoses& some : of_files) append(evidence.diagnoses, std::move(some));
     std::ranges::move(targets_.gaps, std::back_inserter(evidence.gaps));
     for (Result& result : results_) {
@@ -96,31 +100,36 @@ class Examination {
   }
 
   // A folder may hold one module for several Pythons or CPUs; only the absence of the right one is a fault.
-  bool has_usable_twin(const Target& target, const Process& python) const {
-    const auto& entries = machine_.files.list(dir_name(target.path));
-    return !target.is_named && std::any_of(entries.begin(), entries.end(), [&](const FolderEntry& entry) {
-      std::string path = join_path(dir_name(target.path), entry.name),
-                  module = ModuleName(target.path).module;
-      if (entry.name == module + ".py") return true;
-      const ElfFile* file = ModuleName(path).module == module ? machine_.system.elf(path) : nullptr;
-      return file && file->architecture() == python[0].elf->architecture() &&
-             !is_for_another_python(machine_, python, path);
-    });
+  bool has_usable_twin(const Target& target, const Python& python) const {
+    std::string folder = dir_name(target.path), name = base_name(target.path);
+    name.erase(std::min(name.find('.'), name.size()));
+    return !target.is_named &&
+           std::ranges::any_of(
+               machine_.files.list_starting_with(folder, name + "."), [&](const FolderEntry& entry) {
+                 const ElfFile* file = entry.name.ends_with(".so")
+                                           ? machine_.system.elf(join_path(folder, entry.name))
+                                           : nullptr;
+                 return entry.name == name + ".py" ||
+                        (file && file->architecture() == python.process[0].elf->architecture() &&
+                         python.interpreter.takes_name(entry.name));
+               });
   }
 
   // Returns whether the file is one that nothing here would load.
   bool set_aside(const Target& target, Result& result) const {
     const ElfFile& file = *machine_.system.elf(target.path);
-    const Process* python = target.kind == Target::kModule || ModuleName(target.path).has_interpreter_tag()
-                                ? imports_.python_for(target.path)
-                                : nullptr;
+    const Python* python = target.kind == Target::kModule || ModuleName(target.path).has_interpreter_tag()
+                               ? imports_.python_for(target)
+                               : nullptr;
     if (python && request_.depth == Depth::kSymbols) {
-      bool other_tag = is_for_another_python(machine_, *python, target.path),
-           other_cpu = file.architecture() != (*python)[0].elf->architecture();
+      bool other_tag = !python->interpreter.takes_name(target.path),
+           other_cpu = file.architecture() != python->process[0].elf->architecture();
       if ((other_tag || other_cpu) && has_usable_twin(target, *python)) return true;
       if (other_tag)
-        result.diagnoses = apply_file_rules(
-            machine_, {.kind = FileEvidence::kOtherPython, .path = target.path, .python = python});
+        result.diagnoses = apply_file_rules(machine_, {.kind = FileEvidence::kOtherPython,
+                                                       .path = target.path,
+                                                       .python = &python->interpreter,
+                                                       .is_used = imports_.is_counted_on(target, *python)});
       return other_tag;
     }
     if (target.is_named || !default_interpreter(machine_.files, file).empty()) return false;
@@ -165,7 +174,7 @@ class Examination {
     if (!process.profile() && process.loads()[0].failures.empty())
       caveats.emplace_back("it is statically linked, so the loader has no part in it");
     for (const Load& load : process.loads())
-      if (load.call.as_context)
+      if (load.call.as_context && load.call.name != process.launch().program)
         caveats.push_back(fmt::format("`{}` is taken to be loaded first, by its package", load.call.name));
     if (target.is_named)
       for (const std::string& caveat : caveats) result.gaps.push_back({Gap::kCaveat, target.path, caveat});
@@ -201,8 +210,7 @@ struct Tally {
 // Each wheel gets a view of the disk of its own, in which it has replaced any installed release of itself.
 void check_wheel(const Machine& real, const CheckRequest& request, const std::string& wheel, Tally& tally,
                  Evidence& evidence) {
-  Strings sites =
-      request.python.empty() ? Strings() : site_folders_of_interpreter(real.files, request.python);
+  Strings sites = request.python.empty() ? Strings() : import_path_at(real.system, request.python, {}).sites;
   std::string site = sites.empty() ? real.files.real_entry(wheel) + "!/lib/python3/site-packages" : sites[0];
   auto view = std::make_shared<Machine>(real.files.root());
   Machine& machine = *view;
@@ -226,6 +234,24 @@ void check_wheel(const Machine& real, const CheckRequest& request, const std::st
   tally.examine(machine, request, std::move(targets), view, evidence);
 }
 
+PythonReport describe_python(const Interpreter& interpreter, const ImportPath& path) {
+  return {interpreter.path, interpreter.version + (interpreter.is_free_threaded ? "t" : ""), path.folders,
+          interpreter.suffixes};
+}
+
+// An environment also loads what lies outside its folder.
+void add_environment(const Machine& machine, const CheckRequest& request, const std::string& folder,
+                     Targets& targets, Report& report) {
+  std::string prefix = machine.files.realpath(folder);
+  if (environment_prefix_of(machine.files, prefix) != prefix) return;
+  std::string python = interpreter_for(machine.files, prefix);
+  if (python.empty()) return;
+  Interpreter interpreter = read_interpreter(machine.system, python);
+  ImportPath path = import_path_of(machine.files, interpreter, request.environment);
+  targets.add_reach_of(machine, python, path);
+  if (!report.python) report.python = describe_python(interpreter, path);
+}
+
 }  // namespace
 
 void check_targets(const Machine& machine, const CheckRequest& given, Evidence& evidence) {
@@ -233,26 +259,35 @@ void check_targets(const Machine& machine, const CheckRequest& given, Evidence& 
   CheckRequest request = given;
   if (!request.python.empty())
     request.python = resolve_interpreter(machine, request.python, request.environment);
+  if (!request.python.empty() && request.detail.identity) {
+    Interpreter interpreter = read_interpreter(machine.system, request.python);
+    report.python =
+        describe_python(interpreter, import_path_of(machine.files, interpreter, request.environment));
+  }
   report.root = machine.files.root();
   Tally tally;
   Targets targets;
-  size_t understood = 0;
+  Strings understood;
   for (const std::string& target : request.targets) {
     try {
       if (machine.files.is_folder(target) && request.depth == Depth::kSymbols) {
         targets.add_folder(machine, target, request.detail.hashes == Detail::kHashAll);
+        add_environment(machine, request, target, targets, report);
       } else if (target.ends_with(".whl")) {
         check_wheel(machine, request, target, tally, evidence);
       } else {
         targets.add_named(machine, target, request.environment, request.depth == Depth::kSymbols);
       }
-      ++understood;
+      understood.push_back("`" + target + "`");
     } catch (const InputError& error) {
       report.unreadable.emplace_back(error.what());
     }
   }
   tally.examine(machine, request, std::move(targets), nullptr, evidence);
-  if (understood)
+  if (!understood.empty() && !tally.files && report.unreadable.empty() &&
+      std::ranges::none_of(evidence.diagnoses, &Diagnosis::is_serious))
+    evidence.gaps.push_back({Gap::kNoFiles, "", some_of(understood)});
+  if (!understood.empty())
     report.summary =
         fmt::format("predicted from {}{}", counted(tally.files, "file"),
                     request.depth == Depth::kSymbols ? " and " + counted(tally.lookups, "symbol lookup")

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "report/json.h"
 #include "system/file_system.h"
+#include "system/folder_walk.h"
 
 namespace ldproof {
 namespace {
@@ -21,15 +22,16 @@ struct Reading {
   std::string problem;
 };
 
-void add_report_files(const FileSystem& files, const std::string& folder, Strings& found) {
-  for (const FolderEntry& entry : files.list(folder)) {
-    if (entry.name.starts_with('.')) continue;
-    if (entry.kind == FolderEntry::kFolder) {
-      add_report_files(files, join_path(folder, entry.name), found);
-    } else if (lower_case(entry.name).ends_with(".json")) {
-      found.push_back(join_path(folder, entry.name));
-    }
-  }
+void add_report_files(const FileSystem& files, const std::string& top, Strings& found, Evidence& evidence) {
+  auto is_visible = [](const std::string&, const std::string& name) { return !name.starts_with('.'); };
+  Walk walk = walk_folders(files, {top}, {.enters = is_visible, .follows_links = true});
+  std::ranges::move(walk.unreadable, std::back_inserter(evidence.report.unreadable));
+  for (const std::string& link : walk.upward_links) evidence.gaps.push_back({Gap::kUpwardLink, link});
+  for (const std::string& folder : walk.folders)
+    for (const FolderEntry& entry : files.list(folder))
+      if (entry.kind != FolderEntry::kFolder && is_visible(folder, entry.name) &&
+          lower_case(entry.name).ends_with(".json"))
+        found.push_back(join_path(folder, entry.name));
 }
 
 Reading read_ranks(const std::string& path) {
@@ -118,9 +120,9 @@ void gather_reports(const Strings& paths, Evidence& evidence) {
   Strings inputs;
   for (const std::string& path : paths) {
     size_t before = inputs.size();
-    if (files.is_folder(path)) add_report_files(files, path, inputs);
+    if (files.is_folder(path)) add_report_files(files, path, inputs, evidence);
     if (!files.is_folder(path)) inputs.push_back(path);
-    if (inputs.size() == before)
+    if (inputs.size() == before && !files.listing_error(path))
       report.unreadable.push_back(fmt::format("`{}`: no .json report in this folder", path));
     std::stable_sort(inputs.begin() + before, inputs.end(),
                      [](const std::string& a, const std::string& b) { return a.size() < b.size(); });

@@ -99,7 +99,12 @@ class ModelScenario : public Scenario {
 Diagnoses examine(const Machine& machine, const ProcessEvidence& process,
                   std::shared_ptr<const Machine> owner) {
   Diagnoses found = apply_process_rules(machine, process);
-  auto scenario = std::make_shared<ModelScenario>(machine, process, std::move(owner));
+  if (std::ranges::none_of(found, &Diagnosis::is_serious)) return found;
+  ProcessEvidence again = process;
+  for (const Diagnosis& diagnosis : found)
+    if (diagnosis.severity == Severity::kError && diagnosis.load)
+      add_unique(again.fatal_loads, *diagnosis.load);
+  auto scenario = std::make_shared<ModelScenario>(machine, std::move(again), std::move(owner));
   // Notes keep their advice untried: there may be hundreds, and nothing is broken.
   for (Diagnosis& diagnosis : found)
     if (diagnosis.is_serious()) diagnosis.scenario = scenario;

@@ -93,8 +93,8 @@ class Reenactor {
     ProcessEvidence evidence{.process = staged.process, .first_judged_load = staged.first_judged_load};
     if (targets.files[0].kind == Target::kLibrary && !logged_failure(*evidence.process, symptom_)) {
       // Some faults, such as the lack of static TLS, strike only under dlopen.
-      const Process* python = imports.python_for(path);
-      auto opener = python ? std::make_shared<Process>(*python)
+      const Python* python = imports.python_for(targets.files[0]);
+      auto opener = python ? std::make_shared<Process>(python->process)
                            : std::make_shared<Process>(
                                  machine_.system, Launch{any_host(), request_.environment}, Depth::kSymbols);
       opener->open({machine_.files.absolute(path)});

@@ -1,7 +1,9 @@
 #include "inspect/explain_suspects.h"
 
 #include "base/path.h"
+#include "imports/import_path.h"
 #include "imports/python_layout.h"
+#include "system/folder_walk.h"
 
 namespace ldproof {
 namespace {
@@ -11,18 +13,12 @@ constexpr size_t kMostSuspects = 48;
 // Nearest first, since a module imports its neighbours.
 void add_libraries_under(const FileSystem& files, const std::string& top, size_t depth, Strings& found) {
   constexpr size_t kMostFolders = 2000;
-  std::vector<std::pair<std::string, size_t>> folders = {{top, 0}};
-  for (size_t next = 0; next < folders.size() && found.size() < kMostSuspects; ++next) {
-    auto [folder, level] = folders[next];
-    for (const FolderEntry& entry : files.list(folder)) {
-      if (entry.kind == FolderEntry::kFolder) {
-        if (level < depth && folders.size() < kMostFolders)
-          folders.emplace_back(join_path(folder, entry.name), level + 1);
-      } else if (LibraryName(entry.name).is_library && found.size() < kMostSuspects) {
+  for (const std::string& folder :
+       walk_folders(files, {top}, {.depth = depth, .most_folders = kMostFolders}).folders)
+    for (const FolderEntry& entry : files.list(folder))
+      if (entry.kind != FolderEntry::kFolder && LibraryName(entry.name).is_library &&
+          found.size() < kMostSuspects)
         add_unique(found, join_path(folder, entry.name));
-      }
-    }
-  }
 }
 
 void add_libraries_of_frames(const FileSystem& files, const Symptom& symptom, Strings& found) {
@@ -47,7 +43,9 @@ Strings files_of_module(const Machine& machine, const CheckRequest& request, con
   std::string relative = symptom.name,
               python = request.python.empty() ? interpreter_in_log(machine, symptom) : request.python;
   std::replace(relative.begin(), relative.end(), '.', '/');
-  Strings bases = python.empty() ? Strings() : site_folders_of_interpreter(files, python), found;
+  Strings bases = python.empty() ? Strings()
+                                 : import_path_at(machine.system, python, request.environment).folders,
+          found;
   if (symptom.frames.empty()) bases.push_back(files.working_directory());
   for (const std::string& frame : symptom.frames)
     for (std::string folder = files.is_file(frame) ? files.real_entry(frame) : "/"; folder != "/";)

@@ -12,7 +12,7 @@ ExportEvidence gather_exports(const System& system, const std::string& library,
   if (!file.elf->dynamic().present)
     throw Malformed(library, "only a shared library or a dynamic program exports symbols");
   ExportEvidence exports{library, read_exports(*file.elf), list_path};
-  if (!list_path.empty()) exports.list = read_input(list_path);
+  if (!list_path.empty()) exports.list = read_text_input(list_path);
   return exports;
 }
 

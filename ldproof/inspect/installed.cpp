@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <set>
 
 #include "base/path.h"
 #include "components/constants.h"
 #include "imports/import_path.h"
 #include "imports/python_layout.h"
+#include "system/folder_walk.h"
 #include "system/gpu_driver.h"
 
 namespace ldproof {
@@ -66,15 +66,19 @@ class Survey {
       if (process.driver_library) add_copy(process.driver_library->path);
     const LdCache& cache = machine_.system.cache("/etc/ld.so.cache");
     for (std::string_view folder : words(variable(environment_, "LD_LIBRARY_PATH"), ":"))
-      walk({std::string(folder)}, 1);
+      search({std::string(folder)}, 1);
     for (size_t i = 0; i < cache.size(); ++i)
       if (any_glob_matches(kCopyNames, cache[i].name)) add_copy(std::string(cache[i].path));
-    walk(asked, SIZE_MAX);
+    for (std::string& problem : search(asked, SIZE_MAX).unreadable)
+      evidence_.report.unreadable.push_back(std::move(problem));
     Strings usual = prefixes_;
     usual.insert(usual.end(), {"/opt", "/srv", std::string(variable(environment_, "VIRTUAL_ENV")),
                                std::string(variable(environment_, "HOME"))});
-    if (!walk(usual, kMostFolders))
-      evidence_.gaps.push_back({.kind = Gap::kSearchCutShort, .count = kMostFolders});
+    Walk walk = search(usual, kMostFolders);
+    if (!walk.unreadable.empty())
+      evidence_.gaps.push_back(
+          {Gap::kCaveat, "", "the search for other copies left out " + some_of(walk.unreadable)});
+    if (walk.was_cut_short) evidence_.gaps.push_back({.kind = Gap::kSearchCutShort, .count = kMostFolders});
   }
 
  private:
@@ -148,22 +152,13 @@ class Survey {
            !(parent == "/" && any_glob_matches("proc sys dev", name));
   }
 
-  // Breadth first, so that a limit cuts off the deepest folders. Returns whether it came to the end.
-  bool walk(const Strings& starts, size_t limit) {
-    std::deque<std::string> queue(starts.begin(), starts.end());
-    std::set<FileId> visited;
-    for (; !queue.empty() && visited.size() < limit; queue.pop_front()) {
-      const std::string& folder = queue.front();
-      if (!files_.is_folder(folder) || !visited.insert(files_.status(folder).id).second) continue;
-      for (const FolderEntry& entry : files_.list(folder)) {
-        if (entry.kind == FolderEntry::kFolder) {
-          if (may_hold_copies(folder, entry.name)) queue.push_back(join_path(folder, entry.name));
-        } else if (entry.name.starts_with("lib") && any_glob_matches(kCopyNames, entry.name)) {
+  Walk search(const Strings& starts, size_t limit) {
+    Walk walk = walk_folders(files_, starts, {.enters = may_hold_copies, .most_folders = limit});
+    for (const std::string& folder : walk.folders)
+      for (const FolderEntry& entry : files_.list_starting_with(folder, "lib"))
+        if (any_glob_matches(kCopyNames, entry.name))
           add_copy(files_.realpath(join_path(folder, entry.name)));
-        }
-      }
-    }
-    return queue.empty();
+    return walk;
   }
 
   const Machine& machine_;
@@ -190,9 +185,10 @@ void add_installed_layers(const Machine& machine, const Environment& environment
 
 std::string installed_torch(const Machine& machine, const Environment& environment,
                             const std::string& python) {
-  for (const std::string& site : import_path(machine.system, python, environment))
-    for (const FolderEntry& entry : machine.files.list(site + "/torch"))
-      if (glob_matches("_C.*so", entry.name)) return site + "/torch/" + entry.name;
+  std::string torch =
+      import_path_at(machine.system, python, environment).find_package(machine.files, "torch");
+  for (const FolderEntry& entry : machine.files.list_starting_with(torch, "_C."))
+    if (entry.name.ends_with(".so")) return join_path(torch, entry.name);
   return "";
 }
 

@@ -6,18 +6,10 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "imports/python_layout.h"
+#include "system/folder_walk.h"
 
 namespace ldproof {
 namespace {
-
-Target::Kind kind_of(const ElfFile& file, const std::string& path) {
-  if (file.is_program()) return Target::kProgram;
-  try {
-    return is_extension_module(file, path) ? Target::kModule : Target::kLibrary;
-  } catch (const Malformed&) {
-    return Target::kLibrary;  // loading it reports the damage
-  }
-}
 
 // Caches, other environments, link-time copies and debug files: nothing here is loaded from where it lies.
 bool is_out_of_use(const FileSystem& files, const std::string& parent, const std::string& name) {
@@ -27,34 +19,50 @@ bool is_out_of_use(const FileSystem& files, const std::string& parent, const std
          (name == "include" || files.is_folder(parent + "/conda-meta"));
 }
 
-// Links to folders are not followed: they repeat what is there anyway, or lead out of the tree.
-Strings find_native_files(const FileSystem& files, const std::string& top) {
-  Strings found;
-  for (Strings level = {top}; !level.empty();) {
-    std::vector<Strings> folders(level.size()), candidates(level.size());
-    parallel_for(level.size(), [&](size_t i) {
-      for (const FolderEntry& entry : files.list(level[i])) {
-        if (entry.kind == FolderEntry::kFolder && !is_out_of_use(files, level[i], entry.name))
-          folders[i].push_back(join_path(level[i], entry.name));
-        bool is_library = LibraryName(entry.name).is_library;
-        if (entry.kind == FolderEntry::kFolder || (entry.kind != FolderEntry::kFile && !is_library) ||
-            (!is_library && contains(entry.name, ".") && !contains(level[i], "/bin")))
-          continue;
-        std::string path = join_path(level[i], entry.name);
-        if (is_library ? entry.kind == FolderEntry::kFile || !is_under(files.realpath(path), top)
-                       : !contains(path, "/share/") && (files.status(path).mode & 0111) &&
-                             has_elf_magic(files.head(path, 4)))
-          candidates[i].push_back(path);
-      }
-    });
-    level.clear();
-    for (const Strings& some : folders) level.insert(level.end(), some.begin(), some.end());
-    for (const Strings& some : candidates) found.insert(found.end(), some.begin(), some.end());
-  }
-  return found;
+bool may_be_native_file(const FileSystem& files, const std::string& folder, const FolderEntry& entry) {
+  if (entry.kind == FolderEntry::kFolder) return false;
+  if (LibraryName(entry.name).is_library) return !files.is_folder(join_path(folder, entry.name));
+  if (entry.kind != FolderEntry::kFile || (contains(entry.name, ".") && !contains(folder, "/bin")))
+    return false;
+  std::string path = join_path(folder, entry.name);
+  const FileStatus& status = files.status(path);
+  if (contains(path, "/share/") || !(status.mode & 0111) || !status.size) return false;
+  // One that cannot be read is kept, to be named.
+  std::string head = files.head(path, 4);
+  return head.empty() || has_elf_magic(head);
 }
 
 }  // namespace
+
+Target::Kind kind_of_target(const ElfFile& file, const std::string& path) {
+  if (file.is_program()) return Target::kProgram;
+  try {
+    return is_extension_module(file, path) ? Target::kModule : Target::kLibrary;
+  } catch (const Malformed&) {
+    return Target::kLibrary;  // loading it reports the damage
+  }
+}
+
+Strings Targets::find_native_files(const FileSystem& files, const Strings& tops) {
+  auto is_in_use = [&](const std::string& parent, const std::string& name) {
+    return !is_out_of_use(files, parent, name);
+  };
+  Walk walk = walk_folders(files, tops, {.enters = is_in_use, .follows_links = true});
+  std::ranges::move(walk.unreadable, std::back_inserter(unreadable));
+  for (const std::string& link : walk.upward_links) gaps.push_back({Gap::kUpwardLink, link});
+  std::vector<Strings> plain(walk.folders.size()), linked(walk.folders.size());
+  parallel_for(walk.folders.size(), [&](size_t i) {
+    std::string folder = files.realpath(walk.folders[i]);
+    for (const FolderEntry& entry : files.list(folder))
+      if (may_be_native_file(files, folder, entry))
+        (entry.kind == FolderEntry::kFile ? plain : linked)[i].push_back(join_path(folder, entry.name));
+  });
+  // A link counts only where its file is not found under its own name.
+  Strings found;
+  for (const auto* kind : {&plain, &linked})
+    for (const Strings& some : *kind) found.insert(found.end(), some.begin(), some.end());
+  return found;
+}
 
 void Targets::add_named(const Machine& machine, const std::string& path, const Environment& environment,
                         bool reads_symbols) {
@@ -80,47 +88,64 @@ void Targets::add_named(const Machine& machine, const std::string& path, const E
     lone_files.push_back({FileEvidence::kNamedNotElf, file, true});
   } else {
     files.push_back(
-        {file, reads_symbols || binary.elf->is_program() ? kind_of(*binary.elf, file) : Target::kLibrary,
+        {file,
+         reads_symbols || binary.elf->is_program() ? kind_of_target(*binary.elf, file) : Target::kLibrary,
          true, file == given ? "" : given});
   }
 }
 
 void Targets::add_folder(const Machine& machine, const std::string& folder, bool compare_hashes) {
   std::string top = machine.files.realpath(folder);
-  add_found(machine, find_native_files(machine.files, top));
+  add_found(machine, find_native_files(machine.files, {top}));
   add_listed_files(machine, top, compare_hashes);
 }
 
-void Targets::add_found(const Machine& machine, const Strings& paths) {
+void Targets::add_reach_of(const Machine& machine, const std::string& python, const ImportPath& path) {
+  if (machine.system.elf(python)) add_found(machine, {python});
+  // A source tree also holds build folders and other environments; only its packages are imported.
+  Strings packages, modules;
+  auto add = [&](const std::string& place) {
+    if (machine.files.is_file(place + "/__init__.py")) packages.push_back(place);
+    if (!ModuleName(place).module.empty()) modules.push_back(place);
+  };
+  for (const std::string& folder : path.editable_folders)
+    for (const FolderEntry& entry : machine.files.list(folder)) add(join_path(folder, entry.name));
+  for (const auto& [name, place] : path.mapped) add(place);
+  add_found(machine, modules, python);
+  add_found(machine, find_native_files(machine.files, packages), python);
+}
+
+void Targets::add_found(const Machine& machine, const Strings& paths, const std::string& python) {
   std::vector<Target::Kind> kinds(paths.size());
   parallel_for(paths.size(), [&](size_t i) {
-    if (const ElfFile* file = machine.system.elf(paths[i])) kinds[i] = kind_of(*file, paths[i]);
+    if (const ElfFile* file = machine.system.elf(paths[i])) kinds[i] = kind_of_target(*file, paths[i]);
   });
-  std::set<std::string> seen;
+
   for (size_t i = 0; i < paths.size(); ++i) {
     const Binary& binary = machine.system.binary(paths[i]);
-    if (!seen.insert(machine.files.realpath(paths[i])).second ||
+    if (!found_.insert(machine.files.realpath(paths[i])).second ||
         machine.files.status(paths[i]).error == ENOENT)
       continue;
     if (!binary.mapping) {
-      gaps.push_back({Gap::kUnreadable, paths[i], binary.problem});
+      unreadable.emplace_back(FileError(paths[i], binary.problem).what());
     } else if (!binary.elf) {
       lone_files.push_back({FileEvidence::kFoundNotElf, paths[i]});
     } else if (binary.elf->dynamic().present &&
                (!binary.elf->is_program() || !binary.elf->interpreter().empty())) {
-      files.push_back({paths[i], kinds[i]});
+      files.push_back({.path = paths[i], .kind = kinds[i], .python = python});
     }
   }
 }
 
 void Targets::add_listed_files(const Machine& machine, const std::string& folder, bool compare_hashes) {
   for (const Database* database : machine.packages.databases_around(folder)) {
-    std::vector<Claim> claims = database->libraries();
-    std::erase_if(claims, [&](const Claim& claim) {
-      return !is_under(claim.path, folder) || (!claim.size && machine.files.link_target(claim.path));
-    });
-    for (const Claim& claim : claims)
-      lone_files.push_back({FileEvidence::kListed, claim.path, compare_hashes});
+    for (const Claim& claim : database->libraries()) {
+      // A link is no file of its own to compare, but two packages may each want it to lead elsewhere.
+      bool is_only_a_link = !claim.size && machine.files.link_target(claim.path) &&
+                            machine.packages.entry_claims(claim.path).size() < 2;
+      if (is_under(claim.path, folder) && !is_only_a_link)
+        lone_files.push_back({FileEvidence::kListed, claim.path, compare_hashes});
+    }
   }
 }
 

@@ -85,6 +85,7 @@ void Process::relocate() {
   std::vector<std::optional<Malformed>> damage(order.size());
   std::vector<std::shared_ptr<const Scope>> scopes;
   std::shared_ptr<const Scope> common;
+  std::vector<const std::vector<uint32_t>*> own_hashes(order.size());
   std::vector<Piece> pieces;
   size_t total = 0;
   for (size_t i = 0; i < order.size(); ++i) {
@@ -94,6 +95,7 @@ void Process::relocate() {
     if (!has_own_scope) common = scopes.back();
     try {
       bindings[i].resize(file.relocations().references.size());
+      own_hashes[i] = file.own_reference_hashes([&] { return own_reference_hashes(file); });
     } catch (const Malformed& error) {
       damage[i] = error;
     }
@@ -106,7 +108,8 @@ void Process::relocate() {
     auto [i, first, end] = pieces[index];
     try {
       const auto& references = objects_[order[i]].elf->relocations().references;
-      scopes[i]->bind_all(order[i], std::span(references).subspan(first, end - first), &bindings[i][first]);
+      scopes[i]->bind_all(order[i], std::span(references).subspan(first, end - first),
+                          own_hashes[i] ? own_hashes[i]->data() + first : nullptr, &bindings[i][first]);
     } catch (const Malformed& error) {
       std::lock_guard lock(damage_mutex);
       damage[i] = error;

@@ -55,6 +55,8 @@ Candidate Searcher::examine(std::string path, std::string_view cwd) const {
   if (status.is_folder()) return conclude(Verdict::kFatal, "cannot read file data: Is a directory");
   if (!status.is_file()) return conclude(Verdict::kFatal, "not a regular file");
   const Binary& file = system_.binary(absolute);
+  // Our limit is not the program's, and a guess either way could be wrong.
+  if (file.lacks_room) throw Malformed(candidate.path, file.problem);
   if (!file.mapping) return conclude(Verdict::kUnreadable, "Permission denied");
   // musl takes the first file that opens.
   candidate.verdict = Verdict::kChosen;

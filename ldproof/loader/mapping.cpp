@@ -57,6 +57,7 @@ ObjectId Process::add_object(Candidate found, std::string_view name, ObjectId re
   // The program's $ORIGIN comes from /proc/self/exe, so its links are resolved. A library's are not.
   bool is_program = id == 0 && (!object.elf || object.elf->is_program());
   object.origin = dir_name(is_program ? object.realpath : absolute);
+  if (launch_.moves_origins && !is_program) object.origin = dir_name(absolute_file);
   if (!searcher_) return id;
   bool is_musl = profile()->is_musl;
   if (is_musl && !is_program) object.origin = dir_name(object.path);

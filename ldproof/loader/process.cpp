@@ -93,7 +93,7 @@ const Load& Process::open(const OpenCall& call, const Witness* witness) {
   first_new_ = static_cast<ObjectId>(objects_.size());
   uint64_t static_tls_before = static_tls_used_;
   ObjectId caller = std::max(call.caller.empty() ? 0 : loaded(call.caller), 0);
-  Load& load = loads_.emplace_back(Load{.call = call, .caller = caller});
+  Load& load = loads_.emplace_back(Load{.number = loads_.size(), .call = call, .caller = caller});
   load.root.name = call.name;
   if (searcher_) load.root = request(caller, call.name);
   if (load.root.object != kNoObject) {

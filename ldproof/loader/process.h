@@ -35,6 +35,7 @@ struct Launch {
   bool secure = false;
   // Files to load in place of others, by real path, to try out a fix.
   std::map<std::string, std::string> substitutes;
+  bool moves_origins = false;  // a substitute has its own $ORIGIN, as if the search had found it
   // Entries to append to files' run paths, by real path, for the same purpose.
   std::map<std::string, Strings> added_run_paths;
 };
@@ -132,8 +133,16 @@ struct Failure {
   bool stops_load() const { return !is_lazy && !is_ignored && !is_doubtful; }
 };
 
+// How far a load gets before a failure of this kind: finding the files, their versions, their symbols.
+constexpr int kLoadCompletes = 3;
+inline int step_of(Failure::Kind kind) {
+  if (kind == Failure::kUndefined || kind == Failure::kStaticTls) return 2;
+  return kind == Failure::kVersion ? 1 : 0;
+}
+
 // The start of the process, or one dlopen call.
 struct Load {
+  size_t number = 0;  // in Process::loads()
   OpenCall call;
   ObjectId caller = kNoObject;
   Need root;

@@ -25,7 +25,25 @@ uint32_t match_ignoring_versions(const DynamicSymbols& symbols, const HashedName
   return found;
 }
 
+// 0 unless the file's own definition would satisfy the reference.
+[[gnu::always_inline]] inline uint32_t own_hash_of(const DynamicSymbols& symbols,
+                                                   const Reference& reference) {
+  Symbol symbol = symbols.without_name(reference.symbol);
+  if (!symbol.defined() || !can_define(symbol, reference.kind) || reference.kind == Reference::kCopy ||
+      (symbol.binding != STB_GLOBAL && symbol.binding != STB_WEAK) ||
+      (symbols.version_index(reference.symbol) & DynamicSymbols::kHiddenVersion))
+    return 0;
+  return symbols.stored_hash(reference.symbol).value_or(0);
+}
+
 }  // namespace
+
+std::vector<uint32_t> own_reference_hashes(const ElfFile& file) {
+  std::vector<uint32_t> hashes;
+  for (const Reference& reference : file.relocations().references)
+    hashes.push_back(own_hash_of(file.symbols(), reference));
+  return hashes;
+}
 
 uint32_t match_definition(const DynamicSymbols& symbols, const HashedName& name, const SymbolVersion* version,
                           Reference::Kind kind) {
@@ -122,31 +140,25 @@ bool Scope::is_programs_copy(const Binding& binding) const {
 
 // Most references are a library's to its own exports. When no earlier member has even the hash, the answer
 // needs no name.
-bool Scope::is_uncontested(ObjectId referrer, const DynamicSymbols& symbols,
-                           const Reference& reference) const {
-  Symbol symbol = symbols.without_name(reference.symbol);
-  if (!symbol.defined() || !can_define(symbol, reference.kind) || reference.kind == Reference::kCopy ||
-      prefers_strong_ || !index_.empty() || (symbol.binding != STB_GLOBAL && symbol.binding != STB_WEAK) ||
-      (symbols.version_index(reference.symbol) & DynamicSymbols::kHiddenVersion))
-    return false;
-  std::optional<uint32_t> hash = symbols.stored_hash(reference.symbol);
-  if (!hash) return false;
+bool Scope::is_uncontested(ObjectId referrer, uint32_t own_hash) const {
+  if (!own_hash || prefers_strong_ || !index_.empty()) return false;
   for (const Member& member : members_)
-    if (member.bloom.admits(*hash) && (member.id == referrer || member.symbols->may_hold(*hash)))
+    if (member.bloom.admits(own_hash) && (member.id == referrer || member.symbols->may_hold(own_hash)))
       return member.id == referrer;
   return false;
 }
 
-void Scope::bind_all(ObjectId referrer, std::span<const Reference> references, Binding* bindings) const {
+void Scope::bind_all(ObjectId referrer, std::span<const Reference> references, const uint32_t* own_hashes,
+                     Binding* bindings) const {
   constexpr size_t kAhead = 8;
   const DynamicSymbols& symbols = process_[referrer].elf->symbols();
   for (size_t at = 0; at < references.size(); ++at) {
-    if (at + 2 * kAhead < references.size()) {
+    if (!own_hashes && at + 2 * kAhead < references.size()) {
       symbols.prefetch_entries(references[at + 2 * kAhead].symbol);
       symbols.prefetch_targets(references[at + kAhead].symbol);
     }
     const Reference& reference = references[at];
-    bindings[at] = is_uncontested(referrer, symbols, reference)
+    bindings[at] = is_uncontested(referrer, own_hashes ? own_hashes[at] : own_hash_of(symbols, reference))
                        ? Binding{reference.symbol, reference.symbol, referrer, reference.kind}
                        : bind(referrer, reference);
   }

@@ -15,7 +15,9 @@ class Scope {
   bool is_complete() const { return complete_; }
   // `definer` is kNoObject if nothing matches. A unique symbol is flagged, and left for the caller to fix.
   Binding bind(ObjectId referrer, const Reference& reference) const;
-  void bind_all(ObjectId referrer, std::span<const Reference> references, Binding* bindings) const;
+  // `own_hashes` may be null; see own_reference_hashes().
+  void bind_all(ObjectId referrer, std::span<const Reference> references, const uint32_t* own_hashes,
+                Binding* bindings) const;
 
  private:
   struct Member {
@@ -25,7 +27,7 @@ class Scope {
   };
 
   void index_members();
-  bool is_uncontested(ObjectId referrer, const DynamicSymbols& symbols, const Reference& reference) const;
+  bool is_uncontested(ObjectId referrer, uint32_t own_hash) const;
   Binding search(const HashedName& name, const SymbolVersion* version, Reference::Kind kind,
                  ObjectId last = kNoObject) const;
   bool is_programs_copy(const Binding& binding) const;
@@ -40,6 +42,9 @@ class Scope {
   bool is_musl_;
   bool prefers_strong_;
 };
+
+// As ElfFile::own_reference_hashes() keeps them.
+std::vector<uint32_t> own_reference_hashes(const ElfFile& file);
 
 // The entry of one table that satisfies a reference, by glibc's rules; 0 if there is none.
 uint32_t match_definition(const DynamicSymbols& symbols, const HashedName& name, const SymbolVersion* version,

@@ -102,7 +102,7 @@ class CondaDatabase : public Database {
     return all;
   }
 
-  std::vector<Claim> libraries() const override {
+  std::vector<Claim> list_libraries() const override {
     std::vector<Claim> all;
     for (const auto& [path, listing] : index(true)) all.push_back(read_claim(path, listing));
     return all;
@@ -168,7 +168,11 @@ class CondaDatabase : public Database {
     std::string_view text = listing.record->file->content();
     if (listing.at == text.npos) return claim;
     auto entry = read_flat_object(text, text.rfind('{', listing.at));
-    if (entry["path_type"] == "softlink") return claim;
+    claim.is_link = entry["path_type"] == "softlink";
+    if (claim.is_link) {
+      claim.target_sha256 = entry["sha256"];
+      return claim;
+    }
     // Installing rewrites the prefix inside some files: binary ones keep their size, text ones do not.
     claim.sha256 = entry["sha256_in_prefix"];
     bool is_rewritten = !claim.sha256.empty() && claim.sha256 != entry["sha256"];

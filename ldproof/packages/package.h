@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/parallel.h"
 #include "packages/requirement.h"
 
 namespace ldproof {
@@ -33,6 +34,8 @@ struct Claim {
   std::string path;
   std::optional<uint64_t> size;
   std::string sha256;
+  bool is_link = false;
+  std::string target_sha256;  // for a link: of the file that it led to in its package
 };
 
 class Database {
@@ -49,10 +52,21 @@ class Database {
   virtual std::vector<const Package*> packages() const { return {}; }
   virtual std::vector<Requirement> requirements(const Package&) const { return {}; }
   // Every listed file with a shared library's name, present or not.
-  virtual std::vector<Claim> libraries() const { return {}; }
+  const std::vector<Claim>& libraries() const {
+    return libraries_.get([&] { return list_libraries(); });
+  }
+  // Those whose name has this stem, such as "libnccl".
+  const std::vector<const Claim*>& libraries_with_stem(std::string_view stem) const;
+  const std::vector<const Claim*>& libraries_of(const Package& package) const;
 
  private:
+  using Claims = std::vector<const Claim*>;
+  virtual std::vector<Claim> list_libraries() const { return {}; }
+
   std::string location_;
+  Lazy<std::vector<Claim>> libraries_;
+  Lazy<std::unordered_map<std::string_view, Claims>> by_stem_;
+  Lazy<std::unordered_map<const Package*, Claims>> by_package_;
 };
 
 // The indexes leave out the sources, headers and data that make up most of a package.

@@ -1,6 +1,7 @@
 #include "packages/packages.h"
 
 #include "base/path.h"
+#include "imports/import_path.h"
 #include "imports/python_layout.h"
 
 namespace ldproof {
@@ -25,6 +26,28 @@ Strings header_values(std::string_view text, std::string_view field) {
   return values;
 }
 
+const std::vector<const Claim*>& Database::libraries_with_stem(std::string_view stem) const {
+  static const Claims kNone;
+  const auto& index = by_stem_.get([&] {
+    std::unordered_map<std::string_view, Claims> by_stem;
+    for (const Claim& claim : libraries()) by_stem[LibraryName(claim.path).stem].push_back(&claim);
+    return by_stem;
+  });
+  auto found = index.find(stem);
+  return found == index.end() ? kNone : found->second;
+}
+
+const std::vector<const Claim*>& Database::libraries_of(const Package& package) const {
+  static const Claims kNone;
+  const auto& index = by_package_.get([&] {
+    std::unordered_map<const Package*, Claims> by_package;
+    for (const Claim& claim : libraries()) by_package[claim.package].push_back(&claim);
+    return by_package;
+  });
+  auto found = index.find(&package);
+  return found == index.end() ? kNone : found->second;
+}
+
 const Database& Packages::pip(const std::string& site) const {
   return *databases_.get("pip " + site, [&] { return read_pip_database(system_.files, site); });
 }
@@ -45,6 +68,32 @@ const std::vector<const Database*>& Packages::databases_around(std::string_view 
           databases_.get("conda " + prefix, [&] { return read_conda_database(files, prefix); }).get());
     return found;
   });
+}
+
+const std::vector<const Database*>& Packages::databases_in_reach(std::string_view path) const {
+  const std::vector<const Database*>& around = databases_around(path);
+  if (around.empty()) return around;
+  return databases_in_reach_.get(around[0]->location(), [&] {
+    std::vector<const Database*> found = around;
+    std::string python = interpreter_for(system_.files, around[0]->location());
+    if (python.empty()) return found;
+    for (const std::string& site : import_path_at(system_, python, {}).sites)
+      for (const Database* database : databases_around(site)) add_unique(found, database);
+    return found;
+  });
+}
+
+std::string Packages::who_requires(const Package& package) const {
+  const auto& requirers = requirers_.get(package.database, [&] {
+    std::map<std::string, std::string> by_name;
+    for (const Package* other : package.database->packages())
+      for (const Requirement& requirement : requirements(*other))
+        if (!requirement.only_for_extra)
+          by_name.try_emplace(requirement.name, other->label() + " requires `" + requirement.text + "`");
+    return by_name;
+  });
+  auto found = requirers.find(normalise_package_name(package.name));
+  return found == requirers.end() ? "" : found->second;
 }
 
 std::vector<Claim> Packages::environment_claims(std::string_view path) const {
@@ -111,7 +160,8 @@ const std::vector<Requirement>& Packages::requirements(const Package& package) c
 const Package* Packages::installed_beside(const Package& package, const std::string& normalised_name) const {
   std::vector<const Database*> databases = {package.database};
   if (package.manager == "pip")
-    for (const Database* other : databases_around(package.database->location())) add_unique(databases, other);
+    for (const Database* other : databases_in_reach(package.database->location()))
+      add_unique(databases, other);
   for (const Database* database : databases) {
     const auto& by_name = names_.get(database, [&] {
       std::map<std::string, const Package*> names;
@@ -130,6 +180,7 @@ const Package* Packages::installed_beside(const Package& package, const std::str
 const std::vector<const Package*>& Packages::with_requirements(const Package& package) const {
   return closures_.get(&package, [&] {
     std::vector<const Package*> closure = {&package};
+    std::set<const Package*> seen = {&package, nullptr};
     for (size_t next = 0; next < closure.size(); ++next) {
       for (const Requirement& requirement : requirements(*closure[next])) {
         // Extras count for the package itself, and for a package that exists only to list them.
@@ -137,12 +188,25 @@ const std::vector<const Package*>& Packages::with_requirements(const Package& pa
             !std::all_of(requirements(*closure[next]).begin(), requirements(*closure[next]).end(),
                          [](const auto& r) { return r.only_for_extra; }))
           continue;
-        if (const Package* installed = installed_beside(*closure[next], requirement.name))
-          add_unique(closure, installed);
+        if (const Package* installed = installed_beside(*closure[next], requirement.name);
+            seen.insert(installed).second)
+          closure.push_back(installed);
       }
     }
     return closure;
   });
+}
+
+bool Packages::depends_on(const Package& package, const Package* other) const {
+  if (!other || other == &package) return other;
+  // Most answers are this near, and the closures of a long chain would grow with its square.
+  std::string name = normalise_package_name(other->name);
+  if (std::ranges::count(requirements(package), name, &Requirement::name) &&
+      installed_beside(package, name) == other)
+    return true;
+  const auto& closure = with_requirements(package);
+  return closure_sets_.get(&package, [&] { return std::set<const Package*>(closure.begin(), closure.end()); })
+      .contains(other);
 }
 
 std::vector<BrokenPin> Packages::broken_pins(const Package& package) const {

@@ -30,8 +30,14 @@ class Packages {
   const std::vector<const Database*>& databases_around(std::string_view path) const;
   const std::vector<Requirement>& requirements(const Package& package) const;
   const Package* installed_beside(const Package& package, const std::string& normalised_name) const;
+  // Those, and the databases that the environment's Python also imports from by default.
+  const std::vector<const Database*>& databases_in_reach(std::string_view path) const;
+  // "torch 2.5.1 requires `nvidia-nccl-cu12==2.21.5`"; empty if nobody asks for the package.
+  std::string who_requires(const Package& package) const;
   // The package itself, then all that it requires, directly or not, and is installed.
   const std::vector<const Package*>& with_requirements(const Package& package) const;
+  // Whether `other` is among those.
+  bool depends_on(const Package& package, const Package* other) const;
   std::vector<BrokenPin> broken_pins(const Package& package) const;
 
  private:
@@ -40,7 +46,9 @@ class Packages {
 
   const System& system_;
   Memo<std::string, std::unique_ptr<Database>> databases_;
-  Memo<std::string, std::vector<const Database*>> databases_by_folder_;
+  Memo<std::string, std::vector<const Database*>> databases_by_folder_, databases_in_reach_;
+  Memo<const Database*, std::map<std::string, std::string>> requirers_;
+  Memo<const Package*, std::set<const Package*>> closure_sets_;
   Memo<std::string, Claim> owners_;
   Memo<const Package*, std::vector<Requirement>> requirements_;
   Memo<const Package*, std::vector<const Package*>> closures_;

@@ -69,7 +69,7 @@ class PipDatabase : public Database {
     return all;
   }
 
-  std::vector<Claim> libraries() const override {
+  std::vector<Claim> list_libraries() const override {
     std::vector<Claim> all;
     for (const auto& [path, claim] : index(true)) all.push_back(claim);
     return all;

@@ -190,6 +190,13 @@ void fields(auto& v, GroupReport& x) {
   v.always("members", x.members);
 }
 
+void fields(auto& v, PythonReport& x) {
+  v.always("interpreter", x.interpreter);
+  v.nullable("version", x.version);
+  v.always("path", x.path);
+  v.always("suffixes", x.suffixes);
+}
+
 void fields(auto& v, Report& x) {
   v.if_set("ldproof_version", x.ldproof_version);
   v.always("command", x.command);
@@ -197,6 +204,7 @@ void fields(auto& v, Report& x) {
   v.nullable("rank", x.rank);
   v.if_set("world_size", x.world_size);
   v.if_set("driver", x.driver);
+  v.if_set("python", x.python);
   v.if_set("root", x.root);
   v.always("summary", x.summary);
   v.if_set("unreadable", x.unreadable);

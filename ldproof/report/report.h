@@ -179,6 +179,12 @@ struct GroupReport {
   std::vector<MemberReport> members;
 };
 
+// The interpreter of the environment that was checked.
+struct PythonReport {
+  std::string interpreter, version;
+  Strings path, suffixes;
+};
+
 struct Report {
   std::string command;  // the ldproof command that made it
   std::string host;
@@ -194,6 +200,7 @@ struct Report {
   std::vector<LayerReport> versions;
   std::vector<GroupReport> groups;
   std::vector<int64_t> absent_ranks;
+  std::optional<PythonReport> python;
   std::optional<Plan> plan;
   bool link_failed = false;
   std::vector<LayerReport>

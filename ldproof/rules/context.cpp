@@ -7,13 +7,6 @@ namespace {
 
 constexpr int kLoaderExitStatus = 127;
 
-// Printing a traceback can load modules of Python's own.
-bool is_last_word(const Process& process, const Load& load) {
-  for (auto later = process.loads().rbegin(); &*later != &load; ++later)
-    if (later->succeeded && !later->root.reused && !contains(later->call.name, "/lib-dynload/")) return false;
-  return true;
-}
-
 }  // namespace
 
 Diagnosis& RuleContext::add(Code code, Severity severity, std::string message, std::string culprit) {
@@ -44,13 +37,9 @@ Severity RuleContext::severity_of(const Load& load, const Failure& failure) cons
     // A plugin often carries calls that are meant for another host, and never makes them here.
     return at_start || process[failure.requester].is_preload ? Severity::kWarning : Severity::kNote;
   }
-  // Programs probe for libraries that they can do without. A probe counts only if the program asked why it
-  // failed, loaded nothing further, and then failed itself.
+  if (role_of(load).kind == LoadRole::kFatal) return Severity::kError;
   bool is_probe = !at_start && load.root.object == kNoObject && failure.kind == Failure::kNotFound;
-  if (is_probe)
-    return evidence.command_failed() && load.error_was_read && is_last_word(process, load) ? Severity::kError
-                                                                                           : Severity::kNote;
-  return evidence.command_failed() ? Severity::kError : Severity::kWarning;
+  return is_probe ? Severity::kNote : Severity::kWarning;
 }
 
 std::string RuleContext::owner_of(ObjectId id) const {

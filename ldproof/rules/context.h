@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "findings/diagnosis.h"
 #include "findings/process_evidence.h"
+#include "rules/blame.h"
 
 namespace ldproof {
 
@@ -13,6 +14,7 @@ struct RuleContext {
   const Machine& machine;
   const ProcessEvidence& evidence;
   const Process& process = *evidence.process;
+  std::vector<LoadRole> roles = weigh_loads(machine, evidence);
   Diagnoses found;
 
   Diagnosis& add(Code code, Severity severity, std::string message, std::string culprit);
@@ -21,6 +23,7 @@ struct RuleContext {
   bool is_judged(ObjectId id) const { return process[id].load >= evidence.first_judged_load; }
   // Those that are loaded at the end and can be read, in load order.
   std::vector<ObjectId> present_objects() const;
+  const LoadRole& role_of(const Load& load) const { return roles[load.number]; }
   // How bad a failure is, given what became of the program.
   Severity severity_of(const Load& load, const Failure& failure) const;
 

@@ -13,7 +13,15 @@ Diagnosis diagnose_gap(const Gap& gap) {
   note.subjects = {{Subject::kTopic, gap.detail, std::to_string(gap.kind)}};
   switch (gap.kind) {
     case Gap::kCaveat: note.message = gap.detail; break;
-    case Gap::kUnreadable: note.message = fmt::format("`{}`: {}", gap.file, gap.detail); break;
+    case Gap::kUpwardLink:
+      note.message = fmt::format("`{}` leads to a folder above, and was not followed", gap.file);
+      break;
+    case Gap::kNoFiles:
+      note.severity = Severity::kWarning;
+      note.message =
+          fmt::format("there is no Linux program or library in {}, so nothing was checked", gap.detail);
+      note.advise("name the folder that holds them; an archive or an image must be unpacked first");
+      break;
     case Gap::kLink: note.message = "the link was not checked: " + gap.detail; break;
     case Gap::kOtherUsers:
       note.message = counted(gap.count, "process", "processes") + " of other users could not be read";

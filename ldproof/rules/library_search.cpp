@@ -13,8 +13,8 @@ class Collector {
 
   void file(const std::string& path) {
     LibraryName name(path);
-    if (name.is_library && (stem_.empty() || name.stem == stem_) && c_.machine.files.is_file(path) &&
-        seen_.insert(path).second)
+    if (name.is_library && (stem_.empty() ? name.stem.starts_with("lib") : name.stem == stem_) &&
+        c_.machine.files.is_file(path) && seen_.insert(path).second)
       found.push_back(path);
   }
 
@@ -23,11 +23,13 @@ class Collector {
     constexpr size_t kMostEntries = 200;
     const FileStatus& status = c_.machine.files.status(path);
     if (!status.is_folder() || !seen_.insert(status.realpath + "/" + std::to_string(depth)).second) return;
+    for (const FolderEntry& entry : c_.machine.files.list_starting_with(path, stem_.empty() ? "lib" : stem_))
+      file(join_path(status.realpath, entry.name));
     const auto& entries = c_.machine.files.list(path);
-    for (const FolderEntry& entry : entries) file(join_path(status.realpath, entry.name));
+    if (!depth || entries.size() > kMostEntries || status.realpath == "/") return;
     for (const FolderEntry& entry : entries)
-      if (depth && entry.kind == FolderEntry::kFolder && !entry.name.starts_with('.') &&
-          entries.size() <= kMostEntries && status.realpath != "/" && seen_.size() < 10 * kMostEntries)
+      if (entry.kind == FolderEntry::kFolder && !entry.name.starts_with('.') &&
+          seen_.size() < 10 * kMostEntries)
         folder(join_path(status.realpath, entry.name), depth - 1);
   }
 
@@ -52,9 +54,11 @@ class Collector {
     }
     const Package* owner = c_.package_of(requester);
     if (!owner) return;
-    const auto& related = c_.machine.packages.with_requirements(*owner);
-    for (const Claim& claim : owner->database->libraries())
-      if (has(related, claim.package)) file(claim.path);
+    for (const Claim* claim : owner->database->libraries_with_stem(stem_))
+      if (c_.machine.packages.depends_on(*owner, claim->package)) file(claim->path);
+    if (!stem_.empty()) return;
+    for (const Package* related : c_.machine.packages.with_requirements(*owner))
+      for (const Claim* claim : related->database->libraries_of(*related)) file(claim->path);
   }
 
   Strings found;
@@ -78,8 +82,8 @@ Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_vi
   collector.near(requester);
   const Launch& launch = c.process.launch();
   for (const std::string& anchor : {c.process[requester].lookup_path, c.absolute(launch.program)}) {
-    for (const Database* database : c.machine.packages.databases_around(anchor))
-      for (const Claim& claim : database->libraries()) collector.file(claim.path);
+    for (const Database* database : c.machine.packages.databases_in_reach(anchor))
+      for (const Claim* claim : database->libraries_with_stem(stem)) collector.file(claim->path);
     if (std::string prefix =
             environment_prefix_of(c.machine.files, dir_name(c.machine.files.real_entry(anchor)));
         !prefix.empty())
@@ -87,7 +91,7 @@ Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_vi
   }
   collector.folder(launch.cwd);
   for (auto entry : words(variable(launch.environment, "LD_LIBRARY_PATH"), ":;"))
-    collector.folder(c.absolute(std::string(entry)));
+    collector.folder(c.absolute(std::string(entry)), 2);
   for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"})
     if (std::string prefix(variable(launch.environment, name)); !prefix.empty()) collector.prefix(prefix);
   collector.prefix("/usr/local");

@@ -19,6 +19,8 @@
 
 #define LDPROOF_OBJECT_RULES(RULE) \
   RULE(check_loaded_file_records) \
+  RULE(check_zero_filled_tail) \
+  RULE(check_unreadable_copies) \
   RULE(check_soname) \
   RULE(check_stub) \
   RULE(check_shadowing)
@@ -36,6 +38,7 @@
   RULE(note_file_without_loader)
 
 #define LDPROOF_FAILED_LINK_RULES(RULE) \
+  RULE(find_shadowed_dependencies) \
   RULE(find_undefined_references) \
   RULE(find_multiple_definitions)
 
@@ -80,6 +83,9 @@ LDPROOF_REQUESTER_RULES(LDPROOF_REQUESTER_RULE)
 LDPROOF_OBJECT_RULES(LDPROOF_OBJECT_RULE)
 LDPROOF_PROCESS_RULES(LDPROOF_PROCESS_RULE)
 LDPROOF_FILE_RULES(LDPROOF_FILE_RULE)
+// These two see a whole failed load: in place of the rules above, and after those from `first` on.
+void note_other_build(RuleContext& c, const Load& load);
+void blame_broken_copies(RuleContext& c, const Load& load, size_t first);
 LDPROOF_LOG_RULES(LDPROOF_LOG_RULE)
 LDPROOF_REPORT_RULES(LDPROOF_REPORT_RULE)
 
@@ -92,19 +98,6 @@ LDPROOF_SILENT_LINK_RULES(LDPROOF_LINK_RULE)
 }  // namespace linking
 
 namespace {
-
-// A failed dlopen that the program later repeats with success, as torch does after preloading its CUDA
-// libraries, was a step and not a fault.
-bool succeeded_later(const Process& process, size_t index) {
-  const Load& failed = process.loads()[index];
-  return index && !failed.succeeded &&
-         std::any_of(process.loads().begin() + index + 1, process.loads().end(), [&](const Load& later) {
-           // Libraries of one name stand in for each other; modules of one name, in two packages, do not.
-           std::string name = base_name(failed.call.name);
-           return later.succeeded && (later.call.name == failed.call.name ||
-                                      (name.starts_with("lib") && base_name(later.call.name) == name));
-         });
-}
 
 void apply_failure_rules(RuleContext& c, const Load& load) {
   for (const Failure& failure : load.failures) {
@@ -124,11 +117,14 @@ void apply_failure_rules(RuleContext& c, const Load& load) {
 
 void tie_to_load(const RuleContext& c, const Load& load, Diagnosis& diagnosis) {
   diagnosis.load = load.call.name;
+  if (const Strings& others = c.role_of(load).other_tries; !others.empty())
+    diagnosis.add_lasting_fact("also tried", some_of(others, 4) + ", without getting further");
   bool is_failed_dlopen = &load != &c.process.loads().front() && !load.succeeded;
   if (!is_failed_dlopen || !c.evidence.observed || !diagnosis.is_serious()) return;
   diagnosis.add_lasting_fact(
-      "observed", fmt::format("dlopen of `{}` by `{}` failed{}", load.call.name, c.name_of(load.caller),
-                              c.evidence.command_failed() ? "" : ", and the program went on without it"));
+      "observed",
+      fmt::format("dlopen of `{}` by `{}` failed{}", load.call.name, c.name_of(load.caller),
+                  c.role_of(load).kind == LoadRole::kFatal ? "" : ", and the program went on without it"));
 }
 
 // A running process got this far, so a failure that rests on a guess or on today's disk is none of its own.
@@ -170,9 +166,14 @@ Diagnoses apply_process_rules(const Machine& machine, const ProcessEvidence& pro
   };
   for (size_t i = process.first_judged_load; i < c.process.loads().size(); ++i) {
     const Load& load = c.process.loads()[i];
-    if (load.failures.empty() || succeeded_later(c.process, i)) continue;
+    if (load.failures.empty() || c.role_of(load).kind == LoadRole::kStep) continue;
+    if (!process.better_alternative.empty()) {
+      note_other_build(c, load);
+      continue;
+    }
     size_t first = c.found.size();
     apply([&] { apply_failure_rules(c, load); });
+    if (!process.files_only) apply([&] { blame_broken_copies(c, load, first); });
     for (size_t k = first; k < c.found.size(); ++k) tie_to_load(c, load, c.found[k]);
   }
   if (!process.files_only) {

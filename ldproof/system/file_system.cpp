@@ -129,11 +129,12 @@ std::optional<std::string> FileSystem::link_target(std::string_view path) const 
   return read_link(root_ + real_entry(path));
 }
 
-const std::vector<FolderEntry>& FileSystem::list(std::string_view folder) const {
+const FileSystem::Listing& FileSystem::listing(std::string_view folder) const {
   const FileStatus& found = status(folder);
   return listings_.get(found.is_folder() ? found.realpath : "", [&] {
-    std::vector<FolderEntry> entries;
-    if (!found.is_folder()) return entries;
+    Listing listed;
+    std::vector<FolderEntry>& entries = listed.entries;
+    if (!found.is_folder()) return listed;
     auto laid = overlay_folders_.find(found.realpath);
     bool has_overlay = laid != overlay_folders_.end();
     auto add_by_status = [&](const std::string& name) {
@@ -150,12 +151,24 @@ const std::vector<FolderEntry>& FileSystem::list(std::string_view folder) const 
           entries.push_back({std::move(name), entry_kind(DTTOIF(entry->d_type))});
         }
       }
+      // Without the right to search it, its names lead nowhere.
+      if (faccessat(dirfd(stream), ".", X_OK, 0) != 0) listed.error = errno;
       closedir(stream);
+    } else if (!has_overlay) {
+      listed.error = errno;
     }
     if (has_overlay) std::for_each(laid->second.begin(), laid->second.end(), add_by_status);
     std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
-    return entries;
+    return listed;
   });
+}
+
+std::span<const FolderEntry> FileSystem::list_starting_with(std::string_view folder,
+                                                            std::string_view prefix) const {
+  auto start_of = [&](const FolderEntry& entry) {
+    return std::string_view(entry.name).substr(0, prefix.size());
+  };
+  return std::ranges::equal_range(list(folder), prefix, {}, start_of);
 }
 
 // Only regular files are opened: a FIFO would block, and opening a device can have effects.

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 #include "base/mapped_file.h"
@@ -68,7 +69,11 @@ class FileSystem {
   std::string real_entry(std::string_view path) const;
   std::optional<std::string> link_target(std::string_view path) const;
   // Sorted by name; empty for what is not a readable folder.
-  const std::vector<FolderEntry>& list(std::string_view folder) const;
+  const std::vector<FolderEntry>& list(std::string_view folder) const { return listing(folder).entries; }
+
+  std::span<const FolderEntry> list_starting_with(std::string_view folder, std::string_view prefix) const;
+  // Why a folder cannot be listed, as an errno; 0 if it can.
+  int listing_error(std::string_view folder) const { return listing(folder).error; }
 
   // Throws InputError for anything but a readable regular file.
   std::shared_ptr<const MappedFile> map(std::string_view path) const;
@@ -84,6 +89,12 @@ class FileSystem {
   void overlay(const std::string& path, std::shared_ptr<const MappedFile> content);
 
  private:
+  struct Listing {
+    std::vector<FolderEntry> entries;
+    int error = 0;
+  };
+
+  const Listing& listing(std::string_view folder) const;
   FileStatus resolve(const std::string& path, int& links_left) const;
   FileStatus resolve_entry(const FileStatus& folder, std::string_view name, int& links_left) const;
   FileStatus entry_status(const std::string& path) const;
@@ -93,7 +104,7 @@ class FileSystem {
   std::string working_directory_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, FileStatus> statuses_;
-  Memo<std::string, std::vector<FolderEntry>> listings_;
+  Memo<std::string, Listing> listings_;
   std::map<std::string, std::shared_ptr<const MappedFile>> overlay_files_;
   std::map<std::string, std::set<std::string>> overlay_folders_;
 };

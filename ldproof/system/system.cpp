@@ -16,6 +16,9 @@ const Binary& System::binary(std::string_view path) const {
     try {
       binary.mapping = files.map(path);
       binary.elf = std::make_unique<ElfFile>(binary.mapping);
+    } catch (const NoRoomToMap& error) {
+      binary.problem = error.cause();
+      binary.lacks_room = true;
     } catch (const FileError& error) {
       binary.problem = error.cause();
     }

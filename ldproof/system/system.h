@@ -16,6 +16,8 @@ struct Binary {
   std::unique_ptr<const ElfFile> elf;         // null if that, or if it does not parse
   std::string problem;                        // why one of them is null
 
+  bool lacks_room = false;  // it is readable, but this process may not map that much
+
   OtherFormat other_format() const {
     return mapping && !elf ? other_format_of(mapping->content()) : OtherFormat::kUnknown;
   }

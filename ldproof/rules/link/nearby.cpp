@@ -2,8 +2,9 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "loader/process.h"
 #include "imports/python_layout.h"
+#include "loader/process.h"
+#include "system/folder_walk.h"
 
 namespace ldproof::linking {
 namespace {
@@ -15,21 +16,13 @@ bool is_system_folder(const std::string& real) {
 }
 
 // Breadth first and bounded, since a command may be run from the top of a large tree.
-void add_subfolders(const FileSystem& files, const std::string& top, int depth, Strings& folders) {
+void add_subfolders(const FileSystem& files, const std::string& top, size_t depth, Strings& folders) {
   constexpr size_t kMostFolders = 3000;
-  Strings level = {top};
-  for (size_t left = kMostFolders; depth >= 0; --depth) {
-    Strings next;
-    for (const std::string& folder : level) {
-      if (!left--) return;
-      folders.push_back(folder);
-      for (const FolderEntry& entry : files.list(folder))
-        if (entry.kind == FolderEntry::kFolder && !entry.name.starts_with('.') && entry.name != "include" &&
-            entry.name != "proc")
-          next.push_back(folder == "." ? entry.name : join_path(folder, entry.name));
-    }
-    level = std::move(next);
-  }
+  auto may_hold_libraries = [](const std::string&, const std::string& name) {
+    return !name.starts_with('.') && name != "include" && name != "proc";
+  };
+  Walk walk = walk_folders(files, {top}, {may_hold_libraries, depth, kMostFolders});
+  folders.insert(folders.end(), walk.folders.begin(), walk.folders.end());
 }
 
 Strings defined_within(const Link& link, const std::string& path, const Strings& wanted, int scripts_left) {

@@ -2,6 +2,7 @@
 // runpath-not-inherited.
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
+#include "rules/load/unreadable_file.h"
 #include "rules/remedies.h"
 
 namespace ldproof {
@@ -59,10 +60,9 @@ bool blame_package_records(const Absence& a) {
   Strings paths;
   for (const Candidate& tried : *a.failure.trail) paths.push_back(a.c.absolute(tried.path));
   if (const Package* owner = a.c.package_of(a.requester))
-    for (const Claim& claim : owner->database->libraries())
-      if (base_name(claim.path) == a.failure.name &&
-          has(a.c.machine.packages.with_requirements(*owner), claim.package))
-        paths.push_back(claim.path);
+    for (const Claim* claim : owner->database->libraries_with_stem(LibraryName(a.failure.name).stem))
+      if (base_name(claim->path) == a.failure.name && a.c.machine.packages.depends_on(*owner, claim->package))
+        paths.push_back(claim->path);
   for (std::string& path : paths) {
     // A dangling link leads to the file that is gone.
     if (auto target = a.c.machine.files.link_target(path)) path = join_path(dir_name(path), *target);
@@ -120,8 +120,7 @@ bool blame_architecture(const Absence& a) {
   if (culprit.empty()) return false;
   Absence installed = a;
   if (a.is_probe)
-    installed.severity =
-        a.c.evidence.command_failed() || !a.c.evidence.observed ? Severity::kError : Severity::kWarning;
+    installed.severity = a.c.role_of(a.load).kind == LoadRole::kFatal ? Severity::kError : Severity::kWarning;
   Diagnosis& diagnosis = installed.add(Code::kWrongArchitecture, clause, culprit);
   diagnosis.add_fact("file", a.c.describe(culprit));
   for (const std::string& copy : libraries_named(a.c, a.requester, LibraryName(a.failure.name).stem))
@@ -252,11 +251,9 @@ bool add_requirement_evidence(const Absence& a, Diagnosis& diagnosis) {
     return true;
   }
   // Only a pin on a package with native libraries can be behind an absent one.
-  auto libraries = owner->database->libraries();
   auto has_libraries = [&](const BrokenPin& pin) {
-    return std::ranges::any_of(libraries, [&](const Claim& claim) {
-      return claim.package == pin.installed && base_name(claim.path).starts_with("lib");
-    });
+    return std::ranges::any_of(pin.installed->database->libraries_of(*pin.installed),
+                               [](const Claim* claim) { return base_name(claim->path).starts_with("lib"); });
   };
   auto pins = a.c.machine.packages.broken_pins(*owner);
   return std::ranges::any_of(pins, has_libraries) &&
@@ -275,6 +272,31 @@ std::string suite_of(const std::string& library) {
   return std::string(stem);
 }
 
+// libnccl-net.so is one of libnccl's, and libonnxruntime_providers_cuda.so one of onnxruntime's.
+bool opens_its_own_plugin(const Absence& a) {
+  auto first_word = [](const std::string& path) {
+    std::string_view stem = LibraryName(path).stem;
+    if (stem.starts_with("lib")) stem.remove_prefix(3);
+    return stem.substr(0, stem.find_first_of("-_."));
+  };
+  return a.load.number && !a.c.is_python(a.load.caller) && !first_word(a.load.call.name).empty() &&
+         first_word(a.load.call.name) == first_word(a.c.process[a.load.caller].path);
+}
+
+Strings exact_copies(const Absence& a) {
+  std::string name = base_name(a.failure.name);
+  Strings copies = libraries_named(a.c, a.requester, LibraryName(name).stem);
+  std::erase_if(copies,
+                [&](const std::string& path) { return base_name(path) != name || !could_serve(a.c, path); });
+  return copies;
+}
+
+bool is_installed_in_environment(const Absence& a) {
+  return std::ranges::any_of(exact_copies(a), [&](const std::string& copy) {
+    return a.c.machine.packages.environment_owner(copy) != nullptr;
+  });
+}
+
 // Why an absence that would stop a load is no fault here; empty if it is one.
 std::string excuse(const Absence& a, bool package_is_at_fault) {
   const ProcessEvidence& evidence = a.c.evidence;
@@ -282,13 +304,19 @@ std::string excuse(const Absence& a, bool package_is_at_fault) {
   bool is_dlopen = &a.load != &a.c.process.loads().front();
   if (rule && (rule->traits & kDriver) && !a.c.machine.files.is_folder("/proc/driver/nvidia") &&
       (evidence.backends_optional ||
-       (evidence.observed && is_dlopen && (a.is_probe || !evidence.command_failed()))))
+       (evidence.observed && is_dlopen && (a.is_probe || a.c.role_of(a.load).kind != LoadRole::kFatal))))
     return "this machine has no NVIDIA driver";
   if (package_is_at_fault) return "";
   if (rule && (rule->traits & kSiteProvided) && evidence.backends_optional)
     return "it belongs to an optional back end";
   if (evidence.requirements_pending) return "it may come with a requirement that is not installed";
-  return evidence.may_be_unused ? "nothing shows that it is ever loaded" : "";
+  if (evidence.may_be_unused) return "nothing shows that it is ever loaded";
+  if (evidence.is_optional_part && !is_installed_in_environment(a))
+    return "its package imports without this part";
+  bool was_survived = is_dlopen && a.c.role_of(a.load).kind == LoadRole::kSurvived;
+  if (was_survived && !opens_its_own_plugin(a) && exact_copies(a).empty())
+    return "the program went on without this part";
+  return "";
 }
 
 }  // namespace
@@ -305,6 +333,10 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
         .remedies = {advice("check it inside a system that has a C library for it, with --root")};
     return;
   }
+  // The owner installed it, and can put it on the path.
+  if (a.is_probe && a.severity == Severity::kNote && opens_its_own_plugin(a) &&
+      !contains(failure.name, "/") && !exact_copies(a).empty())
+    a.severity = Severity::kWarning;
   if (std::string reason = excuse(a, true); !reason.empty() || a.severity == Severity::kNote) {
     a.severity = Severity::kNote;
     a.add(Code::kLibraryMissing,
@@ -312,6 +344,7 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
           c.path_of(a.requester));
     return;
   }
+  if (blame_unreadable_copy(c, *failure.trail, failure.requester, failure.name, a.severity, "none")) return;
   if (excuse(a, false).empty() && blame_runpath(a)) return;
 
   Diagnosis& diagnosis =
@@ -335,6 +368,10 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
   if (!add_copies_elsewhere(a, diagnosis))
     diagnosis.causes.push_back({Cause::kAbsentSuite, suite_of(failure.name), c.owner_of(a.requester)});
   if (failure.is_ignored) diagnosis.offer(stop_preloading(c, failure.name));
+  if (a.is_probe && a.severity == Severity::kWarning && !exact_copies(a).empty()) {
+    diagnosis.message += fmt::format("; it is installed in `{}`", dir_name(exact_copies(a)[0]));
+    return;
+  }
   const ComponentRule* rule = rule_for_name(failure.name);
   diagnosis.advise(
       rule && (rule->traits & kDriver)

@@ -6,20 +6,42 @@
 namespace ldproof {
 namespace {
 
-// Who asks for a package, in its own words; empty if nobody does.
-std::string required_by(const Machine& machine, const Package& package) {
-  std::string name = normalise_package_name(package.name);
-  for (const Package* other : package.database->packages())
-    for (const Requirement& requirement : machine.packages.requirements(*other))
-      if (requirement.name == name && !requirement.only_for_extra)
-        return fmt::format("{} requires `{}`", other->label(), requirement.text);
-  return "";
+const std::string& expected_hash(const Claim& claim) {
+  return claim.is_link ? claim.target_sha256 : claim.sha256;
+}
+
+// Those of two or more packages on a link, if they do not mean the same bytes by it.
+std::vector<Claim> rival_claims_on_link(const Machine& machine, const std::string& path) {
+  if (!machine.files.link_target(path) || !machine.files.is_file(path)) return {};
+  std::vector<Claim> claims;
+  for (const Database* database : machine.packages.databases_around(path))
+    std::ranges::move(database->claims(machine.files.real_entry(path)), std::back_inserter(claims));
+  if (claims.size() < 2) return {};
+  // Without hashes, each link is taken to have led to its own package's library.
+  for (Claim& claim : claims) {
+    if (!expected_hash(claim).empty()) continue;
+    for (const Claim* own : claim.package->database->libraries_with_stem(LibraryName(path).stem))
+      if (own->package == claim.package && !machine.files.link_target(own->path))
+        claim.target_sha256 = machine.system.hash(own->path);
+    claim.is_link = true;
+  }
+  auto differs = [&](const Claim& claim) {
+    return !expected_hash(claim).empty() && !expected_hash(claims[0]).empty() &&
+           expected_hash(claim) != expected_hash(claims[0]);
+  };
+  if (std::ranges::none_of(claims, differs)) return {};
+  return claims;
+}
+
+bool is_intact(const Machine& machine, const Claim& claim) {
+  const FileStatus& status = machine.files.status(claim.path);
+  return status.is_file() && claim.size.value_or(status.size) == status.size;
 }
 
 bool bears_out(const Machine& machine, const Claim& claim, const std::string& path) {
   const FileStatus& status = machine.files.status(path);
   return status.is_file() && claim.size.value_or(status.size) == status.size &&
-         (claim.sha256.empty() || claim.sha256 == machine.system.hash(path));
+         (expected_hash(claim).empty() || expected_hash(claim) == machine.system.hash(path));
 }
 
 Diagnosis diagnose_conflict(const Machine& machine, const std::string& path,
@@ -37,7 +59,7 @@ Diagnosis diagnose_conflict(const Machine& machine, const std::string& path,
   const Claim *on_disk = nullptr, *required = nullptr;
   for (const Claim& claim : claims) {
     bool is_on_disk = bears_out(machine, claim, path);
-    std::string requirer = required_by(machine, *claim.package);
+    std::string requirer = machine.packages.who_requires(*claim.package);
     diagnosis.add_fact(is_on_disk ? "on disk" : "replaced",
                        fmt::format("the file of {} ({}){}", claim.package->label(), claim.package->manager,
                                    requirer.empty() ? "" : "; " + requirer));
@@ -80,6 +102,22 @@ const Package* wheel_in_place_of(const Machine& machine, const Package& package,
   return nullptr;
 }
 
+// One event, such as a `strip` or an uninstall, damages many files at once.
+void describe_whole_damage(const Machine& machine, const Claim& claim, Diagnosis& diagnosis) {
+  constexpr size_t kMostCounted = 100;
+  const ElfFile* file = machine.system.elf(claim.path);
+  bool looks_stripped = file && !file->sections().empty() && !file->section(".symtab") &&
+                        file->bytes().size() < claim.size.value_or(0);
+  if (looks_stripped) diagnosis.add_fact("likely", "it was stripped after installation");
+  const auto& listed = claim.package->database->libraries_of(*claim.package);
+  size_t damaged = 0, looked_at = std::min(listed.size(), kMostCounted);
+  for (size_t i = 0; i < looked_at; ++i) damaged += !listed[i]->is_link && !is_intact(machine, *listed[i]);
+  if (damaged > 1)
+    diagnosis.message = fmt::format("{} has {}{} that are gone or changed: {}", claim.package->label(),
+                                    looked_at < listed.size() ? "at least " : "",
+                                    counted(damaged, "library", "libraries"), diagnosis.message);
+}
+
 Diagnosis diagnose_damage(const Machine& machine, const std::string& path, const Claim& claim) {
   const FileStatus& status = machine.files.status(path);
   std::string state = "has other bytes than were installed";
@@ -93,7 +131,8 @@ Diagnosis diagnose_damage(const Machine& machine, const std::string& path, const
                       claim.path};
   diagnosis.causes = {{Cause::kDamagedPackage, claim.package->record}};
   diagnosis.add_fact("listed in", claim.package->record);
-  if (std::string requirer = required_by(machine, *claim.package); !requirer.empty())
+  describe_whole_damage(machine, claim, diagnosis);
+  if (std::string requirer = machine.packages.who_requires(*claim.package); !requirer.empty())
     diagnosis.add_fact("needed", requirer);
   if (!status.is_file() && claim.package->manager == "pip")
     diagnosis.add_fact("likely", "another wheel had the same file, and uninstalling that one deleted it");
@@ -113,16 +152,20 @@ std::optional<Diagnosis> check_package_records(const Machine& machine, const std
   std::vector<Claim> claims = machine.packages.environment_claims(path);
   if (claims.empty()) return std::nullopt;
   const FileStatus& status = machine.files.status(path);
+  if (status.error == EACCES) return std::nullopt;  // it may well be there
   const Claim& first = claims[0];
   auto disagrees = [&](const Claim& other) {
     return other.package != first.package && !other.sha256.empty() && !first.sha256.empty() &&
            other.sha256 != first.sha256;
   };
   std::optional<Diagnosis> diagnosis;
-  if (status.is_file() && std::ranges::any_of(claims, disagrees)) {
+  if (std::vector<Claim> rivals = rival_claims_on_link(machine, path); !rivals.empty()) {
+    diagnosis = diagnose_conflict(machine, path, rivals);
+  } else if (status.is_file() && std::ranges::any_of(claims, disagrees)) {
     diagnosis = diagnose_conflict(machine, path, claims);
   } else if (!status.is_file() || first.size.value_or(status.size) != status.size ||
-             (compare_hash && !bears_out(machine, first, path))) {
+             (compare_hash && !first.is_link && machine.system.binary(path).mapping &&
+              !bears_out(machine, first, path))) {
     diagnosis = diagnose_damage(machine, path, first);
   }
   if (diagnosis)
@@ -138,8 +181,10 @@ void check_loaded_file_records(RuleContext& c, ObjectId id) {
 
 void check_listed_file(const Machine& machine, const FileEvidence& file, Diagnoses& found) {
   if (file.kind != FileEvidence::kListed && file.kind != FileEvidence::kNamedNotElf) return;
-  if (auto fault = check_package_records(machine, file.path, file.compare_hash))
-    found.push_back(std::move(*fault));
+  std::optional<Diagnosis> fault = check_package_records(machine, file.path, file.compare_hash);
+  if (!fault) return;
+  if (file.is_used && fault->is_serious()) fault->severity = Severity::kError;
+  found.push_back(std::move(*fault));
 }
 
 }  // namespace ldproof

@@ -54,10 +54,9 @@ class CopyFinder {
   void add_from_required_packages() {
     const Package* owner = c_.package_of(requester_);
     if (!owner) return;
-    for (const Claim& claim : owner->database->libraries())
-      if (base_name(claim.path) == need_.name &&
-          has(c_.machine.packages.with_requirements(*owner), claim.package))
-        add(claim.path, "the package " + claim.package->label());
+    for (const Claim* claim : owner->database->libraries_with_stem(LibraryName(need_.name).stem))
+      if (base_name(claim->path) == need_.name && c_.machine.packages.depends_on(*owner, claim->package))
+        add(claim->path, "the package " + claim->package->label());
   }
 
   std::vector<LosingCopy> found;
@@ -120,7 +119,21 @@ void judge_silent_shadow(RuleContext& c, const LosingCopy& copy) {
       .subjects = {{Subject::kLibrary, copy.need->name, c.process[copy.requester].realpath}};
 }
 
+std::vector<LosingCopy> find_losing_copies(const RuleContext& c, ObjectId requester, const Need& need,
+                                           bool with_packages) {
+  CopyFinder finder(c, requester, need);
+  finder.add_trail(c.process.all_candidates(requester, need.name, true));
+  finder.add_trail(c.process.all_candidates(requester, need.name));
+  finder.add_cancelled(true);
+  if (with_packages) finder.add_from_required_packages();
+  return std::move(finder.found);
+}
+
 }  // namespace
+
+std::vector<LosingCopy> losing_copies_of(const RuleContext& c, ObjectId requester, const Need& need) {
+  return find_losing_copies(c, requester, need, false);
+}
 
 std::vector<LosingCopy> losing_copies_below(const RuleContext& c, ObjectId requester) {
   std::vector<LosingCopy> all;
@@ -129,12 +142,7 @@ std::vector<LosingCopy> losing_copies_below(const RuleContext& c, ObjectId reque
       if (need.object == kNoObject || !c.process[need.object].elf || contains(need.name, "/") ||
           (need.reused && id != requester && c.process[need.object].load == c.process[id].load))
         continue;
-      CopyFinder finder(c, id, need);
-      finder.add_trail(c.process.all_candidates(id, need.name, true));
-      finder.add_trail(c.process.all_candidates(id, need.name));
-      finder.add_cancelled(true);
-      if (id == requester) finder.add_from_required_packages();
-      all.insert(all.end(), finder.found.begin(), finder.found.end());
+      std::ranges::move(find_losing_copies(c, id, need, id == requester), std::back_inserter(all));
     }
   }
   return all;

@@ -87,8 +87,24 @@ void check_file_is_library(const Machine& machine, const FileEvidence& file, Dia
   if (file.kind != FileEvidence::kFoundNotElf) return;
   OtherFormat format = machine.system.binary(file.path).other_format();
   if (format == OtherFormat::kForAnotherSystem || format == OtherFormat::kLinkerScript) return;
+  // Only a library that starts with "lib" has a version after ".so", so such a text is merely about one.
+  if (format == OtherFormat::kText && !base_name(file.path).starts_with("lib") && !file.path.ends_with(".so"))
+    return;
   found.push_back(diagnose_invalid_file(machine, file.path));
   if (is_placeholder(machine, file.path)) found.back().severity = Severity::kNote;
+}
+
+void check_zero_filled_tail(RuleContext& c, ObjectId id) {
+  const Object& object = c.process[id];
+  if (!object.elf->has_zero_filled_tail()) return;
+  bool ran_on = c.evidence.observed && !c.evidence.command_failed();
+  Diagnosis& diagnosis = c.add(
+      Code::kLibraryInvalid, ran_on ? Severity::kWarning : Severity::kError,
+      fmt::format("`{}` is unusable: its end is all zeros, as after an interrupted copy", c.name_of(id)),
+      c.path_of(id));
+  diagnosis.causes = diagnosis.explains = diagnosis.symptom_of = {{Cause::kBadFile, object.realpath}};
+  diagnosis.offer(reinstall_owner(c.machine, object.lookup_path,
+                                  "copy or build the file again, and check that the disk has room"));
 }
 
 void diagnose_unusable_file(RuleContext& c, const Load& load, const Failure& failure) {
@@ -115,7 +131,7 @@ void diagnose_unusable_file(RuleContext& c, const Load& load, const Failure& fai
 
     diagnosis.severity = severity;
     // Programs try a library's unversioned name first, and on a developer's machine that can be a script.
-    if (c.evidence.observed && load.root.object == kNoObject && !c.evidence.command_failed() &&
+    if (c.evidence.observed && load.root.object == kNoObject && c.role_of(load).kind != LoadRole::kFatal &&
         c.machine.system.binary(path).other_format() == OtherFormat::kLinkerScript)
       diagnosis.severity = Severity::kNote;
     if (elf) diagnosis.message = fmt::format("`{}` is unusable: {}", base_name(file), failure.reason);

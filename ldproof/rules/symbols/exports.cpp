@@ -17,6 +17,39 @@ bool export_pattern_matches(std::string_view pattern, std::string_view text) {
   return glob_matches(escaped, text);
 }
 
+// Finds the patterns that can match a name by their longest plain piece, so that the work does not grow with
+// the product of patterns and exports.
+class PatternSieve {
+ public:
+  void add(std::string_view pattern) {
+    auto pieces = split(pattern, "*");
+    uint64_t node = 0;
+    for (unsigned char c : *std::ranges::max_element(pieces, {}, &std::string_view::size))
+      node = steps_.try_emplace(node << 8 | c, steps_.size() + 1).first->second;
+    ends_.emplace(node, pattern);
+  }
+
+  void for_each_match(std::string_view name, const std::function<void(std::string_view)>& visit) const {
+    auto try_ends = [&](uint64_t node) {
+      for (auto [entry, end] = ends_.equal_range(node); entry != end; ++entry)
+        if (export_pattern_matches(entry->second, name)) visit(entry->second);
+    };
+    try_ends(0);
+    for (size_t start = 0; start < name.size(); ++start) {
+      uint64_t node = 0;
+      for (unsigned char c : name.substr(start)) {
+        auto step = steps_.find(node << 8 | c);
+        if (step == steps_.end()) break;
+        try_ends(node = step->second);
+      }
+    }
+  }
+
+ private:
+  std::unordered_map<uint64_t, uint64_t> steps_;
+  std::unordered_multimap<uint64_t, std::string_view> ends_;
+};
+
 Diagnosis diagnose_exports(Code code, const std::string& library, std::string message, const Strings& names,
                            std::string cure) {
   constexpr size_t kMostListed = 20;
@@ -64,7 +97,7 @@ void compare_with_export_list(Evidence& evidence, const Policy&) {
   if (!evidence.exports || evidence.exports->list_path.empty()) return;
   const auto& [library, exports, list_path, text] = *evidence.exports;
   std::map<std::string_view, bool> is_met;
-  std::vector<std::string_view> patterns;
+  PatternSieve patterns;
   for (std::string_view line : words(text, "\n")) {
     // A lambda's name has a # too, but never after a blank.
     line = line.starts_with('#') ? "" : trim(line.substr(0, line.find(" #")));
@@ -80,14 +113,14 @@ void compare_with_export_list(Evidence& evidence, const Policy&) {
     if (!is_named) unnamed.push_back(&entry);
   }
   for (const auto& [line, met] : is_met)
-    if (!met && contains(line.substr(0, line.find('(')), "*")) patterns.push_back(line);
+    if (!met && contains(line.substr(0, line.find('(')), "*")) patterns.add(line);
   std::set<const Export*> matched;
-  for (std::string_view pattern : patterns)
-    for (const Export& entry : exports)
-      if (export_pattern_matches(pattern, entry.symbol) || export_pattern_matches(pattern, entry.readable)) {
+  for (const Export& entry : exports)
+    for (const std::string* name : {&entry.symbol, &entry.readable})
+      patterns.for_each_match(*name, [&](std::string_view pattern) {
         is_met[pattern] = true;
         matched.insert(&entry);
-      }
+      });
   for (const Export* entry : unnamed)
     if (!matched.contains(entry)) unlisted.push_back(entry->readable);
   for (const auto& [line, met] : is_met)

@@ -67,6 +67,50 @@ bool are_related(const RuleContext& c, ObjectId victim, ObjectId captor) {
   return p && q && (p == q || (p->manager == q->manager && (p->manager == "dpkg" || p->manager == "rpm")));
 }
 
+// A library with no variables to speak of gives the same results whichever copy runs.
+bool keeps_state(const ElfFile& file) {
+  constexpr uint64_t kBookkeeping =
+      256;  // the C runtime's flags, and a few constants that are found at start
+  return std::ranges::any_of(file.segments(), [](const Segment& segment) {
+    return (segment.type == PT_TLS && segment.memory_size) ||
+           (segment.type == PT_LOAD && (segment.flags & PF_W) &&
+            segment.memory_size - segment.file_size > kBookkeeping);
+  });
+}
+
+// Wheels and plugins carry zlib or expat along, and the system's copy, which is loaded first, then serves
+// them.
+bool is_vendored_copy(const RuleContext& c, ObjectId victim, ObjectId captor, const Strings& symbols) {
+  constexpr size_t kEnoughInCommon = 8;
+  const Object& system = c.process[captor];
+  const Package* owner = c.machine.packages.owner(system.lookup_path).package;
+  bool is_the_systems =
+      owner ? owner->manager != "pip" : system.found.rule >= Rule::kCache || system.load == 0;
+  if (!is_the_systems || LibraryName(system.elf->soname()).major().empty() ||
+      std::ranges::any_of(symbols, is_mangled) || keeps_state(*system.elf))
+    return false;
+  size_t functions = 0, in_common = 0;
+  for (const Symbol& symbol : system.elf->symbols().exports()) {
+    if (!is_plain_function(symbol)) continue;
+    ++functions;
+    in_common += c.process[victim].elf->symbols().find(symbol.name).has_value();
+  }
+  return in_common >= kEnoughInCommon || (in_common > 1 && 2 * in_common > functions);
+}
+
+std::string why_visible(const RuleContext& c, ObjectId victim, ObjectId captor) {
+  const Object& winner = c.process[captor];
+  if (winner.load == 0)
+    return fmt::format("`{}` is loaded at the start, for `{}`, so every later lookup meets it first",
+                       c.name_of(captor), c.name_of(std::max(winner.requester, 0)));
+  for (const Load& load : c.process.loads())
+    if (load.succeeded && (load.call.mode & kOpenGlobal) && load.number <= c.process[victim].load &&
+        has(load.members, captor))
+      return fmt::format("`{}` opened `{}` with RTLD_GLOBAL", c.name_of(load.caller), load.call.name);
+  return fmt::format("both come with `{}`, among whose dependencies `{}` is first",
+                     c.process.loads()[c.process[victim].load].call.name, c.name_of(captor));
+}
+
 void report_clash(RuleContext& c, ObjectId victim, ObjectId captor, const Strings& symbols) {
   Diagnosis& diagnosis = c.add(Code::kSymbolClash, Severity::kWarning,
                                fmt::format("the calls of `{}` to its own {} land in different code in `{}`",
@@ -78,6 +122,12 @@ void report_clash(RuleContext& c, ObjectId victim, ObjectId captor, const String
                           {Cause::kWrongProvider, c.process[victim].realpath}};
   diagnosis.facts = {{"caller", c.describe(victim)},
                      {"captor", c.describe(captor) + ", which is earlier in the lookup order"}};
+  diagnosis.add_fact("because", why_visible(c, victim, captor));
+  if (is_vendored_copy(c, victim, captor, symbols)) {
+    diagnosis.severity = Severity::kNote;
+    diagnosis.message = fmt::format("`{}` carries a copy of `{}`, and its calls go to the system's",
+                                    c.name_of(victim), c.name_of(captor));
+  }
   if (symbols.size() > 1) diagnosis.add_fact("likewise", symbol_list({symbols.begin() + 1, symbols.end()}));
   diagnosis.advise(
       fmt::format("keep the names private: build `{}` or `{}` with -fvisibility=hidden or "

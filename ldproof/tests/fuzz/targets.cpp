@@ -12,6 +12,8 @@
 #include "elf/archive.h"
 #include "elf/demangle.h"
 #include "findings/analyze.h"
+#include "imports/import_graph.h"
+#include "imports/import_path.h"
 #include "inspect/explain.h"
 #include "inspect/exports.h"
 #include "inspect/link.h"
@@ -23,7 +25,6 @@
 #include "logs/log_reader.h"
 #include "observe/audit_log.h"
 #include "packages/marker.h"
-#include "imports/python_sources.h"
 #include "packages/rpm_header.h"
 #include "packages/wheel.h"
 #include "render/documents.h"
@@ -171,9 +172,11 @@ void fuzz_report(std::string_view bytes) {
 void fuzz_small(std::string_view bytes) {
   FileSystem files(empty_root());
   for (const char* path :
-       {"/site/a/__init__.py", "/proc/driver/nvidia/version", "/proc/driver/nvidia/gpus/0/information"})
+       {"/site/a/__init__.py", "/env/pyvenv.cfg", "/env/lib/python3.11/site-packages/a.pth",
+        "/proc/driver/nvidia/version", "/proc/driver/nvidia/gpus/0/information"})
     files.overlay(path, as_file(bytes));
-  PythonSources(files).imports("/site/a", "torch");
+  ImportGraph(files).reliance_on("/site/a/_C.so");
+  import_path_of(files, {"/env/bin/python", "3.11"}, {});
   if (auto driver = read_kernel_driver(files)) cuda_supported_by(driver->version);
   mount_of(parse_mounts(bytes), "/lib/liba.so");
   marker_may_hold(bytes, "3.11");
