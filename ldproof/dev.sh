@@ -10,6 +10,7 @@ LDPROOF_BUILD_PACKAGES=(
 LDPROOF_TEST_PACKAGES=(
   binutils clang dash gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
+  default-jdk-headless libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 make procps valgrind
 )
 
 # ldproof_configure [PRESET]
@@ -69,6 +70,7 @@ ldproof_bench() {
   local pythons=("$VENV/bin/python")
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/overhead.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
   "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"

@@ -5,12 +5,10 @@ usage: peers.py LDPROOF PYTHON...    each PYTHON has torch installed
 
 from __future__ import annotations
 
-import os
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -49,11 +47,10 @@ def libraries_under(prefix: Path) -> list[Path]:
     ]
 
 
-def contests(ldproof: str, python: str, job: int, scratch: Path) -> Iterator[Contest]:
+def contests(ldproof: str, python: str, job: int) -> Iterator[Contest]:
     prefix = Path(python).parents[1]
     libraries = libraries_under(prefix)
     core = next(path for path in libraries if path.name == "libtorch_cpu.so")
-    imports = [python, "-c", "import torch"]
     if shutil.which("libtree"):
         yield Contest(
             "`tree` on libtorch_cpu.so",
@@ -73,13 +70,11 @@ def contests(ldproof: str, python: str, job: int, scratch: Path) -> Iterator[Con
         3,
         0.1,
     )
-    saving = [ldproof, "run", "-o", scratch / "report.json", "--", *imports]
-    yield Contest("`run -o` on `import torch`", saving, "the bare import", [imports], 9, 1.1)
     collect = [python, "-m", "torch.utils.collect_env"]
     yield Contest("`pid` after that import", [ldproof, "pid", job], "collect_env", [collect], 3, 0.05)
 
 
-def report(ldproof: str, python: str, scratch: Path) -> None:
+def report(ldproof: str, python: str) -> None:
     print(
         f"\n{python}\n",
         "| ldproof | Time | Peer | Time | Ratio | Target | Peak memory |",
@@ -90,13 +85,9 @@ def report(ldproof: str, python: str, scratch: Path) -> None:
     with subprocess.Popen(waiting, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         assert job.stdout is not None
         job.stdout.readline()
-        for contest in contests(ldproof, python, job.pid, scratch):
-            # For `run` the peak would be the command's. This call also warms the page cache.
-            peak = (
-                f"{measure(*map(str, contest.ours), repeats=1).megabytes:.0f} MB"
-                if "run" not in contest.ours
-                else "-"
-            )
+        for contest in contests(ldproof, python, job.pid):
+            # This call also warms the page cache.
+            peak = f"{measure(*map(str, contest.ours), repeats=1).megabytes:.0f} MB"
             times = [(seconds([contest.ours]), seconds(contest.peer)) for _ in range(contest.rounds)]
             ours, peer = (1000 * statistics.median(column) for column in zip(*times))
             cells = [
@@ -112,10 +103,8 @@ def report(ldproof: str, python: str, scratch: Path) -> None:
 
 
 def main(ldproof: str, *pythons: str) -> None:
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a slower import would flatter `run`
-    with tempfile.TemporaryDirectory() as scratch:
-        for python in pythons:
-            report(ldproof, python, Path(scratch))
+    for python in pythons:
+        report(ldproof, python)
 
 
 if __name__ == "__main__":

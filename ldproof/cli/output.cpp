@@ -9,24 +9,14 @@
 #include "cli/config.h"
 #include "components/gpu_code.h"
 #include "inspect/cluster.h"
+#include "observe/descriptors.h"
 #include "render/documents.h"
 #include "render/text.h"
+#include "report/compact.h"
 #include "report/json.h"
 
 namespace ldproof {
 namespace {
-
-std::string expand_output_name(std::string name, const Report& report) {
-  bool is_of_one_process = report.command == "pid" && report.processes.size() == 1;
-  const std::pair<std::string_view, std::string> values[] = {
-      {"{host}", report.host},
-      {"{rank}", std::to_string(report.rank.value_or(0))},
-      {"{pid}", std::to_string(is_of_one_process ? report.processes[0].pid.value_or(0) : getpid())}};
-  for (const auto& [token, value] : values)
-    for (size_t at = 0; (at = name.find(token, at)) != name.npos; at += value.size())
-      name.replace(at, token.size(), value);
-  return name;
-}
 
 std::vector<std::unique_ptr<Machine>>& lasting_machines() {
   static auto* kept = new std::vector<std::unique_ptr<Machine>>;
@@ -75,6 +65,7 @@ void Output::declare_presentation(Flags& flags) {
           {"--json", &json_, "", "Print JSON in place of text"},
           {"--format", &format_, "FORMAT", "text, json, markdown, html or dot"},
           {"--all", &all_, "", "List every object, and notes in full"},
+          {"--compact", &compact_, "", "Fold processes that loaded the same files into one entry"},
           {"--strict", &strict_, "", "Let warnings fail too"},
           {"--ignore", &ignored_, "CODE[:GLOB]", "Drop known findings, all or those whose culprit matches"},
           {"--config", &config_, "FILE", "Read settings from here, not from the nearest .ldproof.conf"},
@@ -97,7 +88,12 @@ void Output::prepare() {
       add_unique(policy_.gpus, normalise_gpu(gpu));
     }
   }
-  if (!policy_.baseline_path.empty()) policy_.baseline = stack_of(read_baseline(policy_.baseline_path));
+  if (!policy_.baseline_path.empty()) {
+    Report baseline = read_baseline(policy_.baseline_path);
+    if (baseline.is_unfinished)
+      throw Malformed(policy_.baseline_path, "the report is unfinished, so libraries may be absent from it");
+    policy_.baseline = stack_of(baseline);
+  }
   for (const std::string& rule : ignored_) policy_.ignored.push_back(parse_ignore_rule(rule, "--ignore"));
   for (IgnoreRule& rule : read_ignore_rules(config_)) policy_.ignored.push_back(std::move(rule));
 }
@@ -125,9 +121,39 @@ Detail Output::detail(bool shows_stack) const {
   return detail;
 }
 
+std::string Output::path_for(const Report& report) const {
+  bool is_of_one_process = report.command == "pid" && report.processes.size() == 1;
+  const std::pair<std::string_view, std::string> values[] = {
+      {"{host}", report.host},
+      {"{rank}", std::to_string(report.rank.value_or(0))},
+      {"{pid}", std::to_string(is_of_one_process ? report.processes[0].pid.value_or(0) : own_pid_)}};
+  std::string name = path_;
+  for (const auto& [token, value] : values)
+    for (size_t at = 0; (at = name.find(token, at)) != name.npos; at += value.size())
+      name.replace(at, token.size(), value);
+  return name;
+}
+
+bool Output::takes_drafts(const std::string& path) const {
+  FileSystem files;
+  const FileStatus& earlier = files.status(path);
+  if (earlier.error) return !path.empty();
+  bool is_baseline = policy_.baseline && files.status(policy_.baseline_path).id == earlier.id;
+  return earlier.is_file() && !is_baseline && descriptors_of(path).empty();
+}
+
+std::string Output::draft(Evidence evidence) const {
+  Report report = ldproof::conclude(std::move(evidence), {.ignored = policy_.ignored});
+  if (compact_) fold_equal_processes(report);
+  throw_if_a_file_shrank();
+  return to_json(report);
+}
+
 Report Output::conclude(Evidence evidence) const {
   if (!evidence.report.was_saved) evidence.report.root = lasting_root();
-  return ldproof::conclude(std::move(evidence), policy_);
+  Report report = ldproof::conclude(std::move(evidence), policy_);
+  if (compact_) fold_equal_processes(report);
+  return report;
 }
 
 std::string Output::render(const Report& report, int descriptor) const {
@@ -147,7 +173,7 @@ int Output::deliver(const Report& report, int descriptor, const std::optional<st
   Strings problems = report.unreadable;
   std::string json = path_.empty() && format_ != "json" ? "" : to_json(report);
   try {
-    if (!path_.empty()) write_atomically(expand_output_name(path_, report), json);
+    if (!path_.empty()) write_atomically(path_for(report), json);
   } catch (const InputError& error) {
     problems.push_back(std::string("the report was not saved: ") + error.what());
   }
@@ -166,18 +192,24 @@ int Output::deliver(const Report& report, int descriptor, const std::optional<st
 
 int Output::deliver_after(Evidence evidence, int command_status) const {
   std::signal(SIGPIPE, SIG_IGN);
-  int own_status = kBadInput;
   Report report;
   try {
     report = conclude(std::move(evidence));
-    own_status = deliver(report, STDERR_FILENO);
+    throw_if_a_file_shrank();
   } catch (const InputError& error) {
     complain(error.what());
     // A gate that could not be judged is not met.
-    if (!command_status && (policy_.baseline || !policy_.requirements.empty())) return kBadInput;
+    return !command_status && (has_gate() || strict_) ? kBadInput : command_status;
+  }
+  int own_status = report.count(Severity::kError) || report.count(Severity::kWarning) ? kFaultFound : kClean;
+  try {
+    own_status = deliver(report, STDERR_FILENO);
+  } catch (const InputError& error) {
+    complain(error.what());
   }
   if (command_status || strict_) return command_status ? command_status : own_status;
-  return std::any_of(report.findings.begin(), report.findings.end(), is_gate) ? kFaultFound : kClean;
+  if (std::ranges::any_of(report.findings, is_gate)) return kFaultFound;
+  return has_gate() && !report.unreadable.empty() ? kBadInput : kClean;
 }
 
 }  // namespace ldproof

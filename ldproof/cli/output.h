@@ -22,6 +22,8 @@ class Output {
   bool is_text() const { return format_ == "text"; }
   bool all() const { return all_; }
   bool strict() const { return strict_; }
+  bool is_compact() const { return compact_; }
+  bool has_gate() const { return policy_.baseline || !policy_.requirements.empty(); }
 
   Policy& policy() { return policy_; }
 
@@ -34,13 +36,21 @@ class Output {
   // The same for a command that ran another: prints to stderr, and never hides that command's status.
   int deliver_after(Evidence evidence, int command_status) const;
 
+  // Where -o saves this report; empty without it.
+  std::string path_for(const Report& report) const;
+  // Whether that may be written again and again while a command runs.
+  bool takes_drafts(const std::string& path) const;
+  // The JSON of a report on a command that still runs, for which no gate can be judged yet.
+  std::string draft(Evidence evidence) const;
+
  private:
   std::string render(const Report& report, int descriptor) const;
 
   std::string path_, format_ = "text", config_;
   Strings ignored_, gpus_;
   Policy policy_;
-  bool json_ = false, all_ = false, strict_ = false, hash_ = false;
+  bool json_ = false, all_ = false, strict_ = false, hash_ = false, compact_ = false;
+  int own_pid_ = getpid();  // a report may be saved by a child
 };
 
 // Keeps a machine until the process ends. Unmapping its files one by one would take longer than many answers.

@@ -1,6 +1,7 @@
 #include "inspect/run.h"
 
 #include "base/error.h"
+#include "base/io.h"
 #include "cli/output.h"
 
 namespace ldproof {
@@ -22,17 +23,36 @@ class RunCommand : public Command {
   int run() override {
     if (wrapped.empty()) throw InputError("run needs a command: ldproof run -- COMMAND...");
     output_.prepare();
-    RunRequest request{
-        .command = wrapped, .hook_calls = !no_hook_, .try_fixes = try_fixes_, .detail = output_.detail(true)};
+    RunRequest request{wrapped, !no_hook_, try_fixes_, output_.is_compact(), output_.detail(true)};
     request.detail.bindings = bindings_;
-    Evidence evidence = start_evidence(name);
-    Outcome outcome = inspect_run(lasting(std::make_unique<Machine>()), request, evidence);
-    int status = output_.deliver_after(std::move(evidence), outcome.status);
-    mirror_signal(outcome);
-    return status;
+    Observer observer{.output_path = output_.path_for(start_evidence(name).report)};
+    observer.conclude = [&](const Observation& observation) {
+      return output_.deliver_after(gather(request, observation), observation.outcome.status);
+    };
+    if (output_.takes_drafts(observer.output_path)) {
+      observer.draft = [&](const Observation& observation) {
+        RunRequest quick = request;
+        if (quick.detail.hashes == Detail::kHashAll) quick.detail.hashes = Detail::kHashUnidentified;
+        return output_.draft(gather(quick, observation));
+      };
+      observer.save_draft = [&](const std::string& text) { write_atomically(observer.output_path, text); };
+    }
+    Conclusion conclusion = supervise_command({wrapped, !no_hook_}, observer);
+    if (!conclusion.verdict) complain("there is no final report: " + conclusion.failure);
+    mirror_signal(conclusion.outcome);
+    if (conclusion.verdict) return *conclusion.verdict;
+    // A gate that could not be judged is not met.
+    if (!conclusion.outcome.status && (output_.has_gate() || output_.strict())) return kBadInput;
+    return conclusion.outcome.status;
   }
 
  private:
+  Evidence gather(const RunRequest& request, const Observation& observation) const {
+    Evidence evidence = start_evidence(name);
+    gather_run(lasting(std::make_unique<Machine>()), request, observation, evidence);
+    return evidence;
+  }
+
   Output output_;
   bool bindings_ = false, no_hook_ = false, try_fixes_ = false;
 };

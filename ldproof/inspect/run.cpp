@@ -7,156 +7,129 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "inspect/examine.h"
-#include "observe/audit_log.h"
+#include "inspect/run_replay.h"
+#include "observe/instruments.h"
+#include "report/secrets.h"
 
 namespace ldproof {
 namespace {
 
-struct Replayed {
-  ProcessEvidence evidence;
-  ProcessReport facts;  // pid, parent, arguments and caveats
-};
-
-bool is_loader(const System& system, const std::string& path) {
-  const ElfFile* file = system.elf(path);
-  return file && file->interpreter().empty() && file->soname().starts_with("ld");
-}
-
-Launch launch_of(const System& system, const Image& image) {
-  Launch launch{image.program, image.environment, image.cwd};
-  remove_audit_settings(launch.environment);
-  // Under `ld.so PROGRAM` the loader has taken itself off the arguments.
-  if (is_loader(system, image.program) && !image.argv.empty()) launch.program = image.argv[0];
-  return launch;
-}
-
-class Replay {
- public:
-  Replay(const Machine& machine, const AuditLog& log)
-      : machine_(machine), log_(log), results_(log.images.size()) {
-    for (size_t i = 0; i < log.images.size(); ++i)
-      if (log.images[i].forked_from) forks_[*log.images[i].forked_from].emplace(log.images[i].forked_at, i);
-  }
-
-  std::vector<Replayed> run() {
-    parallel_for(log_.images.size(), [&](size_t i) {
-      const Image& image = log_.images[i];
-      // ldd lists libraries without running the program.
-      if (image.forked_from || image.episodes.empty() ||
-          image.environment.contains("LD_TRACE_LOADED_OBJECTS"))
-        return;
-      follow(i, Process(machine_.system, launch_of(machine_.system, image), Depth::kSymbols,
-                        &image.episodes[0].witness));
-    });
-    std::erase_if(results_, [](const Replayed& result) { return !result.evidence.process; });
-    return std::move(results_);
-  }
-
- private:
-  void follow(size_t index, Process process) {
-    const Image& image = log_.images[index];
-    Replayed& result = results_[index];
-    size_t inherited_loads = image.forked_from ? process.loads().size() : 0,
-           inherited_objects = process.load_order().size();
-    auto forks = forks_.contains(index) ? forks_.at(index) : std::multimap<int64_t, size_t>();
-    auto follow_forks_before = [&](int64_t sequence) {
-      for (; !forks.empty() && forks.begin()->first < sequence; forks.erase(forks.begin()))
-        follow(forks.begin()->second, process);
-    };
-    // A loop that opens one library again and again is reported once.
-    std::set<std::tuple<std::string, std::string, int, size_t>> idle_calls;
-    for (const Episode& episode : image.episodes) {
-      follow_forks_before(episode.sequence);
-      const OpenCall& call = episode.call;
-      if (episode.kind == Episode::kClose) {
-        process.unload(call.name);
-        idle_calls.clear();
-      } else if (episode.kind == Episode::kOtherNamespace) {
-        add_unique(result.facts.caveats,
-                   call.name + " was loaded into another namespace by dlmopen, and is not analysed");
-      } else if (episode.kind == Episode::kOpen &&
-                 (idle_calls.emplace(call.name, call.caller, call.mode, process.load_order().size()).second ||
-                  episode.witness.outcome == Witness::kSucceeded)) {
-        process.open(call, &episode.witness);
-      }
-    }
-    follow_forks_before(INT64_MAX);
-    auto failed = [](const Load& load) { return !load.failures.empty(); };
-    if (image.forked_from && process.load_order().size() == inherited_objects &&
-        std::none_of(process.loads().begin() + inherited_loads, process.loads().end(), failed))
-      return;
-    process.settle();
-    if (!image.is_hooked && process.loads().size() > 1)
-      result.facts.caveats.emplace_back(
-          "dlopen was not hooked: its modes are unknown, and a failed call by path is not seen");
-    result.facts.pid = image.pid;
-    result.facts.parent = image.parent_pid;
-    result.facts.argv = image.argv;
-    result.evidence = {.process = std::make_shared<Process>(std::move(process)),
-                       .observed = true,
-                       .first_judged_load = inherited_loads};
-  }
-
-  const Machine& machine_;
-  const AuditLog& log_;
-  std::map<size_t, std::multimap<int64_t, size_t>> forks_;
-  std::vector<Replayed> results_;
-};
-
-// For a program that ran unobserved: the prediction in its place, and the reason.
-std::optional<Replayed> predict(const Machine& machine, ExecCall call, std::string obstacle) {
+// For a program that ran unobserved: the prediction in its place, and the reason. `reason` counts where the
+// program's file shows none.
+std::optional<ProcessReport> predict(const Machine& machine, const RunRequest& request,
+                                     const Observation& observation, ExecCall call, std::string reason,
+                                     Evidence& gathered) {
   const System& system = machine.system;
-  std::string program =
-      call.searches_path ? system.find_program(call.program, call.environment, call.cwd) : call.program;
+  std::string program = call.program;
+  if (call.searches_path) program = system.find_program(program, call.environment, call.cwd);
   program = join_path(call.cwd, system.follow_scripts(join_path(call.cwd, program), call.environment));
   if (!system.elf(program)) return std::nullopt;
-  if (std::string inherent = obstacle_to_observing(system, program); !inherent.empty()) obstacle = inherent;
-  if (obstacle.empty()) return std::nullopt;
+  // valgrind's tools are static, which is not why the program under them is missed.
+  std::string inherent = obstacle_to_observing(system, program);
+  if (!inherent.empty() && call.obstacle != audit::Obstacle::kValgrind) reason = inherent;
+  if (reason.empty()) return std::nullopt;
   remove_audit_settings(call.environment);
-  Replayed result{{.process = std::make_shared<Process>(
-                       system, Launch{program, call.environment, call.cwd, system.runs_secure(program)},
-                       Depth::kSymbols)}};
-  (call.spawns ? result.facts.parent : result.facts.pid) = call.pid;
-  result.facts.argv = call.argv;
-  result.facts.caveats.push_back(
-      fmt::format("not observed, because {}; its start-up libraries are predicted", obstacle));
-  return result;
+  Launch launch{program, call.environment, call.cwd, system.runs_secure(program)};
+  ReplayedGroup result = judge_process(machine, {std::make_shared<Process>(system, launch, Depth::kSymbols)},
+                                       observation, request.detail);
+  append(gathered.diagnoses, std::move(result.diagnoses));
+  ProcessReport& report = result.report;
+  if (call.pid) report.pid = call.pid;
+  if (call.parent_pid) report.parent = call.parent_pid;
+  report.argv = call.argv;
+  report.caveats.insert(
+      report.caveats.begin(),
+      fmt::format("not observed, because {}; its start-up libraries are predicted", reason));
+  return std::move(report);
 }
 
-void add_unobserved(const Machine& machine, const RunRequest& request, const Observation& observation,
-                    const AuditLog& log, std::vector<Replayed>& all) {
+void add_command_if_unobserved(const Machine& machine, const RunRequest& request,
+                               const Observation& observation, Evidence& gathered) {
   const Outcome& outcome = observation.outcome;
-  std::string obstacle = observation.obstacle;
+  std::string reason = observation.obstacle;
   if (outcome.exec_error)
-    obstacle = fmt::format("it could not be started ({})", std::strerror(outcome.exec_error));
-  if (obstacle.empty() && log.images.empty()) obstacle = "its loader did not start the audit module";
-  ExecCall command{
-      outcome.pid,      false, true, request.command[0], machine.files.working_directory(), request.command,
-      own_environment()};
-  if (auto first = predict(machine, command, obstacle)) all.insert(all.begin(), std::move(*first));
-  std::set<std::pair<std::string, Environment>> seen;
-  for (const ExecCall& call : log.execs)
-    if (seen.emplace(join_path(call.cwd, call.program), call.environment).second)
-      if (auto child =
-              predict(machine, call,
-                      has_audit_module(call.environment) ? "" : "its environment was cleared of LD_AUDIT"))
-        all.push_back(std::move(*child));
+    reason = fmt::format("it could not be started ({})", std::strerror(outcome.exec_error));
+  if (reason.empty() && observation.log.images.empty() && observation.has_ended)
+    reason = "its loader did not start the audit module";
+  // The file may be another by now, and the first record shows that the program was observed.
+  const std::vector<Image>& images = observation.log.images;
+  if (reason.empty() && !images.empty() && images[0].pid == outcome.pid && images[0].argv == request.command)
+    return;
+  ExecCall command{.pid = outcome.pid,
+                   .searches_path = true,
+                   .program = request.command[0],
+                   .cwd = machine.files.working_directory(),
+                   .argv = request.command,
+                   .environment = own_environment()};
+  if (auto entry = predict(machine, request, observation, command, reason, gathered))
+    gathered.report.processes.push_back(std::move(*entry));
 }
 
-bool has_same_loader_variables(const Environment& a, const Environment& b) {
-  return variable(a, "LD_LIBRARY_PATH") == variable(b, "LD_LIBRARY_PATH") &&
-         variable(a, "LD_PRELOAD") == variable(b, "LD_PRELOAD");
+void add_observed(const Machine& machine, const RunRequest& request, const Observation& observation,
+                  Evidence& gathered) {
+  const std::vector<Image>& images = observation.log.images;
+  std::map<size_t, ProcessReport> entries;
+  for (ReplayedGroup& group : replay_observation(machine, observation, request.detail)) {
+    append(gathered.diagnoses, std::move(group.diagnoses));
+    ProcessReport* folded = nullptr;
+    for (size_t member : group.members) {
+      const Image& image = images[member];
+      // The command's own process has a status, and so an entry of its own.
+      bool may_fold = request.folds_workers && image.pid != observation.outcome.pid;
+      if (may_fold && folded) {
+        if (folded->pids.empty()) folded->pids.push_back(*folded->pid);
+        folded->pids.push_back(image.pid);
+        if (folded->parent != image.parent_pid) folded->parent.reset();
+        continue;
+      }
+      ProcessReport& entry = entries[member] = group.report;
+      entry.pid = image.pid;
+      entry.parent = image.parent_pid;
+      entry.argv = image.argv;
+      if (may_fold) folded = &entry;
+    }
+  }
+  for (auto& [member, entry] : entries) gathered.report.processes.push_back(std::move(entry));
+}
+
+void add_unobserved_children(const Machine& machine, const RunRequest& request,
+                             const Observation& observation, Evidence& gathered) {
+  std::vector<ProcessReport>& processes = gathered.report.processes;
+  std::set<std::tuple<std::string, Environment, audit::Obstacle>> seen;
+  for (const ExecCall& call : observation.log.execs) {
+    if (!seen.emplace(join_path(call.cwd, call.program), call.environment, call.obstacle).second) continue;
+    std::string reason(describe(call.obstacle));
+    if (call.obstacle == audit::Obstacle::kNone && !call.was_answered && observation.has_ended)
+      reason = "it was ended, or outlived the command, before its loader reported";
+    auto entry = predict(machine, request, observation, call, reason, gathered);
+    if (!entry) continue;
+    // One that went on to run an observed program stands before it.
+    auto place = processes.end();
+    if (call.was_answered) {
+      auto last = std::ranges::find(processes.rbegin(), processes.rend(), entry->pid, &ProcessReport::pid);
+      if (last != processes.rend()) place = std::prev(last.base());
+    }
+    processes.insert(place, std::move(*entry));
+  }
+}
+
+void gather_processes(const Machine& machine, const RunRequest& request, const Observation& observation,
+                      Evidence& gathered) {
+  add_command_if_unobserved(machine, request, observation, gathered);
+  add_observed(machine, request, observation, gathered);
+  add_unobserved_children(machine, request, observation, gathered);
+  std::vector<ProcessReport>& processes = gathered.report.processes;
+  auto is_command = [&](const ProcessReport& process) { return process.pid == observation.outcome.pid; };
+  auto last = std::find_if(processes.rbegin(), processes.rend(), is_command);
+  if (last != processes.rend() && observation.has_ended) last->status = observation.outcome.status;
 }
 
 // For --try-fixes: the command itself, once more and in silence.
 class RerunScenario : public Scenario {
  public:
   explicit RerunScenario(const RunRequest& request)
-      : request_{.command = request.command,
-                 .hook_calls = request.hook_calls,
-                 .quiet = true,
-                 .detail = {.objects = false}} {}
+      : request_{.command = request.command, .hook_calls = request.hook_calls, .detail = {.objects = false}} {
+  }
 
   Proof proof() const override { return Proof::kRerun; }
 
@@ -166,10 +139,12 @@ class RerunScenario : public Scenario {
     for (const auto& [name, value] : change.env) set_variable(name, value);
     Machine machine;
     Evidence again;
-    Outcome outcome = inspect_run(machine, request_, again);
+    Observation observation = observe_command({request_.command, request_.hook_calls, true});
+    const Outcome& outcome = observation.outcome;
+    gather_run(machine, request_, observation, again);
     for (const auto& [name, value] : change.env)
       set_variable(name, before.contains(name) ? std::optional(before[name]) : std::nullopt);
-    was_interrupted_ = outcome.signal == SIGINT;
+    was_interrupted_ = outcome.signal == SIGINT || outcome.signal == SIGTERM;
     if (was_interrupted_) return std::nullopt;
     // They refer to the machine, which ends here.
     for (Diagnosis& diagnosis : again.diagnoses) diagnosis.scenario.reset();
@@ -186,61 +161,40 @@ class RerunScenario : public Scenario {
   mutable bool was_interrupted_ = false;
 };
 
-void gather_run(const Machine& machine, const RunRequest& request, const Observation& observation,
-                Evidence& gathered) {
-  Report& report = gathered.report;
-  const Outcome& outcome = observation.outcome;
-  AuditLog log = parse_audit_log(observation.log);
-  std::vector<Replayed> all = Replay(machine, log).run();
-  add_unobserved(machine, request, observation, log, all);
-  if (outcome.exec_error)
-    report.unreadable.push_back(
-        fmt::format("cannot run `{}`: {}", request.command[0], std::strerror(outcome.exec_error)));
-  if (log.is_damaged && !all.empty())
-    all[0].facts.caveats.emplace_back(
-        "the audit log is cut short, as by a full disk; later loads are absent");
-
-  Environment users = own_environment();
-
-  std::vector<Diagnoses> diagnoses(all.size());
-  report.processes.resize(all.size());
-  auto last_image = std::find_if(all.rbegin(), all.rend(),
-                                 [&](const Replayed& one) { return one.facts.pid == outcome.pid; });
-  if (last_image != all.rend()) last_image->facts.status = outcome.status;
-  parallel_for(all.size(), [&](size_t i) {
-    auto& [evidence, facts] = all[i];
-    evidence.command_status = outcome.status;
-    evidence.has_users_environment = has_same_loader_variables(users, evidence.process->launch().environment);
-    evidence.compare_hashes = request.detail.hashes == Detail::kHashAll;
-    diagnoses[i] = examine(machine, evidence);
-    ProcessReport& process = report.processes[i] =
-        describe_process(machine, *evidence.process, request.detail);
-    std::tie(process.observed, process.pid, process.parent, process.status, process.argv) =
-        std::tie(evidence.observed, facts.pid, facts.parent, facts.status, facts.argv);
-    process.caveats.insert(process.caveats.begin(), facts.caveats.begin(), facts.caveats.end());
-  });
-  for (Diagnoses& some : diagnoses) append(gathered.diagnoses, std::move(some));
-}
-
 }  // namespace
 
-Outcome inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence) {
+void gather_run(const Machine& machine, const RunRequest& request, const Observation& observation,
+                Evidence& evidence) {
   Report& report = evidence.report;
-  Observation observation = observe_command(request.command, request.hook_calls, request.quiet);
   const Outcome& outcome = observation.outcome;
   try {
-    gather_run(machine, request, observation, evidence);
+    gather_processes(machine, request, observation, evidence);
   } catch (const InputError& error) {
     // The command has run, so its status must still get through.
     report.processes.clear();
     report.unreadable.emplace_back(error.what());
   }
-  if (outcome.signal)
-    report.summary = fmt::format("the command was killed by SIG{}", sigabbrev_np(outcome.signal)
-                                                                        ? sigabbrev_np(outcome.signal)
-                                                                        : std::to_string(outcome.signal));
-  if (request.try_fixes) evidence.rerun = std::make_shared<RerunScenario>(request);
-  return outcome;
+  if (outcome.exec_error)
+    report.unreadable.push_back(fmt::format("cannot run `{}`: {}", mask_command_line(request.command)[0],
+                                            std::strerror(outcome.exec_error)));
+  if (size_t count = observation.log.lost_records)
+    report.unreadable.push_back(
+        fmt::format("{} of the job's loads were lost, as when ldproof is stopped", counted(count, "record")));
+  if (observation.log.refused_records)
+    report.unreadable.emplace_back("the log reached its size limit, so later processes are absent");
+  report.is_unfinished = !observation.has_ended;
+  if (report.is_unfinished) report.summary = "unfinished, saved while the command still ran";
+  if (outcome.signal) {
+    const char* name = sigabbrev_np(outcome.signal);
+    report.summary = "the command was killed by SIG" + (name ? name : std::to_string(outcome.signal));
+  }
+  if (request.try_fixes && observation.has_ended) evidence.rerun = std::make_shared<RerunScenario>(request);
+}
+
+void inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence) {
+  Observation observation = observe_command({request.command, request.hook_calls});
+  unblock_signals();
+  gather_run(machine, request, observation, evidence);
 }
 
 }  // namespace ldproof

@@ -11,12 +11,15 @@ struct RunRequest {
   Strings command;
   bool hook_calls = true;
   bool try_fixes = false;
-  bool quiet = false;  // the command gets /dev/null for its three streams
+  bool folds_workers = false;  // one entry for the processes that did the same
   Detail detail;
 };
 
-// Runs the command, and adds its processes and diagnoses. The machine must not have been asked anything yet,
-// since the command may change files. Throws InputError only if the command could not be started at all.
-Outcome inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence);
+// Adds the observed processes and their diagnoses. The machine must not have been asked anything yet, since
+// the command may have changed files.
+void gather_run(const Machine& machine, const RunRequest& request, const Observation& observation,
+                Evidence& evidence);
+// Runs the command first. Throws InputError if it could not be started at all.
+void inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

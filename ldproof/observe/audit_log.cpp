@@ -1,240 +1,240 @@
-// The loader reports requests, opens and closes, but not where one dlopen ends and the next begins, nor
-// whether it succeeded. Both are recovered here from the order of each thread's records.
+// Sorts the records by process, and pairs each exec with the start that answers it.
 #include "observe/audit_log.h"
 
-#include <link.h>
+#include <cstring>
 
 #include "base/path.h"
-#include "observe/audit/protocol.h"
+#include "observe/image_builder.h"
 
 namespace ldproof {
 namespace {
 
+using audit::Obstacle;
 using audit::Record;
 
-Rule rule_of_search(int64_t kind) {
-  switch (kind) {
-    case LA_SER_LIBPATH: return Rule::kLibraryPath;
-    case LA_SER_RUNPATH: return Rule::kRunpath;
-    case LA_SER_CONFIG: return Rule::kCache;
-    case LA_SER_DEFAULT: return Rule::kDefault;
-    default: return Rule::kPath;
-  }
-}
-
-class ImageBuilder {
- public:
-  Image image;
-  bool discarded = false;
-
-  void start(const Record& record) {
-    image.episodes.push_back({.kind = Episode::kStart});
-    threads_[record.thread].episode = 0;
-  }
-
-  void inherit(const ImageBuilder& parent) {
-    image = {.program = parent.image.program,
-             .cwd = parent.image.cwd,
-             .argv = parent.image.argv,
-             .environment = parent.image.environment,
-             .is_hooked = parent.image.is_hooked};
-    by_address_ = parent.by_address_;
-  }
-
-  void take(const Record& record, Strings text) {
-    ++sequence_;
-    text.resize(std::max<size_t>(text.size(), 3));
-    Thread& thread = threads_[record.thread];
-    // Any sign of life after the start-up libraries were mapped shows that they also bound.
-    if (!image.episodes.empty() && image.episodes[0].witness.outcome == Witness::kMapped)
-      image.episodes[0].witness.outcome = Witness::kSucceeded;
-    switch (record.kind) {
-      case Record::kRestart: discarded = true; break;
-      case Record::kHooked: image.is_hooked = true; break;
-      case Record::kDlopen:
-        begin(thread, {text[0], object_at(record.b), static_cast<int>(record.a), true, text[1]});
-        break;
-      case Record::kDlclose: thread = {}; break;
-      case Record::kDlerror: on_error(thread, text[0]); break;
-      case Record::kRequest: on_request(thread, text[0], text[1], text[2]); break;
-      case Record::kOpen: on_open(thread, record, text[0]); break;
-      case Record::kClose: on_close(thread, record, text[0]); break;
-      case Record::kConsistent: on_consistent(thread); break;
-      default: break;
-    }
-  }
-
- private:
-  struct Thread {
-    std::optional<size_t> episode;
-    bool asked_for_root = false;
-    bool is_over = false;
-    std::string requested, requester;
-  };
-
-  Episode* current(const Thread& thread) {
-    return thread.episode ? &image.episodes[*thread.episode] : nullptr;
-  }
-  bool is_adding(const Thread& thread) {
-    const Episode* episode = current(thread);
-    return episode && !thread.is_over &&
-           (episode->kind == Episode::kStart || !episode->witness.opened.empty());
-  }
-
-  Episode& begin(Thread& thread, OpenCall call) {
-    thread = {image.episodes.size()};
-    return image.episodes.emplace_back(Episode{
-        .sequence = sequence_, .call = std::move(call), .witness = {.outcome = Witness::kOpenedNothing}});
-  }
-  // libc's own loads, and all loads when the hook is off, announce no mode.
-  static OpenCall unannounced(const std::string& name, const std::string& caller, const std::string& cwd) {
-    return {name, caller, kOpenLazy, false, cwd};
-  }
-
-  std::string object_at(int64_t address) const {
-    auto above = by_address_.upper_bound(address);
-    return above == by_address_.begin() ? "" : std::prev(above)->second;
-  }
-
-  void on_request(Thread& thread, const std::string& name, const std::string& requester,
-                  const std::string& cwd) {
-    if (!is_adding(thread)) {
-      Episode* episode = current(thread);
-      if (!episode || thread.is_over || thread.asked_for_root || episode->call.name != name)
-        episode = &begin(thread, unannounced(name, requester, cwd));
-      episode->call.caller = requester;
-      episode->sequence = sequence_;
-      thread.asked_for_root = true;
-    }
-    thread.requested = name;
-    thread.requester = requester;
-  }
-
-  void on_open(Thread& thread, const Record& record, const std::string& path) {
-    if (path == "linux-vdso.so.1") return;
-    by_address_[record.a] = path;
-    if (record.c != LM_ID_BASE) {
-      if (Episode* episode = current(thread);
-          episode && !episode->call.mode_known && episode->kind == Episode::kOpen && !is_adding(thread))
-        episode->call.name.clear();
-      thread = {};
-      image.episodes.push_back({.kind = Episode::kOtherNamespace, .sequence = sequence_, .call = {path}});
-      return;
-    }
-    if (path.empty()) return;
-    bool answers_request =
-        !thread.requested.empty() && (record.b || base_name(thread.requested) == base_name(path));
-    Episode* episode = current(thread);
-    // A dlopen by path makes no request.
-    if (!is_adding(thread) && !answers_request && (!episode || thread.is_over || episode->call.name != path))
-      episode = &begin(thread, unannounced(path, "", ""));
-    if (!episode) return;
-    if (episode->kind == Episode::kOpen && episode->witness.opened.empty()) episode->sequence = sequence_;
-    std::string name = answers_request ? thread.requested : episode->kind == Episode::kStart ? "" : path;
-    episode->witness.opened.push_back({name, thread.requester, path, rule_of_search(record.b)});
-    episode->witness.outcome = Witness::kUnknown;
-    thread.requested.clear();
-  }
-
-  void on_consistent(Thread& thread) {
-    if (!is_adding(thread)) return;
-    thread.is_over = true;
-    current(thread)->witness.outcome =
-        current(thread)->kind == Episode::kStart ? Witness::kMapped : Witness::kSucceeded;
-  }
-
-  // A close with no dlclose before it is the loader taking back a failed dlopen. Without the hook the two
-  // look alike once the files were mapped, and the model has to tell them apart.
-  void on_close(Thread& thread, const Record& record, const std::string& path) {
-    by_address_.erase(record.a);
-    Episode* episode = current(thread);
-    auto is_it = [&](const Witness::Opened& opened) { return opened.path == path; };
-    if (episode && episode->kind == Episode::kOpen &&
-        std::any_of(episode->witness.opened.begin(), episode->witness.opened.end(), is_it)) {
-      bool surely_failed =
-          !thread.is_over || episode->call.mode_known || episode->witness.outcome == Witness::kFailed;
-      episode->witness.outcome = surely_failed ? Witness::kFailed : Witness::kUnknown;
-      thread.is_over = true;
-      if (surely_failed) return;
-      episode->call.mode = kOpenNow;  // closed at once: if it cannot bind, that is the likely reason
-    }
-    image.episodes.push_back({.kind = Episode::kClose, .sequence = sequence_, .call = {path}});
-  }
-
-  void on_error(Thread& thread, const std::string& text) {
-    // After a dlopen that worked, the text is about a dlsym.
-    if (Episode* episode = current(thread); episode && episode->kind == Episode::kOpen &&
-                                            episode->witness.outcome != Witness::kSucceeded &&
-                                            episode->witness.error.empty())
-      episode->witness.error = text;
-  }
-
-  int64_t sequence_ = 0;
-  std::map<int32_t, Thread> threads_;
-  std::map<int64_t, std::string> by_address_;
-};
+// Past the first bound no further process is taken in. Past the second, nothing is.
+constexpr size_t kRoomForProcesses = 64 << 20, kRoomForLoads = 96 << 20;
 
 // Program, working directory, arguments and variables, as kStart and kExec lay them out.
 template <class Target>
-void read_invocation(const Record& record, Strings text, Target& target) {
-  text.resize(std::max<size_t>(text.size(), 2));
+void read_invocation(const Record& record, const Strings& text, Target& target) {
   auto arguments_end = text.begin() + 2 + std::min<uint64_t>(record.b, text.size() - 2);
-  target.pid = record.pid;
   target.program = text[0];
   target.cwd = text[1];
   target.argv.assign(text.begin() + 2, arguments_end);
   target.environment = parse_environment({arguments_end, text.end()});
 }
 
+// A script's interpreter gets the same arguments behind its own.
+bool is_answered_by(const ExecCall& call, const Image& image) {
+  if (call.argv.empty() || image.argv.size() < call.argv.size()) return false;
+  if (image.argv == call.argv) return true;
+  auto own = image.argv.end() - std::ssize(call.argv);
+  return base_name(*own) == base_name(call.program) &&
+         std::equal(own + 1, image.argv.end(), call.argv.begin() + 1);
+}
+
 }  // namespace
 
-AuditLog parse_audit_log(std::string_view bytes) {
-  AuditLog log;
-  std::deque<ImageBuilder> builders;
-  std::map<uint64_t, size_t> by_stream;
-  while (!bytes.empty()) {
-    Record record = {};
-    if (bytes.size() >= sizeof record) std::memcpy(&record, bytes.data(), sizeof record);
-    log.is_damaged = record.size < sizeof record || record.size > bytes.size() || record.kind > Record::kExec;
-    if (log.is_damaged) break;
-    auto pieces = split(bytes.substr(sizeof record, record.size - sizeof record), std::string_view("\0", 1));
-    Strings text(pieces.begin(), pieces.end() - 1);
-    bytes.remove_prefix(record.size);
+struct AuditLogBuilder::State {
+  struct Exec {
+    ExecCall call;
+    size_t weight = 0;
+  };
 
-    auto parent = by_stream.find(record.b);
-    if (record.kind == Record::kExec) {
-      read_invocation(
-          record, text,
-          log.execs.emplace_back(ExecCall{.spawns = record.c != 0, .searches_path = record.a != 0}));
-      continue;
-    }
-    if (record.kind == Record::kStart || (record.kind == Record::kFork && parent != by_stream.end())) {
-      ImageBuilder& builder = builders.emplace_back();
-      if (record.kind == Record::kStart) {
-        read_invocation(record, text, builder.image);
-        builder.start(record);
-      } else {
-        builder.inherit(builders[parent->second]);
-        builder.image.forked_from = parent->second;
-        builder.image.forked_at = record.c;
-      }
-      builder.image.pid = record.pid;
-      builder.image.parent_pid = static_cast<int>(record.a);
-      by_stream[record.stream] = builders.size() - 1;
-    }
-    if (auto known = by_stream.find(record.stream); known != by_stream.end() && record.kind != Record::kFork)
-      builders[known->second].take(record, std::move(text));
+  void on_start(const Record& record, const Strings& text);
+  void on_fork(const Record& record);
+  void on_exec(const Record& record, const Strings& text);
+  void on_give_up(const Record& record, ImageBuilder& builder);
+  void forget_exec(int pid);
+  void set_exec_state(const Record& record, bool is_under_way);
+  ImageBuilder& add_image(const Record& record);
+
+  AuditLog log;
+  size_t weight = 0;
+  std::deque<ImageBuilder> builders;
+  std::unordered_map<uint64_t, size_t> by_stream;
+  std::unordered_map<int, size_t> by_pid;
+  std::list<Exec> execs;
+  std::unordered_map<int, std::list<Exec>::iterator> unanswered;
+};
+
+ImageBuilder& AuditLogBuilder::State::add_image(const Record& record) {
+  by_stream[record.stream] = by_pid[record.pid] = builders.size();
+  weight += sizeof(ImageBuilder);
+  return builders.emplace_back();
+}
+
+void AuditLogBuilder::State::forget_exec(int pid) {
+  auto entry = unanswered.extract(pid);
+  if (!entry) return;
+  weight -= entry.mapped()->weight;
+  execs.erase(entry.mapped());
+}
+
+// The child of a vfork writes under its parent's stream.
+void AuditLogBuilder::State::set_exec_state(const Record& record, bool is_under_way) {
+  auto known = by_stream.find(record.stream);
+  if (known != by_stream.end() && builders[known->second].image.pid == record.pid)
+    builders[known->second].image.ran_another_program = is_under_way;
+}
+
+void AuditLogBuilder::State::on_start(const Record& record, const Strings& text) {
+  auto earlier = by_pid.find(record.pid);
+  ImageBuilder* before = earlier == by_pid.end() ? nullptr : &builders[earlier->second];
+  ImageBuilder& builder = add_image(record);
+  Image& image = builder.image;
+  read_invocation(record, text, image);
+  image.pid = record.pid;
+  image.parent_pid = static_cast<int>(record.a);
+  builder.start(record.thread);
+  // Not every exec goes through a hook.
+  if (before && before->has_run() && before->image.parent_pid == image.parent_pid)
+    before->image.ran_another_program = true;
+  auto exec = unanswered.find(record.pid);
+  if (exec == unanswered.end()) {
+    // See Note [Static TLS under audit].
+    if (before && !before->has_run() && before->image.program == image.program) before->discard();
+  } else if (is_answered_by(exec->second->call, image)) {
+    forget_exec(record.pid);
+  } else {
+    exec->second->call.was_answered = true;
+    unanswered.erase(exec);
   }
-  for (ImageBuilder& builder : builders) {
-    // A restarted image keeps its place, so that the indexes of forks stay right, but has no episodes.
-    std::erase_if(builder.image.episodes, [&](const Episode& e) {
-      return builder.discarded || (e.kind != Episode::kStart && e.call.name.empty());
-    });
-    std::stable_sort(builder.image.episodes.begin(), builder.image.episodes.end(),
-                     [](const Episode& a, const Episode& b) { return a.sequence < b.sequence; });
-    log.images.push_back(std::move(builder.image));
+}
+
+void AuditLogBuilder::State::on_fork(const Record& record) {
+  auto found = by_stream.find(record.b);
+  if (found == by_stream.end()) return;
+  size_t parent = found->second;
+  ImageBuilder& builder = add_image(record);
+  builder.inherit(builders[parent], record.c);
+  builder.image.forked_from = parent;
+  builder.image.pid = record.pid;
+  builder.image.parent_pid = static_cast<int>(record.a);
+  weight += builder.weight();
+}
+
+void AuditLogBuilder::State::on_exec(const Record& record, const Strings& text) {
+  ExecCall call{.pid = record.pid,
+                .searches_path = (record.a & 1) != 0,
+                .obstacle = static_cast<Obstacle>(record.a >> 1)};
+  read_invocation(record, text, call);
+  if (!record.c) set_exec_state(record, true);
+  if (record.c) {
+    call.pid = static_cast<int>(std::max<int64_t>(record.c, 0));
+    call.parent_pid = record.pid;
+    // A spawn is logged when it returns, by which time the child may have started.
+    if (auto child = by_pid.find(call.pid); child != by_pid.end()) {
+      const Image& image = builders[child->second].image;
+      if (is_answered_by(call, image)) return;
+      call.was_answered = image.parent_pid == record.pid;
+    }
   }
+  weight += record.size;
+  auto added = execs.insert(execs.end(), {std::move(call), record.size});
+  if (added->call.pid && !added->call.was_answered) unanswered[added->call.pid] = added;
+}
+
+void AuditLogBuilder::State::on_give_up(const Record& record, ImageBuilder& builder) {
+  const Image& image = builder.image;
+  execs.push_back({{.pid = image.pid,
+                    .parent_pid = image.parent_pid,
+                    .obstacle = static_cast<Obstacle>(record.a),
+                    .program = image.program,
+                    .cwd = image.cwd,
+                    .argv = image.argv,
+                    .environment = image.environment}});
+  builder.discard();
+}
+
+AuditLogBuilder::AuditLogBuilder() : state_(std::make_unique<State>()) {}
+AuditLogBuilder::~AuditLogBuilder() = default;
+
+std::optional<std::pair<SeenFile, int>> AuditLogBuilder::take(std::string_view bytes) {
+  State& state = *state_;
+  Record record = {};
+  if (bytes.size() >= sizeof record) std::memcpy(&record, bytes.data(), sizeof record);
+  if (record.size < sizeof record || record.size != bytes.size() || record.kind > Record::kFile) {
+    ++state.log.lost_records;
+    return std::nullopt;
+  }
+  auto pieces = split(bytes.substr(sizeof record), std::string_view("\0", 1));
+  Strings text(pieces.begin(), pieces.end() - 1);
+  text.resize(std::max<size_t>(text.size(), 3));
+  std::optional<std::pair<SeenFile, int>> met;
+  if (record.kind == Record::kFile)
+    met = {{join_path(text[1], text[0]), {record.a, record.b, record.c}}, record.pid};
+
+  bool adds_process =
+      record.kind == Record::kStart || record.kind == Record::kFork || record.kind == Record::kExec;
+  if (state.weight > (adds_process ? kRoomForProcesses : kRoomForLoads)) {
+    ++state.log.refused_records;
+    if (record.kind == Record::kStart) state.forget_exec(record.pid);
+    return met;
+  }
+  switch (record.kind) {
+    case Record::kExec: state.on_exec(record, text); return met;
+    case Record::kExecFailed:
+      state.forget_exec(record.pid);
+      state.set_exec_state(record, false);
+      return met;
+    case Record::kFork: state.on_fork(record); return met;
+    case Record::kStart: state.on_start(record, text); break;
+    default: break;
+  }
+  auto known = state.by_stream.find(record.stream);
+  if (known == state.by_stream.end()) return met;
+  ImageBuilder& builder = state.builders[known->second];
+  state.weight -= builder.weight();
+  if (met) {
+    builder.take_file(record, met->first);
+  } else if (record.kind == Record::kGiveUp) {
+    state.on_give_up(record, builder);
+  } else {
+    builder.take(record, text);
+  }
+  state.weight += builder.weight();
+  return met;
+}
+
+bool AuditLogBuilder::set_stderr_tail(uint64_t stream, int pid, std::string text) {
+  auto known = state_->by_stream.find(stream);
+  if (known == state_->by_stream.end()) return state_->log.refused_records > 0;
+  Image& image = state_->builders[known->second].image;
+  // A fork that has loaded nothing still writes under its parent's stream.
+  if (image.pid != pid || (image.stderr_tail.empty() && state_->weight > kRoomForProcesses)) return true;
+  state_->weight += text.size() - image.stderr_tail.size();
+  image.stderr_tail = std::move(text);
+  return true;
+}
+
+std::vector<int> AuditLogBuilder::silent_pids() const {
+  std::vector<int> pids;
+  for (const auto& [pid, exec] : state_->unanswered)
+    if (exec->call.obstacle == Obstacle::kNone) pids.push_back(pid);
+  return pids;
+}
+
+AuditLog AuditLogBuilder::finish() {
+  AuditLog log = std::move(state_->log);
+  // A discarded image has no episodes but keeps its place, so that the indexes of forks stay right.
+  for (ImageBuilder& builder : state_->builders) log.images.push_back(builder.finish());
+  for (State::Exec& exec : state_->execs) log.execs.push_back(std::move(exec.call));
+  state_ = std::make_unique<State>();
   return log;
+}
+
+AuditLog parse_audit_log(std::string_view bytes) {
+  AuditLogBuilder builder;
+  while (!bytes.empty()) {
+    uint32_t size = 0;
+    if (bytes.size() >= sizeof(Record)) std::memcpy(&size, bytes.data(), sizeof size);
+    std::string_view record = size < sizeof(Record) ? bytes : bytes.substr(0, size);
+    builder.take(record);
+    bytes.remove_prefix(record.size());
+  }
+  return builder.finish();
 }
 
 }  // namespace ldproof

@@ -6,16 +6,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "base/io.h"
+#include "observe/descriptors.h"
+#include "observe/signal_relay.h"
 
 namespace ldproof {
 namespace {
 
 [[noreturn]] void become_command(char* const* argv, char* const* variables, bool quiet, int report_to) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // killing ldproof outright must not leave the job running unseen
-  for (int stream = 0, null = quiet ? open("/dev/null", O_RDWR) : -1; quiet && stream < 3; ++stream)
+  restore_inherited_signals();
+  for (int stream = 0, null = quiet ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1; quiet && stream < 3;
+       ++stream)
     dup2(null, stream);
   execvpe(argv[0], argv, variables);
   int error = errno;
@@ -23,61 +25,100 @@ namespace {
   _exit(error == ENOENT ? 127 : 126);
 }
 
-// The terminal signals the whole process group, so only a signal that a process sent is passed on.
-int wait_and_forward_signals(pid_t child, const sigset_t& signals) {
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t info = {};
-    if (sigwaitinfo(&signals, &info) < 0 || info.si_signo == SIGCHLD) continue;
-    bool is_hangup_of_leader = info.si_signo == SIGHUP && getsid(0) == getpid();
-    if ((info.si_code <= 0 && info.si_pid != child) || is_hangup_of_leader) kill(child, info.si_signo);
+// A variable that is changed keeps its place.
+std::vector<char*> changed_environment(const Strings& changes) {
+  auto name_of = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
+  std::vector<char*> variables;
+  for (char** entry = environ; *entry; ++entry) variables.push_back(*entry);
+  for (const std::string& change : changes) {
+    auto has_name = [&](const char* entry) { return name_of(entry) == name_of(change); };
+    auto place = std::ranges::find_if(variables, has_name) - variables.begin();
+    std::erase_if(variables, has_name);
+    if (contains(change, "=")) variables.insert(variables.begin() + place, const_cast<char*>(change.c_str()));
   }
-  return status;
+  variables.push_back(nullptr);
+  return variables;
 }
 
-}  // namespace
-
-Outcome run_command(const Strings& command, const Strings& changes, bool quiet) {
-  std::vector<char*> argv, variables;
+Outcome start_command(const Strings& command, const Strings& changes, bool quiet, SignalRelay& relay) {
+  std::vector<char*> argv, variables = changed_environment(changes);
   for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-  auto name_of = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
-  for (char** entry = environ; *entry; ++entry)
-    if (std::none_of(changes.begin(), changes.end(),
-                     [&](const std::string& change) { return name_of(change) == name_of(*entry); }))
-      variables.push_back(*entry);
-  for (const std::string& change : changes)
-    if (contains(change, "=")) variables.push_back(const_cast<char*>(change.c_str()));
   argv.push_back(nullptr);
-  variables.push_back(nullptr);
-
-  sigset_t signals, before;
-  sigemptyset(&signals);
-  for (int number :
-       {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH, SIGABRT})
-    sigaddset(&signals, number);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw_system_error(command[0], errno);
   Descriptor errors(ends[0]);
-  sigprocmask(SIG_BLOCK, &signals, &before);
-  auto child_handler = std::signal(SIGCHLD, SIG_DFL);
+  relay.hold_early_signals();
   Outcome outcome{.pid = fork()};
-  if (outcome.pid == 0) {
-    std::signal(SIGCHLD, child_handler);
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    become_command(argv.data(), variables.data(), quiet, ends[1]);
-  }
+  if (outcome.pid == 0) become_command(argv.data(), variables.data(), quiet, ends[1]);
   int fork_error = errno;
   close(ends[1]);
   if (outcome.pid < 0) throw_system_error(command[0], fork_error);
   if (read(errors.get(), &outcome.exec_error, sizeof outcome.exec_error) <= 0) outcome.exec_error = 0;
-  int status = wait_and_forward_signals(outcome.pid, signals);
-  // A Ctrl-C that ended the command must not end the report as well.
-  for (timespec now = {}; sigtimedwait(&signals, nullptr, &now) > 0;) {
+  return outcome;
+}
+
+// While the job runs, nothing may end this process: that would kill the job.
+template <class Step>
+void regardless_of_failure(const Step& step) noexcept {
+  try {
+    step();
+  } catch (const std::exception&) {
+    return;
   }
-  std::signal(SIGCHLD, child_handler);
-  sigprocmask(SIG_SETMASK, &before, nullptr);
+}
+
+int wait_for_job(int job, SignalRelay& relay, const Attendance& attendance) {
+  constexpr auto kTick = std::chrono::milliseconds(100);
+  std::optional<SignalRelay::Clock::duration> tick;
+  if (attendance.on_tick) tick = kTick;
+  for (auto next_tick = SignalRelay::Clock::now() + kTick;;) {
+    int status = 0;
+    // As the first process of a container, ldproof also inherits orphans.
+    int child = waitpid(-1, &status, WNOHANG | WUNTRACED);
+    if (child == job && !WIFSTOPPED(status)) return status;
+    regardless_of_failure([&] {
+      if (child == job) {
+        relay.stop_with(job, WSTOPSIG(status));
+      } else if (child <= 0) {
+        relay.relay(job, tick);
+      } else if (!WIFSTOPPED(status) && attendance.on_other_child_ended) {
+        attendance.on_other_child_ended(child);
+      }
+      if (!tick || SignalRelay::Clock::now() < next_tick) return;
+      next_tick = SignalRelay::Clock::now() + kTick;
+      if (!attendance.on_tick(job)) tick.reset();
+    });
+  }
+}
+
+}  // namespace
+
+Outcome attend_command(const Strings& command, const Strings& changes, bool quiet,
+                       const Attendance& attendance) {
+  plug_standard_streams();
+  SignalRelay relay(command);
+  relay.was_of_job = attendance.was_of_job;
+  Outcome outcome = start_command(command, changes, quiet, relay);
+  if (attendance.on_start) regardless_of_failure([&] { attendance.on_start(outcome.pid); });
+  int status = wait_for_job(outcome.pid, relay, attendance);
+  regardless_of_failure([&] { relay.finish(outcome.pid); });
   outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   outcome.status = outcome.signal ? 128 + outcome.signal : WEXITSTATUS(status);
+  return outcome;
+}
+
+// A Ctrl-C that ended the command must not end the report as well.
+void unblock_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  for (timespec now = {}; sigtimedwait(&all, nullptr, &now) > 0;) {
+  }
+  restore_inherited_signals();
+}
+
+Outcome run_command(const Strings& command, const Strings& changes, bool quiet) {
+  Outcome outcome = attend_command(command, changes, quiet, {});
+  unblock_signals();
   return outcome;
 }
 
@@ -88,6 +129,10 @@ void mirror_signal(const Outcome& outcome) {
   setrlimit(RLIMIT_CORE, &no_core);
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(outcome.signal, SIG_DFL);
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, outcome.signal);
+  sigprocmask(SIG_UNBLOCK, &one, nullptr);
   raise(outcome.signal);
 }
 

@@ -1,103 +1,147 @@
 #include "observe/launcher.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/io.h"
-#include "base/path.h"
-#include "loader/process.h"
-#include "observe/audit/protocol.h"
+#include <cstring>
+#include <thread>
 
-extern "C" const char ldproof_audit_module[], ldproof_audit_module_end[];
+#include "base/error.h"
+#include "observe/reporter.h"
+#include "observe/signal_relay.h"
 
 namespace ldproof {
 namespace {
 
-constexpr std::string_view kAuditModuleName = "ldproof-audit.so";
+// A request to end is passed to the reporter's group, where a rerun under --try-fixes may be. The analysis
+// itself yields only to a request that is made again.
+void wait_for_reporter(int reporter) {
+  constexpr auto kSameRequest = std::chrono::seconds(1);
+  std::optional<std::chrono::steady_clock::time_point> first_request;
+  sigset_t all;
+  sigfillset(&all);
+  while (waitpid(reporter, nullptr, WNOHANG) == 0) {
+    int signal = sigwaitinfo(&all, nullptr);
+    if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGQUIT) continue;
+    auto now = std::chrono::steady_clock::now();
+    if (!first_request) first_request = now;
+    kill(-reporter, now - *first_request > kSameRequest ? SIGKILL : signal);
+  }
+}
 
-// The module and its log, in a private folder that allows execution, or failing that in memory.
-class AuditFiles {
+// The job's parent.
+class Supervisor {
  public:
-  AuditFiles(const System& system, const Environment& environment) {
-    for (std::string_view parent : std::initializer_list<std::string_view>{
-             variable(environment, "TMPDIR"), "/tmp", variable(environment, "XDG_RUNTIME_DIR"), "/dev/shm",
-             "/var/tmp"}) {
-      constexpr size_t kLongestParent = 900;
-      if (parent.empty() || parent.size() > kLongestParent || parent.find_first_of(":$") != parent.npos ||
-          system.files.is_mounted_noexec(parent))
-        continue;
-      std::string folder = join_path(system.files.realpath(parent), "ldproof-XXXXXX");
-      if (!mkdtemp(folder.data())) continue;
-      folder_ = folder;
-      module_path = join_path(folder, kAuditModuleName);
-      log_path = folder + "/log";
-      module_.emplace(open(module_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0700));
-      log_.emplace(open(log_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-      constexpr off_t kRoom = 256 << 10;
-      if (*module_ && *log_ &&
-          (fallocate(log_->get(), FALLOC_FL_KEEP_SIZE, 0, kRoom) == 0 || errno == EOPNOTSUPP))
-        return;
-      remove_folder();
+  Supervisor(const ObservedCommand& command, const Observer& observer)
+      : command_(command), observer_(observer), instruments_(command.command, command.hook_calls) {}
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor() {
+    if (handover_) munmap(handover_, sizeof(Handover));
+  }
+
+  Conclusion run() {
+    ChannelReader* channel = instruments_.channel();
+    Attendance attendance;
+    attendance.on_start = [&](int job) { start_reporter(job); };
+    attendance.on_tick = [&](int job) {
+      errors_.follow(job);
+      return errors_.needs_following();
+    };
+    attendance.on_other_child_ended = [&](int pid) {
+      if (pid == reporter_) go_on_without_reporter();
+    };
+    attendance.was_of_job = [&](int pid) { return channel && channel->has_lately_started(pid); };
+    Conclusion conclusion{
+        attend_command(command_.command, instruments_.variables(), command_.quiet, attendance)};
+    if (reporter_) {
+      handover_->outcome = conclusion.outcome;
+      handover_->has_ended = true;
+      if (channel) channel->ring();
+      kill(reporter_, SIGCONT);  // it may have been stopped along with the job
+      wait_for_reporter(reporter_);
     }
-    module_.emplace(memfd_create(kAuditModuleName.data(), MFD_CLOEXEC));
-    log_.emplace(memfd_create("ldproof-log", MFD_CLOEXEC));
-    module_path = fmt::format("/proc/{}/fd/./{}", getpid(), module_->get());
-    log_path = fmt::format("/proc/{}/fd/{}", getpid(), log_->get());
+    go_on_without_reporter();
+    conclusion.failure = "the process that makes it was killed";
+    if (handover_) {
+      instruments_.has_silent_survivor = handover_->has_silent_survivor;
+      conclusion.verdict = handover_->verdict;
+      if (*handover_->failure) conclusion.failure = handover_->failure;
+    }
+    if (!conclusion.verdict) errors_.regain();
+    return conclusion;
   }
-  AuditFiles(const AuditFiles&) = delete;
-  AuditFiles& operator=(const AuditFiles&) = delete;
-  ~AuditFiles() { remove_folder(); }
-
-  void write_module(audit::Settings settings) const {
-    std::string image(ldproof_audit_module, reinterpret_cast<uintptr_t>(ldproof_audit_module_end) -
-                                                reinterpret_cast<uintptr_t>(ldproof_audit_module));
-    log_path.copy(settings.log_path, sizeof settings.log_path - 1);
-    image.replace(image.find(LDPROOF_SETTINGS_MAGIC), sizeof settings,
-                  reinterpret_cast<const char*>(&settings), sizeof settings);
-    write_descriptor(module_->get(), image, module_path);
-  }
-  std::string read_log() const {
-    constexpr off_t kLongestLog = 1 << 30;  // what follows is lost, as on a full disk
-    off_t size = std::clamp<off_t>(lseek(log_->get(), 0, SEEK_END), 0, kLongestLog);
-    return std::string(MappedFile::map(log_->get(), size, log_path)->content());
-  }
-
-  std::string module_path, log_path;
 
  private:
-  void remove_folder() {
-    if (folder_.empty()) return;
-    unlink(module_path.c_str());
-    unlink(log_path.c_str());
-    rmdir(std::exchange(folder_, "").c_str());
+  void go_on_without_reporter() {
+    reporter_ = 0;
+    instruments_.close_channel();
   }
 
-  std::string folder_;
-  std::optional<Descriptor> module_, log_;
+  void start_reporter(int job) {
+    std::vector<int> kept = descriptors_of(observer_.output_path);
+    if (!has(kept, STDERR_FILENO)) errors_.start_following();
+    kept.push_back(STDERR_FILENO);
+    close_inherited(kept);
+    void* shared = mmap(nullptr, sizeof(Handover), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) return go_on_without_reporter();
+    handover_ = new (shared) Handover();
+    Assignment assignment{observer_, *handover_, errors_, instruments_, getpid(), job};
+    reporter_ = fork();
+    if (reporter_ == 0) become_reporter(assignment);
+    if (reporter_ > 0) {
+      setpgid(reporter_, reporter_);
+      return;
+    }
+    std::snprintf(handover_->failure, sizeof handover_->failure, "fork: %s", std::strerror(errno));
+    go_on_without_reporter();
+  }
+
+  const ObservedCommand& command_;
+  const Observer& observer_;
+  Instruments instruments_;
+  ErrorStream errors_;
+  Handover* handover_ = nullptr;
+  int reporter_ = 0;
 };
 
-bool is_audit_module(std::string_view path) {
-  return path.ends_with(kAuditModuleName) || glob_matches("/proc/*/fd/./*", path);
-}
-
-int64_t startup_tls(const Process& process) {
-  int64_t total = 0;
-  for (ObjectId id : process.load_order())
-    if (const Segment* block = id && process[id].elf ? process[id].elf->segment(PT_TLS) : nullptr;
-        block && block->alignment)
-      total += static_cast<int64_t>((block->memory_size + block->alignment - 1) & -block->alignment);
-  return total;
-}
-
-std::string appended(const Environment& environment, const char* name, const std::string& element) {
-  std::string_view before = variable(environment, name);
-  return fmt::format("{}={}{}{}", name, before, before.empty() ? "" : ":", element);
-}
-
 }  // namespace
+
+Conclusion supervise_command(const ObservedCommand& command, const Observer& observer) {
+  block_signals();
+  plug_standard_streams();
+  return Supervisor(command, observer).run();
+}
+
+Observation observe_command(const ObservedCommand& command) {
+  block_signals();
+  plug_standard_streams();
+  Instruments instruments(command.command, command.hook_calls);
+  Recorder recorder(instruments.channel(), instruments.obstacle());
+  std::atomic<bool> has_ended = false;
+  bool has_recorded = false;
+  auto record = [&] {
+    try {
+      for (recorder.collect(); !has_ended; recorder.collect()) recorder.wait();
+      has_recorded = true;
+    } catch (const std::exception&) {
+      instruments.close_channel();
+    }
+  };
+  std::thread thread;
+  Outcome outcome = attend_command(command.command, instruments.variables(), command.quiet,
+                                   {.on_start = [&](int) { thread = std::thread(record); }});
+  has_ended = true;
+  if (instruments.channel()) instruments.channel()->ring();
+  if (thread.joinable()) thread.join();
+  if (!has_recorded) throw InputError("out of memory for the command's log");
+  recorder.collect_and_close();
+  instruments.has_silent_survivor = recorder.has_silent_survivor();
+  Observation observation = recorder.take_observation(outcome);
+  observation.has_ended = true;
+  return observation;
+}
 
 std::string obstacle_to_observing(const System& system, const std::string& program) {
   const ElfFile* file = system.elf(program);
@@ -112,57 +156,16 @@ std::string obstacle_to_observing(const System& system, const std::string& progr
   return profile && profile->is_musl ? "musl's loader has no audit interface" : "";
 }
 
-Observation observe_command(const Strings& command, bool hook_calls, bool quiet) {
-  // Its own System: the command may change the files before they are analysed.
-  System system;
-  Environment environment = own_environment();
-  std::string program = system.follow_scripts(system.find_program(command[0], environment), environment);
-  const ElfFile* file = system.elf(program);
-  // A loader of another word size would complain about the module on the command's stderr.
-  if (file && file->architecture() != host_architecture()) return {run_command(command, {}, quiet)};
-
-  // See Note [Static TLS under audit]. An auditor adds 288 bytes to the reserve by itself.
-  constexpr int64_t kDefaultOptional = 512, kAddedByAuditor = 288, kLibcBlock = 160;
-  audit::Settings settings{LDPROOF_SETTINGS_MAGIC, 0, true, hook_calls};
-  settings.tls_base =
-      static_cast<int64_t>(
-          numeric_tunable(environment, "glibc.rtld.optional_static_tls").value_or(kDefaultOptional)) -
-      kAddedByAuditor;
-  int64_t predicted = 0;
-  if (file) {
-    Process start(system, {program, environment}, Depth::kFiles);
-    predicted = startup_tls(start);
-    if (start.profile() && !start.profile()->is_musl)
-      settings.can_tune_tls = start.profile()->has_tls_tunable;
-  }
-  AuditFiles files(system, environment);
-  try {
-    files.write_module(settings);
-  } catch (const InputError& error) {
-    return {run_command(command, {}, quiet), "",
-            std::string("the audit module could not be written: ") + error.what()};
-  }
-  int64_t reserve = std::max<int64_t>(settings.tls_base + (predicted ? predicted : kLibcBlock), 0);
-  Outcome outcome =
-      run_command(command,
-                  {appended(environment, "LD_AUDIT", files.module_path),
-                   appended(environment, "GLIBC_TUNABLES", fmt::format(LDPROOF_TLS_SETTING "{:x}", reserve))},
-                  quiet);
-  return {outcome, files.read_log()};
-}
-
-bool has_audit_module(const Environment& environment) {
-  auto modules = words(variable(environment, "LD_AUDIT"), ":");
-  return std::any_of(modules.begin(), modules.end(), is_audit_module);
-}
-
-void remove_audit_settings(Environment& environment) {
-  for (const char* name : {"LD_AUDIT", "GLIBC_TUNABLES"}) {
-    Strings kept;
-    for (auto element : words(variable(environment, name), ":"))
-      if (!is_audit_module(element) && !element.starts_with(LDPROOF_TLS_SETTING)) kept.emplace_back(element);
-    environment[name] = join(kept, ":");
-    if (kept.empty()) environment.erase(name);
+std::string_view describe(audit::Obstacle obstacle) {
+  switch (obstacle) {
+    case audit::Obstacle::kCleared: return "its environment was cleared of LD_AUDIT";
+    case audit::Obstacle::kOtherUser: return "it runs as another user";
+    case audit::Obstacle::kNoChannel: return "it runs in another IPC namespace";
+    case audit::Obstacle::kNoModule: return "the audit module was removed, or lies outside its root";
+    case audit::Obstacle::kOtherMachine: return "it is built for another CPU";
+    case audit::Obstacle::kValgrind: return "valgrind finds false errors in a program under LD_AUDIT";
+    case audit::Obstacle::kStaticTls: return "its thread-local storage would not fit under LD_AUDIT";
+    default: return "";
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "components/catalogue.h"
+#include "report/compact.h"
 
 namespace ldproof {
 namespace {
@@ -81,6 +82,7 @@ void write_processes(Page& page, const Report& report, bool all) {
     const ProcessReport& process = report.processes[i];
     std::string facts = process.observed ? "observed" : "predicted";
     if (process.pid) facts += fmt::format(", pid {}", *process.pid);
+    if (!process.pids.empty()) facts += fmt::format(" and {} alike", process.pids.size() - 1);
     if (process.status) facts += fmt::format(", exit status {}", *process.status);
     page.gap();
     page.line({{process_heading(process), Style::kBold},
@@ -88,7 +90,10 @@ void write_processes(Page& page, const Report& report, bool all) {
     for (const std::string& caveat : process.caveats) page.line({{"caveat: ", Style::kYellow}, {caveat}}, 2);
     write_stack(page, process, all);
   }
-  if (size_t hidden = stacks.size() - shown.size()) {
+  size_t hidden = 0;
+  for (size_t i = 0; i < stacks.size(); ++i)
+    if (!std::ranges::binary_search(shown, i)) hidden += process_count(report.processes[i]);
+  if (hidden) {
     page.gap();
     write_hidden_caveats(page, report, shown);
     page.line({{counted(hidden, "other process", "other processes") +

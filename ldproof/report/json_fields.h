@@ -134,6 +134,7 @@ void fields(auto& v, DriverLibraryReport& x) {
 void fields(auto& v, ProcessReport& x) {
   v.choice("basis", x.observed, "observed", "predicted");
   v.nullable("pid", x.pid);
+  v.if_set("pids", x.pids);
   v.nullable("parent", x.parent);
   v.nullable("argv", x.argv);
   v.nullable("status", x.status);
@@ -199,6 +200,7 @@ void fields(auto& v, Report& x) {
   v.if_set("driver", x.driver);
   v.if_set("root", x.root);
   v.always("summary", x.summary);
+  v.if_set("unfinished", x.is_unfinished);
   v.if_set("unreadable", x.unreadable);
   v.if_set("link_failed", x.link_failed);
   v.always("findings", x.findings);

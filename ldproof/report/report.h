@@ -148,6 +148,7 @@ struct ProcessReport {
   Variables environment;
   std::vector<MountReport> mounts;
   std::optional<DriverLibraryReport> driver_library;
+  std::vector<int64_t> pids;  // under --compact, of all the processes that it stands for, if more than one
 
   const ObjectReport* object(std::string_view path) const;
 };
@@ -196,6 +197,7 @@ struct Report {
   std::vector<int64_t> absent_ranks;
   std::optional<Plan> plan;
   bool link_failed = false;
+  bool is_unfinished = false;  // saved by `run` while its command still ran
   std::vector<LayerReport>
       overview;            // not in the JSON: the version table for a document, if `versions` is empty
   bool was_saved = false;  // not in the JSON: it was read from a file, and says nothing about this machine

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from workshop import runpath
 
@@ -30,6 +32,17 @@ def nccl(w, folder, code, *flags, extra="", name="libnccl.so.2"):
 def job(w, *flags):
     """Builds ./job, whose RUNPATH leads to NCCL 2.28.9 in lib/. It runs until its input ends."""
     return w.program("job", WAITING, nccl(w, "lib", 22809), runpath("$ORIGIN/lib"), *flags)
+
+
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @contextmanager

@@ -97,6 +97,7 @@ def audit_records(w):
         + record(4, (8192, 2), "/liba.so")
     )
     rest = record(10, (), "error") + record(5, (8192,), "/liba.so") + record(12, (1, 1), "sh", "/", "sh")
+    rest += record(13, ()) + record(14, (1, 2, 3), "liba.so", "/")
     return [start + record(8, ()) + dlopen + record(1, (1, 1, 5), stream=2) + rest]
 
 

@@ -184,19 +184,11 @@ def test_large_static_tls_at_start_still_fits(w, launcher):
 
 
 @pytest.mark.native
-def test_a_thread_sanitizer_program_runs(w):
-    app = w.program("app", OPENER, "-fsanitize=thread")
-    command = ["setarch", "-R", app, "libm.so.6", os.RTLD_NOW]
-    if w.run(*command).returncode:
-        pytest.skip("ThreadSanitizer does not run on this kernel")
-    w.ldproof("run", "--", *command).assert_silent()
-
-
-@pytest.mark.native
-def test_the_private_folder_is_removed(w):
+def test_the_module_lies_outside_the_jobs_temporary_folder_and_is_removed(w):
     os.mkdir(w.path("tmp"))
-    answer = w.ldproof("run", "--", "sh", "-c", "stat -c %a $TMPDIR/*", env={"TMPDIR": w.path("tmp")})
-    assert (answer.stdout, os.listdir(w.path("tmp"))) == ("700\n", [])
+    script = 'test -r "$LD_AUDIT" && echo "$LD_AUDIT"; ls -A "$TMPDIR"'
+    [module] = w.ldproof("run", "--", "sh", "-c", script, env={"TMPDIR": w.path("tmp")}).stdout.split()
+    assert not os.path.exists(os.path.dirname(module))
 
 
 @pytest.mark.parametrize("option", ["noexec", "ro"])

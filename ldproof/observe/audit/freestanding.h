@@ -2,26 +2,49 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 namespace ldproof::audit {
 
-inline long raw_call(long number, long a, long b, long c, long d) {
+inline long raw_call(long number, long a, long b, long c, long d, long e) {
 #if defined(__x86_64__)
-  register long r10 asm("r10") = d;
-  asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+  register long r10 asm("r10") = d, r8 asm("r8") = e, r9 asm("r9") = 0;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
   return number;
 #else
   register long x8 asm("x8") = number, x0 asm("x0") = a, x1 asm("x1") = b, x2 asm("x2") = c, x3 asm("x3") = d;
-  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+  register long x4 asm("x4") = e, x5 asm("x5") = 0;
+  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
   return x0;
 #endif
 }
 
 // Returns -errno on failure, and leaves the program's errno alone.
-template <class A = long, class B = long, class C = long, class D = long>
-long call(long number, A a = 0, B b = 0, C c = 0, D d = 0) {
-  return raw_call(number, (long)a, (long)b, (long)c, (long)d);
+template <class A = long, class B = long, class C = long, class D = long, class E = long>
+long call(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0) {
+  return raw_call(number, (long)a, (long)b, (long)c, (long)d, (long)e);
+}
+
+inline uintptr_t page_size = 4096;
+
+// Null on failure.
+template <class T>
+T* allocate(size_t count) {
+  long address =
+      call(SYS_mmap, 0, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  return address < 0 ? nullptr : reinterpret_cast<T*>(address);
+}
+
+inline int64_t nanoseconds() {
+  timespec now = {};
+  call(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 inline size_t length(const char* text) {
@@ -38,6 +61,12 @@ inline const char* after(const char* text, const char* prefix) {
 }
 
 inline bool equal(const char* a, const char* b) { return (a = after(a, b)) && !*a; }
+
+inline bool contains(const char* text, const char* part) {
+  for (; *text; ++text)
+    if (after(text, part)) return true;
+  return false;
+}
 
 inline const char* last_component(const char* path) {
   for (const char* at = path; *at; ++at)

@@ -5,11 +5,8 @@
 // function: dlopen finds its caller by the return address, which a call would change.
 #pragma once
 
-#include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "observe/audit/log.h"
+#include "observe/audit/symbols.h"
 
 namespace ldproof::audit {
 
@@ -25,15 +22,21 @@ enum Hook {
   kExecle,
   kSpawn,
   kSpawnp,
+  kSystem,
+  kPopen,
+  kWrite,
+  kWritev,
+  kPrctl,
   kDlerror,
+  kStdioWrite,  // reached through stdio's table of operations, not through a symbol
   kHookCount
 };
-inline const char kHookNames[kHookCount][16] = {"dlopen", "dlclose",     "execve",       "execv",
-                                                "execvp", "execvpe",     "execl",        "execlp",
-                                                "execle", "posix_spawn", "posix_spawnp", "dlerror"};
+inline const char kHookNames[kHookCount][16] = {
+    "dlopen", "dlclose", "execve", "execv",       "execvp",       "execvpe",
+    "execl",  "execlp",  "execle", "posix_spawn", "posix_spawnp", "system",
+    "popen",  "write",   "writev", "prctl",       "dlerror",      "_IO_file_write"};
 inline uintptr_t real_function[kHookCount];
 inline char*** program_environ;
-inline uintptr_t page_size = 4096;
 
 // Each stub is 16 bytes. The shared tail saves the argument registers as an array, followed by one more
 // register, the return address and then the arguments on the stack.
@@ -42,7 +45,7 @@ constexpr int kRegisterArguments = 6;
 asm(R"(.text
   .balign 16
 ldproof_stubs:
-  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
   endbr64; mov $\index, %r11d; jmp 1f
   .balign 16
   .endr
@@ -57,7 +60,7 @@ constexpr int kRegisterArguments = 8;
 asm(R"(.text
   .balign 16
 ldproof_stubs:
-  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
   hint 34; mov w17, \index; b 1f
   .balign 16
   .endr
@@ -68,130 +71,61 @@ ldproof_stubs:
   ldp x8, x30, [sp, 64]; ldp x6, x7, [sp, 48]; ldp x4, x5, [sp, 32]; ldp x2, x3, [sp, 16]; ldp x0, x1, [sp], 80
   br x16)");
 #endif
+static_assert(kHookCount == 18, "each hook has a stub above");
 extern "C" __attribute__((visibility("hidden"))) const char ldproof_stubs[];
 
-inline void log_exec(Hook hook, char* const* frame) {
-  auto argument = [&](int index) { return frame[index < kRegisterArguments ? index : index + 2]; };
-  bool spawns = hook == kSpawn || hook == kSpawnp, takes_list = hook >= kExecl && hook <= kExecle;
-  bool searches = hook == kExecvp || hook == kExecvpe || hook == kExeclp || hook == kSpawnp;
-  const char* path = argument(spawns);
-  // Callers that walk PATH themselves try many names that do not exist.
-  if (!path || (!searches && call(SYS_faccessat, AT_FDCWD, path, X_OK) < 0)) return;
-  auto* vector = reinterpret_cast<char* const*>(takes_list ? nullptr : argument(spawns ? 4 : 1));
-  auto word = [&](int index) { return takes_list ? argument(index + 1) : vector ? vector[index] : nullptr; };
-  int count = 0;
-  while (word(count)) ++count;
-  int given = spawns ? 5 : hook == kExecve || hook == kExecvpe ? 2 : hook == kExecle ? count + 2 : 0;
-  if (count > kMostArguments) count = kMostArguments;
-  PathBuffer cwd;
-  Message message(Record::kExec, searches, count, spawns);
-  message.add(path).add(cwd.working_directory());
-  for (int i = 0; i < count; ++i) message.add(word(i));
-  message
-      .add_variables(given             ? reinterpret_cast<char**>(argument(given))
-                     : program_environ ? *program_environ
-                                       : nullptr)
-      .write();
-}
+inline uintptr_t stub_of(int hook) { return reinterpret_cast<uintptr_t>(ldproof_stubs + 16 * hook); }
 
-extern "C" __attribute__((used)) inline uintptr_t ldproof_on_call(Hook hook, char* const* frame) {
-  if (hook == kDlclose) {
-    Message(Record::kDlclose).send();
-  } else if (hook != kDlopen) {
-    log_exec(hook, frame);
-  } else if (frame[0] && frame[0][0]) {
-    PathBuffer cwd;
-    Message(Record::kDlopen, static_cast<int>(reinterpret_cast<intptr_t>(frame[1])),
-            reinterpret_cast<intptr_t>(frame[kRegisterArguments + 1]))
-        .add(frame[0])
-        .add(cwd.working_directory())
-        .send();
-  }
-  return real_function[hook];
-}
+// A call's arguments, as a stub has saved them.
+struct Frame {
+  char** words;
 
-inline char* logged_dlerror() {
-  char* text = reinterpret_cast<char* (*)()>(real_function[kDlerror])();
-  if (text) Message(Record::kDlerror).add(text).send();
-  return text;
-}
-
-// A mapped object's symbol table.
-class LoadedSymbols {
- public:
-  explicit LoadedSymbols(const link_map* map) : base_(map->l_addr) {
-    for (const Elf64_Dyn* entry = map->l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
-      // The loader has made these absolute, unless the dynamic section is read-only.
-      uintptr_t address = entry->d_un.d_ptr + (entry->d_un.d_ptr < base_ ? base_ : 0);
-      if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<Elf64_Sym*>(address);
-      if (entry->d_tag == DT_STRTAB) strings_ = reinterpret_cast<const char*>(address);
-      if (entry->d_tag == DT_GNU_HASH) table_ = reinterpret_cast<const uint32_t*>(address);
-      if (entry->d_tag == DT_VERSYM) versions_ = reinterpret_cast<const uint16_t*>(address);
-    }
-  }
-
-  template <class Visit>
-  void for_each_named(const char* name, Visit visit) const {
-    if (!table_ || !table_[0]) return;
-    const uint32_t* buckets = table_ + 4 + 2 * size_t{table_[2]};
-    for (uint32_t index = buckets[hash(name) % table_[0]]; index; ++index) {
-      if (symbols_[index].st_shndx != SHN_UNDEF && equal(strings_ + symbols_[index].st_name, name))
-        visit(symbols_[index], !versions_ || !(versions_[index] & 0x8000));
-      if (buckets[table_[0] + index - table_[1]] & 1) return;
-    }
-  }
-
-  // Of the default version; 0 if there is none.
-  uintptr_t address_of(const char* name) const {
-    uintptr_t address = 0;
-    for_each_named(name, [&](const Elf64_Sym& symbol, bool is_default) {
-      address = is_default ? base_ + symbol.st_value : address;
-    });
-    return address;
-  }
-
- private:
-  uintptr_t base_;
-  Elf64_Sym* symbols_ = nullptr;
-  const char* strings_ = nullptr;
-  const uint32_t* table_ = nullptr;
-  const uint16_t* versions_ = nullptr;
+  char*& operator[](int index) const { return words[index < kRegisterArguments ? index : index + 2]; }
+  intptr_t number(int index) const { return reinterpret_cast<intptr_t>((*this)[index]); }
+  intptr_t return_address() const { return reinterpret_cast<intptr_t>(words[kRegisterArguments + 1]); }
 };
 
-// A security policy may refuse the change of protection. The call then stays unobserved.
-inline bool overwrite(const link_map* map, Elf64_Addr& word, Elf64_Addr value) {
-  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(map->l_addr);
-  const auto* segments = reinterpret_cast<const Elf64_Phdr*>(map->l_addr + header->e_phoff);
-  auto address = reinterpret_cast<uintptr_t>(&word);
-  for (const Elf64_Phdr* segment = segments; segment != segments + header->e_phnum; ++segment) {
-    if (segment->p_type != PT_LOAD || address - map->l_addr - segment->p_vaddr >= segment->p_memsz) continue;
-    int before =
-        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (call(SYS_mprotect, address & -page_size, page_size, before | PROT_WRITE) < 0) return false;
-    word = value;
-    call(SYS_mprotect, address & -page_size, page_size, before);
-    return true;
-  }
-  return false;
-}
-
-// For libc.so.6 and, before glibc 2.34, libdl.so.2.
+// For libc.so.6 and, before glibc 2.34, libdl.so.2 and libpthread.so.0.
 inline void install_hooks(const link_map* map) {
+  constexpr int kMostVersions = 3;
+  struct {
+    Elf64_Sym* symbol;
+    int hook;
+  } entries[kHookCount * kMostVersions];
+  int count = 0;
+  Elf64_Sym *first = nullptr, *last = nullptr;
+  bool has_dlopen = false;
   LoadedSymbols symbols(map);
   if (!program_environ) program_environ = reinterpret_cast<char***>(symbols.address_of("__environ"));
-  for (int hook = 0; hook < kHookCount; ++hook) {
+  for (int hook = 0; hook < kStdioWrite; ++hook) {
     uintptr_t real = symbols.address_of(kHookNames[hook]);
     if (!real || real_function[hook]) continue;
     real_function[hook] = real;
-    uintptr_t stub = hook == kDlerror ? reinterpret_cast<uintptr_t>(logged_dlerror)
-                                      : reinterpret_cast<uintptr_t>(ldproof_stubs + 16 * hook);
-    bool done = false;
+    has_dlopen |= hook == kDlopen;
     // An old version with code of its own keeps that code.
     symbols.for_each_named(kHookNames[hook], [&](Elf64_Sym& symbol, bool) {
-      if (map->l_addr + symbol.st_value == real) done = overwrite(map, symbol.st_value, stub - map->l_addr);
+      if (map->l_addr + symbol.st_value != real || count == kHookCount * kMostVersions) return;
+      entries[count++] = {&symbol, hook};
+      if (!first || &symbol < first) first = &symbol;
+      if (!last || &symbol > last) last = &symbol;
     });
-    if (done && hook == kDlopen) Message(Record::kHooked).send();
   }
+  auto redirect = [&] {
+    for (int i = 0; i < count; ++i) entries[i].symbol->st_value = stub_of(entries[i].hook) - map->l_addr;
+  };
+  if (count && while_writable(map, Relocated::kNo, first, &last->st_size, redirect) && has_dlopen)
+    send({Record::kHooked});
+}
+
+// stdio calls write directly, but reaches that call through a table. glibc: libio/libioP.h, _IO_jump_t.
+inline void install_stdio_hook(const link_map* libc) {
+  constexpr int kWriteEntry = 15;
+  LoadedSymbols symbols(libc);
+  auto* table = reinterpret_cast<uintptr_t*>(symbols.address_of("_IO_file_jumps"));
+  real_function[kStdioWrite] = symbols.address_of(kHookNames[kStdioWrite]);
+  if (!table || table[kWriteEntry] != real_function[kStdioWrite]) return;
+  uintptr_t& entry = table[kWriteEntry];
+  while_writable(libc, Relocated::kYes, &entry, &entry, [&] { entry = stub_of(kStdioWrite); });
 }
 
 }  // namespace ldproof::audit

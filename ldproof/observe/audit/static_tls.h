@@ -1,85 +1,183 @@
 // Note [Static TLS under audit]
-// With any auditor, glibc sizes static TLS before the start-up libraries are loaded, so they use up the small
-// reserve that is meant for dlopen, and a large block does not fit at all. ldproof therefore raises
-// glibc.rtld.optional_static_tls by the blocks of the libraries that it predicts. A child may need more than
-// its parent did; the module then runs that program again with a larger value, before any of its code has
-// run.
+// Alone, a program gets static TLS for each of its start-up libraries. With any auditor, glibc sizes that
+// area before they are loaded (elf/rtld.c, dl_main). Those that must have it then use up the small reserve
+// that is meant for dlopen. The others get theirs from malloc at first use, which never ends when the library
+// is malloc itself. Three steps undo this:
+// - ldproof raises glibc.rtld.optional_static_tls by the blocks of the libraries that it predicts. A child
+//   that needs another amount is run again with it.
+// - Each library gets one more relocation, which asks the loader to put its block into static TLS.
+// - A program in which a block must lie there, and cannot, is run again without the module.
 #pragma once
 
-#include <elf.h>
-
-#include "observe/audit/log.h"
+#include "observe/audit/restart.h"
+#include "observe/audit/symbols.h"
 
 namespace ldproof::audit {
 
-struct Startup {
-  char** arguments;
-  char** variables;
-  const char* program;  // as given to execve
-  int64_t tls_total;
+#if defined(__x86_64__)
+constexpr uint32_t kStaticTlsRelocation = R_X86_64_TPOFF64;
+constexpr int64_t kMostForThread = 2560;  // glibc's own record of a thread, which the area includes here
+#else
+constexpr uint32_t kStaticTlsRelocation = R_AARCH64_TLS_TPREL;
+constexpr int64_t kMostForThread = 64;
+#endif
+
+// One library's relocations with ours added, which the loader reads in place of the file's.
+struct AddedRelocation {
+  AddedRelocation* next;
+  size_t size;
+  Elf64_Dyn** tags;  // the loader's index of the dynamic section
+  Elf64_Dyn *own_table, *own_size;
+  Elf64_Dyn table, table_size;
+  uint64_t result;
 };
-inline Startup startup;
 
-inline bool read_elf_header(long file, Elf64_Ehdr& header) {
-  return call(SYS_pread64, file, &header, sizeof header, 0) == sizeof header &&
-         after(reinterpret_cast<char*>(header.e_ident), ELFMAG);
-}
+struct StartupTls {
+  int64_t room, alignment;  // of the area, beside the program's own block
+  int64_t needed, padding;
+  AddedRelocation* added;
+};
+inline StartupTls startup_tls;
 
-inline int64_t tls_block_of(const char* path) {
-  long file = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  Elf64_Ehdr header = {};
-  Elf64_Phdr segments[24];
-  long size =
-      read_elf_header(file, header) ? call(SYS_pread64, file, segments, sizeof segments, header.e_phoff) : 0;
-  call(SYS_close, file);
-  for (long i = 0; i < header.e_phnum && i < size / static_cast<long>(sizeof *segments); ++i)
-    if (segments[i].p_type == PT_TLS && segments[i].p_align)
-      return (segments[i].p_memsz + segments[i].p_align - 1) & -segments[i].p_align;
-  return 0;
-}
+struct TlsBlock {
+  int64_t size, alignment;
+};
 
-// The value in force, or -1 if the last setting is not ours.
-inline int64_t granted_tls(const char* tunables) {
-  int64_t value = -1;
-  for (const char* at = tunables; *at; ++at) {
-    if (after(at, "glibc.rtld.optional_static_tls=")) value = -1;
-    const char* digit = after(at, LDPROOF_TLS_SETTING);
-    for (value = digit ? 0 : value; digit && *digit && *digit != ':'; ++digit)
-      value = value * 16 + (*digit <= '9' ? *digit - '0' : *digit - 'a' + 10);
+inline TlsBlock tls_block_of(const char* path) {
+  static struct {
+    Elf64_Ehdr header;
+    char rest[2048];
+  } start;
+  long size = read_start(path, &start, sizeof start);
+  if (size < static_cast<long>(sizeof start.header) || start.header.e_phoff % 8) return {};
+  for (uint64_t i = 0, at = start.header.e_phoff; i < start.header.e_phnum; ++i, at += sizeof(Elf64_Phdr)) {
+    if (at > size - sizeof(Elf64_Phdr)) break;
+    const auto& segment = *reinterpret_cast<const Elf64_Phdr*>(reinterpret_cast<const char*>(&start) + at);
+    if (segment.p_type != PT_TLS) continue;
+    auto alignment = static_cast<int64_t>(segment.p_align ? segment.p_align : 1);
+    return {(static_cast<int64_t>(segment.p_memsz) + alignment - 1) & -alignment, alignment};
   }
-  return value;
+  return {};
 }
 
-inline void restart_with(char** variable, int64_t value) {
-  static char text[2048];
-  PathBuffer own;
-  // Under `ld.so PROGRAM` the arguments are no longer those that the kernel got.
-  if (length(*variable) > sizeof text - 64 || after(last_component(own.own_program()), "ld-")) return;
-  char* end = text;
-  for (const char* at = *variable; *at; ++at) *end++ = *at;
-  for (const char* at = ":" LDPROOF_TLS_SETTING; *at; ++at) *end++ = *at;
-  for (int shift = 36; shift >= 0; shift -= 4) *end++ = "0123456789abcdef"[value >> shift & 15];
-  // A script's interpreter has its arguments rewritten already, so it is run directly.
-  Elf64_Ehdr header = {};
-  long file = call(SYS_openat, AT_FDCWD, startup.program, O_RDONLY | O_CLOEXEC);
-  bool is_binary = file >= 0 && read_elf_header(file, header);
-  if (file >= 0) call(SYS_close, file);
-  Message(Record::kRestart).send();
-  char* before = *variable;
-  *variable = text;
-  call(SYS_execve, is_binary ? startup.program : own.text, startup.arguments, startup.variables);
-  *variable = before;
+inline void measure_static_tls(const link_map* loader) {
+  uintptr_t ask = LoadedSymbols(loader).address_of("_dl_get_tls_static_info");
+  size_t size = 0, alignment = 0;
+  if (ask) reinterpret_cast<void (*)(size_t*, size_t*)>(ask)(&size, &alignment);
+  const char* program = was_started_by_loader() ? startup.arguments[0] : startup.program;
+  startup_tls.room = static_cast<int64_t>(size) - kMostForThread - tls_block_of(program).size;
+  startup_tls.alignment = static_cast<int64_t>(alignment);
 }
 
-inline void make_room_for_tls(const char* library) {
-  constexpr int64_t kFixedReserve = 1152;
-  if (!settings.can_tune_tls || (startup.tls_total += tls_block_of(library)) <= kFixedReserve) return;
-  for (char** variable = startup.variables; *variable; ++variable) {
-    int64_t granted = after(*variable, "GLIBC_TUNABLES=") ? granted_tls(*variable) : -1;
-    if (granted >= 0 && startup.tls_total > granted + kFixedReserve)
-      restart_with(variable, settings.tls_base + startup.tls_total);
+// Under a nested `run`, one module must have the last word.
+inline bool is_last_module() {
+  const char* last = own_module();
+  if (const char* list = find_variable(startup.variables, "LD_AUDIT="))
+    for_each_element(list, [&](const char* element) {
+      if (is_ldproofs(element)) last = element;
+    });
+  return after(last, own_module());
+}
+
+// The digits of the tunable, or null if its last setting is not ours.
+inline char* tls_setting() {
+  const char* digits = nullptr;
+  if (const char* list = find_variable(startup.variables, "GLIBC_TUNABLES="))
+    for_each_element(list, [&](const char* element) {
+      if (after(element, "glibc.rtld.optional_static_tls=")) digits = after(element, LDPROOF_TLS_SETTING);
+    });
+  return digits && end_of_element(digits) - digits == kTlsDigits ? const_cast<char*>(digits) : nullptr;
+}
+
+enum class Mismatch : bool { kShortfall, kExcess };
+
+// Each restart costs an exec, so a small mismatch is let be. An excess comes out of each thread's stack.
+inline void restart_on(Mismatch mismatch) {
+  constexpr int64_t kMostShortfall = 256, kMostExcess = 1024;
+  char* digits = tls_setting();
+  if (!digits || !can_restart()) return;
+  int64_t granted = 0, wanted = settings.tls_base + startup_tls.needed;
+  for (int i = 0; i < kTlsDigits; ++i)
+    granted = granted * 16 + digits[i] - (digits[i] <= '9' ? '0' : 'a' - 10);
+  if (wanted < 0) wanted = 0;
+  if (wanted >> 4 * kTlsDigits) return;
+  if (mismatch == Mismatch::kShortfall ? wanted - granted <= kMostShortfall : granted - wanted <= kMostExcess)
+    return;
+  for (int i = kTlsDigits; i--; wanted >>= 4) digits[i] = "0123456789abcdef"[wanted & 15];
+  restart(startup.variables);
+}
+
+// The private part of a link_map has an array of pointers to the dynamic entries, by tag. It is found by its
+// contents, and is null if no part looks like it.
+inline Elf64_Dyn** find_tags(const link_map* map) {
+  Elf64_Dyn *strings = nullptr, *symbols = nullptr;
+  for (Elf64_Dyn* entry = map->l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = entry;
+    if (entry->d_tag == DT_SYMTAB) symbols = entry;
   }
+  auto** words = reinterpret_cast<Elf64_Dyn**>(const_cast<link_map*>(map + 1));
+  for (int i = 0; strings && symbols && i < 8; ++i)
+    if (words[i + DT_STRTAB] == strings && words[i + DT_SYMTAB] == symbols) return words + i;
+  return nullptr;
+}
+
+inline bool ask_for_static_tls(const link_map* map, Elf64_Dyn** tags) {
+  // The loader has made the addresses absolute, unless the dynamic section is read-only.
+  uintptr_t bias = tags[DT_STRTAB]->d_un.d_ptr < map->l_addr ? map->l_addr : 0;
+  uintptr_t start = tags[DT_RELA] ? tags[DT_RELA]->d_un.d_ptr : 0;
+  size_t size = tags[DT_RELA] && tags[DT_RELASZ] ? tags[DT_RELASZ]->d_un.d_val : 0;
+  // Some linkers count the PLT's relocations in.
+  if (size && tags[DT_JMPREL] && tags[DT_PLTRELSZ] &&
+      start + size == tags[DT_JMPREL]->d_un.d_ptr + tags[DT_PLTRELSZ]->d_un.d_val)
+    size -= tags[DT_PLTRELSZ]->d_un.d_val;
+  size_t total = sizeof(AddedRelocation) + size + sizeof(Elf64_Rela), count = size / sizeof(Elf64_Rela);
+  auto* added = reinterpret_cast<AddedRelocation*>(allocate<char>(total));
+  if (!added) return false;
+  auto* table = reinterpret_cast<Elf64_Rela*>(added + 1);
+  for (size_t i = 0; i < count; ++i) table[i] = reinterpret_cast<const Elf64_Rela*>(start + bias)[i];
+  // Symbol 0 stands for the library itself.
+  table[count] = {reinterpret_cast<uintptr_t>(&added->result) - map->l_addr, kStaticTlsRelocation, 0};
+  *added = {startup_tls.added,
+            total,
+            tags,
+            tags[DT_RELA],
+            tags[DT_RELASZ],
+            {DT_RELA, {reinterpret_cast<uintptr_t>(table) - bias}},
+            {DT_RELASZ, {(count + 1) * sizeof(Elf64_Rela)}},
+            0};
+  tags[DT_RELA] = &added->table;
+  tags[DT_RELASZ] = &added->table_size;
+  startup_tls.added = added;
+  return true;
+}
+
+// For each start-up library, once it is mapped.
+inline void place_tls(const link_map* map) {
+  constexpr int64_t kForLibc = 256;  // which may be yet to come, and takes its place by itself
+  TlsBlock block = tls_block_of(map->l_name);
+  if (!block.size || !is_last_module()) return;
+  startup_tls.needed += block.size;
+  restart_on(Mismatch::kShortfall);
+  if (equal(last_component(map->l_name), "libc.so.6")) return;
+  Elf64_Dyn** tags = find_tags(map);
+  startup_tls.padding += block.alignment - 1;
+  bool fits = startup_tls.needed + startup_tls.padding + kForLibc <= startup_tls.room &&
+              block.alignment <= startup_tls.alignment;
+  if (fits && tags && ask_for_static_tls(map, tags)) return;
+  bool insists = tags && tags[DT_FLAGS] && (tags[DT_FLAGS]->d_un.d_val & DF_STATIC_TLS);
+  if ((insists || LoadedSymbols(map).address_of("malloc")) && can_restart())
+    restart_unobserved(Obstacle::kStaticTls);
+}
+
+// Once the start-up libraries are relocated.
+inline void finish_tls() {
+  while (AddedRelocation* added = startup_tls.added) {
+    added->tags[DT_RELA] = added->own_table;
+    added->tags[DT_RELASZ] = added->own_size;
+    startup_tls.added = added->next;
+    call(SYS_munmap, added, added->size);
+  }
+  if (is_last_module()) restart_on(Mismatch::kExcess);
 }
 
 }  // namespace ldproof::audit

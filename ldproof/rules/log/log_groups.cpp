@@ -3,11 +3,17 @@
 #include <fmt/core.h>
 
 #include "base/path.h"
+#include "report/secrets.h"
 
 namespace ldproof {
 namespace {
 
 using CauseInLog = std::pair<Symptom::Kind, Strings>;
+
+std::string masked_quote(const Symptom& symptom) {
+  return mask_log_line(symptom.quote,
+                       {symptom.program, symptom.object, symptom.name, symptom.version, symptom.provider});
+}
 
 CauseInLog cause_in_log(const Symptom& symptom) {
   switch (symptom.kind) {
@@ -97,10 +103,10 @@ void add_log_facts(const SymptomGroup& group, Diagnosis& diagnosis) {
     where +=
         ranks.size() == 1 ? fmt::format(", rank {}", *ranks.begin()) : ", " + counted(ranks.size(), "rank");
   diagnosis.add_fact("stage", first.stage());
-  diagnosis.add_fact("log", fmt::format("{} ({})", first.quote, where));
+  diagnosis.add_fact("log", fmt::format("{} ({})", masked_quote(first), where));
   auto effect = std::ranges::find_if(group, [&](const Symptom* other) { return other->kind != first.kind; });
   if (effect != group.end())
-    diagnosis.add_fact("effect", fmt::format("{} (line {})", (*effect)->quote, (*effect)->line));
+    diagnosis.add_fact("effect", fmt::format("{} (line {})", masked_quote(**effect), (*effect)->line));
 }
 
 }  // namespace ldproof

@@ -1,0 +1,53 @@
+// Runs this program again, before any of its own code has run, with other settings for its loader.
+#pragma once
+
+#include <elf.h>
+
+#include "observe/audit/variables.h"
+
+namespace ldproof::audit {
+
+struct Startup {
+  char** arguments;
+  char** variables;
+  const char* given_path;  // to execve
+  char program[4096];      // what the kernel runs: for a script, its interpreter
+};
+inline Startup startup;
+
+// Reads the start of a file. Returns how much there was.
+inline long read_start(const char* path, void* buffer, size_t size) {
+  long file = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return 0;
+  long count = call(SYS_pread64, file, buffer, size, 0);
+  call(SYS_close, file);
+  return count;
+}
+
+inline bool was_started_by_loader() { return after(last_component(startup.program), "ld-"); }
+
+// Under `ld.so PROGRAM` the arguments are no longer those that the kernel got, and an exec would leave
+// valgrind behind.
+inline bool can_restart() {
+  const char* preload = find_variable(startup.variables, "LD_PRELOAD=");
+  return !was_started_by_loader() && !(preload && contains(preload, "/vgpreload_"));
+}
+
+// The kernel names a process after the path that it was given, so a script is started as a script again.
+inline long restart(char* const* variables) {
+  char head[3] = {};
+  read_start(startup.given_path, head, 2);
+  char** arguments = startup.arguments;
+  if (equal(head, "#!") && *arguments)
+    for (++arguments; *arguments && !equal(*arguments, startup.given_path);) ++arguments;
+  if (*arguments) call(SYS_execve, startup.given_path, arguments, variables);
+  // The path was a descriptor that has been closed.
+  return call(SYS_execve, "/proc/self/exe", startup.arguments, variables);
+}
+
+inline void restart_unobserved(Obstacle obstacle) {
+  send({Record::kGiveUp, static_cast<int64_t>(obstacle)});
+  with_own_variables(startup.variables, restart);
+}
+
+}  // namespace ldproof::audit
