@@ -56,6 +56,9 @@ def test_a_write_ends_as_it_does_alone(w, body):
     headers = "errno.h pthread.h stdio.h sys/mman.h sys/prctl.h sys/syscall.h sys/uio.h unistd.h"
     source = "".join(f"#include <{name}>\n" for name in headers.split())
     source += f"""void* chatter(void* none) {{ for (;;) fputs(".", stderr); }}
-        int main(void) {{ void* page_of_nothing = mmap(0, 4096, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); {body} }}"""
+        int main(void) {{
+          void* page_of_nothing = mmap(0, 4096, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          {body}
+        }}"""
     app = w.program("app", source, "-w")
     assert (w.run(app).returncode, w.run(LDPROOF, "run", "--", app).returncode) == (7, 7)

@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from real_loaders import HOST
 from story import LEAF, MAIN
 from workshop import DEV_CACHE, LDPROOF, PYTHON, needs, runpath
 
@@ -91,6 +92,12 @@ def test_a_script_keeps_its_name_when_its_interpreter_is_started_again(w):
     assert answer.stdout == "train\n/bin/sh -e ./train a "
 
 
+def test_a_program_that_the_loader_is_asked_to_run(w):
+    pool = w.library("libpool.so", "__thread char pool[1 << 16]; " + LEAF, "-ftls-model=initial-exec")
+    answer = both_ways(w, HOST.interpreter, "--library-path", ".", w.program("app", MAIN, pool))
+    assert "libpool.so" in loaded(answer)
+
+
 def test_a_thread_with_a_small_stack(w):
     """The parent's large TLS must not come out of the child's stacks, nor the module's buffers."""
     source = r"""#include <dlfcn.h>
@@ -99,7 +106,7 @@ def test_a_thread_with_a_small_stack(w):
         #include <stdlib.h>
         #include <string.h>
         static char stack[32768] __attribute__((aligned(4096)));
-        void* work(void* path) { fputs("", stderr); dlopen("libc.so.6", RTLD_NOW); return dlopen(path, RTLD_NOW); }
+        void* work(void* path) { fputs(".", stderr); return dlopen(path, RTLD_NOW); }
         int main(int n, char** v) {
           pthread_attr_t small;
           pthread_t thread;
@@ -108,7 +115,8 @@ def test_a_thread_with_a_small_stack(w):
           memset(stack, 7, sizeof stack);
           pthread_attr_init(&small);
           pthread_attr_setstack(&small, stack, sizeof stack);
-          if (pthread_create(&thread, &small, work, v[1]) || pthread_join(thread, &result) || !result) return 1;
+          if (pthread_create(&thread, &small, work, v[1])) return 1;
+          if (pthread_join(thread, &result) || !result) return 2;
           while (stack[unused] == 7) ++unused;
           printf("%zu", unused);
         }"""
@@ -124,7 +132,7 @@ def test_a_sanitized_program(w, sanitizer):
     source = """#include <dlfcn.h>
         #include <pthread.h>
         void* work(void* name) { return dlopen(name, RTLD_NOW); }
-        int main(void) { pthread_t t; pthread_create(&t, 0, work, "libz.so.1"); return pthread_join(t, 0); }"""
+        int main(void) { pthread_t t; pthread_create(&t, 0, work, "libz.so.1"); pthread_join(t, 0); }"""
     command = ["setarch", "-R", w.program("app", source, f"-fsanitize={sanitizer}")]
     if w.run(*command).returncode:
         pytest.skip("this sanitizer does not run on this kernel")
@@ -141,7 +149,7 @@ def test_valgrind(w):
 
 def test_a_jvm(w):
     source = """public class Job { public static void main(String[] words) throws Exception {
-        try { Object none = null; none.hashCode(); } catch (NullPointerException e) { System.out.println("a"); }
+        try { ((Object) null).hashCode(); } catch (NullPointerException e) { System.out.println("a"); }
         try { main(0); } catch (StackOverflowError e) { System.err.println("b"); }
         System.exit(new ProcessBuilder("sh", "-c", "echo c; exit 3").inheritIO().start().waitFor()); }
       static int main(int depth) { return main(depth + 1) + 1; } }"""
@@ -153,8 +161,8 @@ def test_a_parallel_make(w):
     for i in range(6):
         w.write(f"part{i}.c", f"int part{i};")
     w.write("main.c", LEAF + MAIN)
-    rules = "all: ; @$(MAKE) -s app && ./app && echo built\napp: $(patsubst %.c,%.o,$(wildcard *.c)); $(CC) $^ -o $@"
-    w.write("Makefile", rules)
+    rules = ["all: ; @$(MAKE) -s app && ./app && echo built", "app: $(patsubst %.c,%.o,$(wildcard *.c))"]
+    w.write("Makefile", "\n".join([*rules, "\t$(CC) $^ -o $@"]))
     answer = both_ways(w, tool("make"), "-B", "-j4", "--no-print-directory")
     assert answer.stdout == "built\n" and caveats(answer) == []
 
@@ -218,6 +226,31 @@ def test_cpythons_own_tests(w, name):
 
     alone = results()
     assert len(alone) > 40 and results(LDPROOF, "run", "--") == alone
+
+
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_each_way_to_start_a_program_passes_on_what_it_is_given(w, hash_style):
+    source = r"""#define _GNU_SOURCE
+        #include <errno.h>
+        #include <spawn.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #define SH "sh", "-c", "echo $A $*", "0", "1", "2", "3", "4", "5", "6", NULL
+        #define TRY(call) if (!fork()) { errno = 0; dprintf(1, "%d %m\n", call); _exit(0); } wait(0);
+        int main(void) {
+          char *words[] = {SH}, *given[] = {"A=given", NULL};
+          setenv("A", environ ? "own" : "", 1);
+          TRY(execl("/bin/sh", SH)) TRY(execlp("sh", SH)) TRY(execle("/bin/sh", SH, given))
+          TRY(execv("/bin/sh", words)) TRY(execvp("sh", words)) TRY(execvpe("sh", words, given))
+          TRY(execve("/bin/sh", words, given)) TRY(execvp("no-such", words)) TRY(execv("/", words))
+          TRY(posix_spawnp(NULL, "sh", NULL, NULL, words, environ) + (wait(0) < 0))
+          TRY(posix_spawn(NULL, "/no-such", NULL, NULL, words, environ))
+        }"""
+    answer = both_ways(w, w.program("app", source, "-w", "-fPIE", f"-Wl,--hash-style={hash_style}"))
+    assert answer.stdout.count("own 1 2 3 4 5 6\n") == 5
+    assert all("cleared" in caveat for caveat in caveats(answer))
 
 
 def test_limits_are_the_jobs_own(w):

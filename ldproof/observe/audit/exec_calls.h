@@ -105,8 +105,10 @@ __attribute__((noinline)) inline uintptr_t on_exec(Hook hook, Frame frame) {
   Obstacle obstacle = obstacle_for(path, variables);
   log_exec(
       path, searches, obstacle, 0, count_words(words), [&](int index) { return words[index]; }, variables);
-  // glibc makes each of the others into one of these two.
+  bool gives_variables = hook == kExecve || hook == kExecvpe || hook == kExecle;
   long failure = start_with(obstacle, variables, [&](char* const* given) {
+    // Only libc knows for certain which `environ` counts.
+    if (!gives_variables && given == variables) return call_real(searches ? kExecvp : kExecv, path, words);
     return call_real(searches ? kExecvpe : kExecve, path, words, given);
   });
   write_record({Record::kExecFailed}, call(SYS_getpid), no_strings);

@@ -24,17 +24,32 @@ inline long read_start(const char* path, void* buffer, size_t size) {
   return count;
 }
 
-inline bool was_started_by_loader() { return after(last_component(startup.program), "ld-"); }
+inline bool was_started_by_loader() {
+  const char* name = last_component(startup.program);
+  return after(name, "ld-") && contains(name, ".so");
+}
 
-// Under `ld.so PROGRAM` the arguments are no longer those that the kernel got, and an exec would leave
-// valgrind behind.
+// An exec would leave valgrind behind.
 inline bool can_restart() {
   const char* preload = find_variable(startup.variables, "LD_PRELOAD=");
-  return !was_started_by_loader() && !(preload && contains(preload, "/vgpreload_"));
+  return !preload || !contains(preload, "/vgpreload_");
+}
+
+// Under `ld.so PROGRAM` the loader has taken its own words off the arguments, but the kernel has them all.
+inline long restart_loader(char* const* variables) {
+  constexpr size_t kLongestLine = 4 << 20, kMostWords = 1 << 16;
+  char* line = allocate<char>(kLongestLine);
+  char** words = allocate<char*>(kMostWords);
+  long size = line && words ? read_start("/proc/self/cmdline", line, kLongestLine) : 0, at = 0;
+  for (size_t count = 0; at < size && count + 1 < kMostWords; at += length(line + at) + 1)
+    words[count++] = line + at;
+  if (size <= 0 || at != size) return -1;
+  return call(SYS_execve, startup.program, words, variables);
 }
 
 // The kernel names a process after the path that it was given, so a script is started as a script again.
 inline long restart(char* const* variables) {
+  if (was_started_by_loader()) return restart_loader(variables);
   char head[3] = {};
   read_start(startup.given_path, head, 2);
   char** arguments = startup.arguments;
