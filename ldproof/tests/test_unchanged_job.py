@@ -1,13 +1,13 @@
 """Real programs end with the same status and output under `run` as alone."""
 
 import os
-import re
 import resource
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from real_loaders import HOST
@@ -218,11 +218,9 @@ def test_cpythons_own_tests(w, name):
 
     def results(*prefix):
         w.run(*prefix, python, "-m", "test", "--junit-xml", w.path("results.xml"), name)
-        cases = re.findall(
-            r'<testcase name="([^"]+)"(?:[^>]*/>|[^>]*><(\w+))', (w.root / "results.xml").read_text()
-        )
+        cases = ElementTree.parse(w.path("results.xml")).iter("testcase")
         os.remove(w.path("results.xml"))
-        return dict(cases)
+        return {case.get("name"): [remark.tag for remark in case] for case in cases}
 
     alone = results()
     assert len(alone) > 40 and results(LDPROOF, "run", "--") == alone
