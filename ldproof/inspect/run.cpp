@@ -184,6 +184,7 @@ void gather_run(const Machine& machine, const RunRequest& request, const Observa
     report.unreadable.emplace_back("the log reached its size limit, so later processes are absent");
   report.is_unfinished = !observation.has_ended;
   if (report.is_unfinished) report.summary = "unfinished, saved while the command still ran";
+  if (observation.is_hurried) report.summary += "; its libraries are listed and not yet checked";
   if (outcome.signal) {
     const char* name = sigabbrev_np(outcome.signal);
     report.summary = "the command was killed by SIG" + (name ? name : std::to_string(outcome.signal));

@@ -39,6 +39,22 @@ struct Progress {
   std::set<std::tuple<std::string, std::string, int, size_t, bool>> idle_calls;
 };
 
+// Which files were loaded and in which versions, without the costly rest.
+ProcessReport list_files(const Machine& machine, const ProcessEvidence& evidence) {
+  ProcessReport report = describe_process(machine, *evidence.process, {.objects = true});
+  report.observed = evidence.observed;
+  for (ObjectReport& object : report.objects) {
+    const ElfFile* file = object.size ? machine.system.elf(object.realpath) : nullptr;
+    if (!file) continue;
+    object.build_id = file->build_id();
+    if (const Package* package = machine.packages.environment_owner(object.realpath))
+      object.package = {package->manager, package->name, package->version};
+    if (const std::optional<Component>& component = machine.components.identify(object.realpath))
+      object.component = {component->name, component->version, component->evidence};
+  }
+  return report;
+}
+
 class Replay {
  public:
   Replay(const Observation& observation, const Detail& detail)
@@ -103,7 +119,13 @@ class Replay {
           !image.episodes.empty() && !image.environment.contains("LD_TRACE_LOADED_OBJECTS"))
         roots.push_back(group);
     }
-    parallel_for(roots.size(), [&](size_t i) { follow(disk, roots[i], start(disk, image_of(roots[i]))); });
+    auto replay = [&](size_t root) { follow(disk, root, start(disk, image_of(root))); };
+    // A process with many loads keeps all cores busy by itself, which it cannot do beside others.
+    constexpr size_t kManyEpisodes = 16;
+    auto large = std::ranges::partition(
+        roots, [&](size_t root) { return image_of(root).episodes.size() < kManyEpisodes; });
+    for (size_t root : large) replay(root);
+    parallel_for(roots.size() - large.size(), [&](size_t i) { replay(roots[i]); });
   }
 
   Progress start(const Disk& disk, const Image& image) const {
@@ -112,7 +134,9 @@ class Replay {
     remove_audit_settings(launch.environment);
     // Under `ld.so PROGRAM` the loader has taken itself off the arguments.
     if (is_loader(system, image.program) && !image.argv.empty()) launch.program = image.argv[0];
-    Progress progress{Process(system, std::move(launch), Depth::kSymbols, &image.episodes[0].witness)};
+    Progress progress{Process(system, std::move(launch),
+                              observation_.is_hurried ? Depth::kFiles : Depth::kSymbols,
+                              &image.episodes[0].witness)};
     note_files(image.episodes[0], progress);
     return progress;
   }
@@ -215,8 +239,8 @@ class Replay {
         judge_process(disk.machine, std::move(evidence), observation_, detail_, disk.owner);
     result.members = groups_[group].members;
     ProcessReport& report = result.report;
-    // Without a file's bytes the model is bound to differ.
-    if (progress.has_unreadable_files) report.caveats.clear();
+    // Without a file's bytes or symbols the model is bound to differ.
+    if (progress.has_unreadable_files || observation_.is_hurried) report.caveats.clear();
     report.caveats.insert(report.caveats.begin(), progress.caveats.begin(), progress.caveats.end());
     for (ObjectReport& object : report.objects)
       for (const SeenFile* file : progress.changed_files)
@@ -276,6 +300,7 @@ std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observ
 
 ReplayedGroup judge_process(const Machine& machine, ProcessEvidence evidence, const Observation& observation,
                             const Detail& detail, const std::shared_ptr<const Machine>& owner) {
+  if (observation.is_hurried) return {.report = list_files(machine, evidence)};
   Environment users = own_environment();
   auto is_users = [&](std::string_view name) {
     return variable(users, name) == variable(evidence.process->launch().environment, name);

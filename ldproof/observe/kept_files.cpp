@@ -75,6 +75,7 @@ void KeptFiles::keep(const FileStamp& stamp, const std::string& path, int pid) {
     auto opened = std::make_unique<Descriptor>(open(way.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if (!*opened || !still_is(opened->get(), stamp)) continue;
     File& kept = files_[stamp.hash()];
+    total_size_ += file.st_size;
     kept.was_private = way != path;
     char target[PATH_MAX];
     ssize_t length = readlink(fmt::format("/proc/self/fd/{}", opened->get()).c_str(), target, sizeof target);

@@ -26,6 +26,8 @@ class KeptFiles {
   // Whether its path meant another file here even then, as one in a process's own mounts does.
   bool was_private(const audit::FileStamp& stamp) const;
 
+  uint64_t total_size() const { return total_size_; }
+
  private:
   struct File {
     std::string realpath;
@@ -39,6 +41,7 @@ class KeptFiles {
   std::map<uint64_t, File> files_;  // by the stamp's hash
   std::set<uint64_t> first_mounts_;
   time_t start_;
+  uint64_t total_size_ = 0;
   size_t copied_ = 0, held_ = 0, most_held_ = 0;
 };
 

@@ -11,6 +11,7 @@ namespace ldproof {
 struct Observation {
   Outcome outcome;  // only its pid, until the command has ended
   bool has_ended = false;
+  bool is_hurried = false;  // a list of the files must do
   AuditLog log;
   std::shared_ptr<const KeptFiles> files;
   std::string obstacle;  // why nothing at all could be observed
@@ -32,6 +33,7 @@ class Recorder {
 
   // Whether a program that cannot be observed lives on, and may start others that look for the module.
   bool has_silent_survivor() const;
+  uint64_t size_of_files() const { return files_->total_size(); }
   // Leaves the recorder empty.
   Observation take_observation(const Outcome& outcome);
 

@@ -17,6 +17,9 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kFirstDraft(2000), kBetweenDrafts(1000);
+// A large stack takes long to judge, and a job that ends soon would pay for that twice.
+constexpr milliseconds kYouth(10'000), kBetweenHurriedDrafts(2500);
+constexpr uint64_t kLargeStack = 100 << 20;
 // Drafts take at most one part in so many of a core.
 constexpr int kDraftShare = 10;
 
@@ -68,19 +71,24 @@ class Reporter {
     } else {
       // The job's parent was killed, and the job with it.
       close_inherited({});
-      if (has_news_) start_draft();
+      if (has_news_ || was_hurried_) start_draft(Pace::kThorough);
       reap_draft(0);
     }
     if (is_orphan()) remove_module();
   }
 
  private:
+  enum class Pace : bool { kThorough, kHurried };
+
   bool is_orphan() const { return getppid() != assignment_.parent; }
 
   void tick() {
     assignment_.errors.follow(assignment_.job);
     reap_draft(WNOHANG);
-    if (!drafter_ && has_news_ && Clock::now() >= next_draft_) start_draft();
+    if (drafter_ || Clock::now() < next_draft_) return;
+    bool must_hurry = Clock::now() - start_ < kYouth && recorder_.size_of_files() > kLargeStack;
+    if (has_news_ || (was_hurried_ && !must_hurry))
+      start_draft(must_hurry ? Pace::kHurried : Pace::kThorough);
   }
 
   void conclude() {
@@ -91,7 +99,7 @@ class Reporter {
     assignment_.handover.verdict = assignment_.observer.conclude(observation);
   }
 
-  void start_draft() {
+  void start_draft(Pace pace) {
     const Observer& observer = assignment_.observer;
     if (!observer.draft) return;
     int reporter = getpid(), drafter = fork();
@@ -100,6 +108,7 @@ class Reporter {
       drafter_ = drafter;
       has_news_ = false;
       has_drafted_ = true;
+      was_hurried_ = pace == Pace::kHurried;
       draft_start_ = Clock::now();
       return;
     }
@@ -113,7 +122,9 @@ class Reporter {
       if (!has_drafted_) observer.save_draft(observer.draft({.outcome = {.pid = assignment_.job}}));
       // It can be ended while it analyses, but not while it has a temporary file.
       set_blocked(SIG_UNBLOCK, SIGRTMAX);
-      std::string text = observer.draft(recorder_.take_observation({.pid = assignment_.job}));
+      Observation observation = recorder_.take_observation({.pid = assignment_.job});
+      observation.is_hurried = pace == Pace::kHurried;
+      std::string text = observer.draft(observation);
       set_blocked(SIG_BLOCK, SIGRTMAX);
       observer.save_draft(text);
     } catch (const std::exception&) {
@@ -130,7 +141,8 @@ class Reporter {
     has_news_ |= WIFSIGNALED(status) && WTERMSIG(status) == SIGRTMAX;
     milliseconds cost((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
                       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000);
-    next_draft_ = draft_start_ + std::max(kBetweenDrafts, cost * kDraftShare);
+    next_draft_ =
+        draft_start_ + std::max(was_hurried_ ? kBetweenHurriedDrafts : kBetweenDrafts, cost * kDraftShare);
   }
 
   void end_draft() {
@@ -150,8 +162,8 @@ class Reporter {
   const Assignment& assignment_;
   Recorder recorder_;
   int drafter_ = 0;
-  bool has_news_ = true, has_drafted_ = false;
-  Clock::time_point draft_start_, next_draft_ = Clock::now() + kFirstDraft;
+  bool has_news_ = true, has_drafted_ = false, was_hurried_ = false;
+  Clock::time_point start_ = Clock::now(), draft_start_, next_draft_ = start_ + kFirstDraft;
 };
 
 }  // namespace

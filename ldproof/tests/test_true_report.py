@@ -165,6 +165,14 @@ def test_the_report_is_kept_current_and_says_that_it_is_unfinished(w):
     assert run.returncode == 0 and "unfinished" not in json.dumps(report())
 
 
+def test_an_early_report_on_a_large_stack_has_its_versions(w):
+    os.truncate(library := nccl(w, "lib", 22809), 200 << 20)
+    with interactive(w) as (run, report):
+        tell(run, f"ctypes.CDLL({library!r})")
+        wait_until(lambda: versions(report()) == ["2.28.9"])
+        report_validator().validate(report())
+
+
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 def test_sigkill_loses_no_load_and_leaves_no_file(w, kill):
     with interactive(w) as (run, report):
