@@ -122,10 +122,15 @@ class Replay {
     auto replay = [&](size_t root) { follow(disk, root, start(disk, image_of(root))); };
     // A process with many loads keeps all cores busy by itself, which it cannot do beside others.
     constexpr size_t kManyEpisodes = 16;
-    auto large = std::ranges::partition(
-        roots, [&](size_t root) { return image_of(root).episodes.size() < kManyEpisodes; });
-    for (size_t root : large) replay(root);
-    parallel_for(roots.size() - large.size(), [&](size_t i) { replay(roots[i]); });
+    std::vector<size_t> small;
+    for (size_t root : roots) {
+      if (image_of(root).episodes.size() < kManyEpisodes) {
+        small.push_back(root);
+      } else {
+        replay(root);
+      }
+    }
+    parallel_for(small.size(), [&](size_t i) { replay(small[i]); });
   }
 
   Progress start(const Disk& disk, const Image& image) const {

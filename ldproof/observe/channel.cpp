@@ -110,7 +110,8 @@ void ChannelReader::read_tails(const TakeTail& take) {
     uint64_t stream = audit::load(tail.stream), written = audit::load(tail.written);
     std::string text(channel_->tail_text[i], std::min(written, Channel::kTailSize));
     if (written > Channel::kTailSize)
-      std::ranges::rotate(text, text.begin() + static_cast<int64_t>(written % Channel::kTailSize));
+      std::rotate(text.begin(), text.begin() + static_cast<int64_t>(written % Channel::kTailSize),
+                  text.end());
     // Another process may have taken the slot meanwhile.
     if (!pid || audit::load(tail.pid) != pid) continue;
     if (take(stream, static_cast<int>(pid), std::move(text))) tail_uses_[i] = last_use;

@@ -212,7 +212,9 @@ def test_a_failure_that_no_library_explains_is_not_called_clean(w):
 @pytest.mark.parametrize(("folder", "helps"), [("lib", True), ("a:b", False)])
 def test_a_fix_for_a_failed_dlopen_is_verified_only_if_it_helps(w, folder, helps):
     w.library(f"{folder}/libleaf.so", LEAF)
-    source = '#include <dlfcn.h>\nint main(void) { return !dlopen("libleaf.so", RTLD_NOW) && dlerror(); }'
+    source = """#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) { return !dlopen("libleaf.so", RTLD_NOW) && fputs(dlerror(), stderr) >= 0; }"""
     app = w.program("app", source)
     finding = w.ldproof("run", "--", app).only("library-missing")
     assert f"{folder}/libleaf.so" in str(finding["evidence"])

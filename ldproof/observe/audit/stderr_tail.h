@@ -4,7 +4,6 @@
 #pragma once
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/uio.h>
 
 #include "observe/audit/log.h"
@@ -64,7 +63,7 @@ __attribute__((noinline)) inline void keep_stderr(const char* text, size_t size)
 }
 
 inline void keep_stderr_pieces(const iovec* pieces, int count) {
-  if (is_confined || count < 0 || count > IOV_MAX || !is_readable(pieces, count * sizeof *pieces)) return;
+  if (is_confined || count < 0 || count > UIO_MAXIOV || !is_readable(pieces, count * sizeof *pieces)) return;
   for (int i = 0; i < count; ++i)
     keep_stderr(static_cast<const char*>(pieces[i].iov_base), pieces[i].iov_len);
 }
