@@ -4,6 +4,8 @@ usage: overhead.py LDPROOF PYTHON...    each PYTHON has torch installed
 
 The import varies from run to run by more than is added, so single timings say nothing. This takes pairs, in
 alternating order, and gives the median of their ratios with its confidence interval. PAIRS sets how many.
+The last row sets a whole run against the import inside it. A busy machine hardly moves that, but it leaves
+out what the audit module costs within the job.
 """
 
 from __future__ import annotations
@@ -12,28 +14,40 @@ import os
 import statistics
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-from cost import Times, median_with_interval, time_once
+from cost import median_with_interval, time_once
 
 TARGET = 1.05
 
 
+def print_row(name: str, pairs: Sequence[tuple[float, float]]) -> None:
+    ratio, low, high = median_with_interval([ours / peer for ours, peer in pairs])
+    medians = " | ".join(f"{statistics.median(side):.2f} s" for side in zip(*pairs))
+    print(f"| {name} | {medians} | {ratio:.3f} | {low:.3f} to {high:.3f} | {TARGET} |", flush=True)
+
+
 def report(ldproof: str, python: str, scratch: Path, count: int) -> None:
-    bare = [python, "-c", "import torch"]
+    own_time = scratch / "time"
+    bare = ["/usr/bin/time", "-f", "%U %S", "-o", own_time, python, "-c", "import torch"]
     observed = [ldproof, "run", "-o", scratch / "report.json", "--", *bare]
     time_once(observed)  # warms the page cache
-    pairs: list[tuple[Times, Times]] = []
+    alone, under_run, within = [], [], []
     for i in range(count):
-        first, second = (time_once(command) for command in ([observed, bare] if i % 2 else [bare, observed]))
-        pairs.append((first, second) if i % 2 else (second, first))
+        if i % 2:
+            alone.append(time_once(bare))
+        under_run.append(time_once(observed))
+        within.append((under_run[-1].cpu, sum(map(float, own_time.read_text().split()))))
+        if not i % 2:
+            alone.append(time_once(bare))
     print(f"\n{python}, {count} pairs\n")
-    print("| Time | Under `run -o` | Bare | Ratio | 95% interval | Target |", "|---" * 6 + "|", sep="\n")
-    for column, name in enumerate(["Wall", "CPU"]):
-        ours, alone = ([times[column] for times in side] for side in zip(*pairs))
-        ratio, low, high = median_with_interval([a / b for a, b in zip(ours, alone)])
-        medians = f"{statistics.median(ours):.2f} s | {statistics.median(alone):.2f} s"
-        print(f"| {name} | {medians} | {ratio:.3f} | {low:.3f} to {high:.3f} | {TARGET} |", flush=True)
+    print(
+        "| Time | Under `run -o` | The import | Ratio | 95% interval | Target |", "|---" * 6 + "|", sep="\n"
+    )
+    print_row("Wall, in pairs", [(a.wall, b.wall) for a, b in zip(under_run, alone)])
+    print_row("CPU, in pairs", [(a.cpu, b.cpu) for a, b in zip(under_run, alone)])
+    print_row("CPU, within each run", within)
 
 
 def main(ldproof: str, *pythons: str) -> None:

@@ -49,6 +49,8 @@ ProcessReport list_files(const Machine& machine, const ProcessEvidence& evidence
     object.build_id = file->build_id();
     if (const Package* package = machine.packages.environment_owner(object.realpath))
       object.package = {package->manager, package->name, package->version};
+    // Some of these state no version, and the system's package records take long to read.
+    if (!object.package && machine.components.has_trait(object.realpath, kCompilerRuntime)) continue;
     if (const std::optional<Component>& component = machine.components.identify(object.realpath))
       object.component = {component->name, component->version, component->evidence};
   }
