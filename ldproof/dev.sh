@@ -71,6 +71,9 @@ ldproof_bench() {
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
   "$VENV/bin/python" "$ROOT/ldproof/bench/overhead.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  need_venv vllm
+  need_venv tensorflow
+  "$VENV/bin/python" "$ROOT/ldproof/bench/large.py" "$LDPROOF_BUILD/bin/ldproof" "$CACHE"/venv-{vllm,tensorflow}
   "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"

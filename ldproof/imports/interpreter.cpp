@@ -64,7 +64,9 @@ std::string Interpreter::tag() const {
 
 bool Interpreter::takes_name(std::string_view file) const {
   ModuleName name(file);
-  return name.tag.empty() || suffixes.empty() || has(suffixes, "." + name.tag + ".so");
+  if (name.tag.empty() || suffixes.empty()) return true;
+  // What stands before the tag, as in _ir.cu12.cpython-311-....so, is for a package that imports by path.
+  return has(suffixes, "." + name.tag.substr(name.tag.rfind('.') + 1) + ".so");
 }
 
 Interpreter read_interpreter(const System& system, const std::string& path) {

@@ -285,8 +285,13 @@ void check_targets(const Machine& machine, const CheckRequest& given, Evidence& 
   }
   tally.examine(machine, request, std::move(targets), nullptr, evidence);
   if (!understood.empty() && !tally.files && report.unreadable.empty() &&
-      std::ranges::none_of(evidence.diagnoses, &Diagnosis::is_serious))
-    evidence.gaps.push_back({Gap::kNoFiles, "", some_of(understood)});
+      std::ranges::none_of(evidence.diagnoses, &Diagnosis::is_serious)) {
+    // A wheel was read whole, and many hold only Python.
+    if (std::ranges::all_of(request.targets, [](const std::string& name) { return name.ends_with(".whl"); }))
+      evidence.gaps.push_back({Gap::kCaveat, "", "there is no native code in " + some_of(understood)});
+    else
+      evidence.gaps.push_back({Gap::kNoFiles, "", some_of(understood)});
+  }
   if (!understood.empty())
     report.summary =
         fmt::format("predicted from {}{}", counted(tally.files, "file"),

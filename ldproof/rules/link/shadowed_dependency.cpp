@@ -50,7 +50,7 @@ void blame_dependency(LinkContext& c, const Input& library, const std::string& n
 void find_shadowed_dependencies(LinkContext& c) {
   if (!c.complaints || c.link.line().linker != Linker::kGnu) return;
   for (const Input& input : c.link.inputs()) {
-    if (!input.shared || input.is_runtime || c.complaints->undefined.empty()) continue;
+    if (!input.shared || c.complaints->undefined.empty()) continue;
     Process alone(c.link.system(), {input.path}, Depth::kFiles);
     for (const Need& need : alone[0].needs)
       if (need.object != kNoObject) blame_dependency(c, input, need.name, alone[need.object]);

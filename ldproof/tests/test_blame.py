@@ -1,0 +1,131 @@
+"""Which of several failed loads is the cause, and when none is."""
+
+import pytest
+from story import LEAF, MAIN, assert_cures, diagnose
+from workshop import PYTHON, runpath
+
+ENV_PYTHON = "env/bin/python"
+SWALLOW = "import ctypes\ntry: ctypes.CDLL({!r})\nexcept OSError as error: reason = error\n"
+
+
+@pytest.fixture
+def site(w):
+    return w.virtualenv()
+
+
+def library_without_its_dependency(w, name):
+    leaf = w.library("elsewhere/libleaf.so", LEAF)
+    path = w.library(name, "int leaf(void); int use(void) { return leaf(); }", leaf)
+    w.must("rm", leaf)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_the_cause"),
+    [
+        ("raise KeyError('batch_size')", False),
+        ("print('warning:', reason, file=__import__('sys').stderr); raise KeyError('batch_size')", False),
+        ("raise SystemExit(3)", False),
+        ("raise RuntimeError(f'no backend: {reason}')", True),
+        ("raise RuntimeError('no backend') from reason", True),
+    ],
+)
+def test_a_survived_dlopen_is_the_cause_only_if_the_last_error_names_it(w, ending, is_the_cause):
+    script = SWALLOW.format(library_without_its_dependency(w, "libbackend.so")) + ending
+    answer = w.ldproof("run", "--", PYTHON, "-c", script)
+    assert answer.status == w.run(PYTHON, "-c", script).returncode != 0
+    if is_the_cause:
+        assert "libleaf.so" in answer.only("library-missing")["message"]
+    else:
+        assert answer.serious == [], answer.stderr
+
+
+def test_a_package_that_swallows_the_error_and_then_fails_in_its_import(w, site):
+    library = library_without_its_dependency(w, f"{site}/vision/libops.so")
+    w.write(f"{site}/vision/__init__.py", SWALLOW.format(library) + "raise RuntimeError('no such operator')")
+    w.record_wheel(site, "vision", "1.0", library)
+    w.ldproof("run", "--", ENV_PYTHON, "-c", "import vision").only("library-missing")
+
+
+def test_a_search_over_several_names_is_one_finding(w):
+    script = """import ctypes
+for name in ("libaccel.so.3", "libaccel.so.2", "libaccel.so"):
+    try: ctypes.CDLL(name); break
+    except OSError as error: reason = error
+else: raise reason"""
+    answer = w.ldproof("run", "--", PYTHON, "-c", script)
+    assert "libaccel.so.3" in str(answer.only("library-missing"))
+    assert answer.notes == []
+
+
+def install_builds(w, site):
+    """One build for each release of libmedia, of which only 2 is installed."""
+    builds = []
+    for release in (1, 2, 3):
+        media = w.library(f"media/libmedia.so.{release}", "int demux(void) { return 0; }")
+        source = "int demux(void); int play(void) { return demux(); }"
+        flags = (media, "-Wl,-z,now", runpath(w.path("media")))
+        builds.append(w.library(f"{site}/player/libplay{release}.so", source, *flags))
+    w.must("rm", "media/libmedia.so.1", "media/libmedia.so.3")
+    w.write(
+        f"{site}/player/__init__.py",
+        """import ctypes
+for release in (3, 2, 1):
+    try: ctypes.CDLL(f"{__path__[0]}/libplay{release}.so"); break
+    except OSError: pass
+else: raise ImportError("no usable build")
+""",
+    )
+    w.record_wheel(site, "player", "1.0", *builds)
+
+
+def test_builds_for_other_releases_are_no_fault(w, site):
+    install_builds(w, site)
+    w.ldproof("run", "--", ENV_PYTHON, "-c", "import player").assert_silent()
+    w.ldproof("check", "env").assert_silent()
+
+
+def test_the_build_that_got_furthest_is_the_cause(w, site):
+    install_builds(w, site)
+    w.library("media/libmedia.so.2", "int remux;")
+    finding = w.ldproof("run", "--", ENV_PYTHON, "-c", "import player").only("symbol-missing")
+    assert "libplay2.so" in str(finding) and "demux" in finding["message"]
+
+
+@pytest.mark.parametrize("fault", ["symbol", "dependency", "cut short"])
+def test_a_broken_copy_in_front_of_a_working_one_is_shadowing(w, fault):
+    program = w.program("app", MAIN, w.library("own/libleaf.so", LEAF), runpath("$ORIGIN/own"))
+    if fault == "symbol":
+        w.library("host/libleaf.so", "int twig;")
+    elif fault == "dependency":
+        w.library("host/libleaf.so", LEAF, w.library("build/libhostonly.so", "int host;"))
+    else:
+        w.write("host/libleaf.so", (w.root / "own/libleaf.so").read_bytes()[:100])
+    env = {"LD_LIBRARY_PATH": w.path("host")}
+    finding = diagnose(w, program, "library-shadowed", w.path("host/libleaf.so"), env=env)
+    assert_cures(w, [program], finding, env)
+
+
+def test_one_event_that_damaged_many_files_is_one_finding(w, site):
+    files = [w.library(f"{site}/kit/libpart{number}.so", LEAF, "-g") for number in range(5)]
+    w.write(f"{site}/kit/__init__.py", "")
+    w.record_wheel(site, "kit", "2.0", *files)
+    w.ldproof("check", "env").assert_silent()
+    w.must("strip", *files)
+    [finding] = w.ldproof("check", "env").serious
+    assert finding["code"] == "package-damaged" and "kit" in finding["message"]
+
+
+def test_ld_takes_an_older_copy_of_a_dependency(w):
+    w.library("old/libbelow.so", "int first;")
+    below = w.library("sdk/libbelow.so", "int first; int second(void) { return 0; }")
+    above = w.library(
+        "sdk/libabove.so", "int second(); int leaf() { return second(); }", below, runpath("$ORIGIN")
+    )
+    w.must("gcc", "-c", w.write("main.c", MAIN))
+    answer = w.ldproof(
+        "link", "--", "gcc", "-fuse-ld=bfd", "main.o", above, "-Wl,-rpath-link,old", "-o", "app"
+    )
+    finding = answer.only("library-shadowed")
+    assert finding["culprit"].endswith("old/libbelow.so") and finding["fixes"][0]["verified"]
+    w.must("sh", "-c", finding["fixes"][0]["command"])
