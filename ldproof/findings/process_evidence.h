@@ -17,6 +17,7 @@ struct ProcessEvidence {
   Strings last_words;
   bool was_heard = false;
   bool ran_another_program = false;  // by exec, so the exit was not its own
+  bool ended_well = false;           // with status 0, whatever became of the command
   bool files_only = false;           // for `tree`: no rule that reads symbols or packages
   bool compare_hashes = false;       // every loaded file against its package's record
 

@@ -58,7 +58,7 @@ std::optional<Prover::Sighting> Prover::sight(const Scenario& scenario,
                                               const std::vector<const Diagnosis*>& members) {
   const Trial* control = trial(scenario, {});
   if (!control) return std::nullopt;
-  Sighting sighting{&scenario};
+  Sighting sighting{.scenario = &scenario, .failed_in_control = control->failed_loads};
   for (const Diagnosis* member : members) {
     sighting.members.add(*member);
     if (member->load) add_unique(sighting.loads, *member->load);
@@ -106,8 +106,11 @@ std::pair<Cure, const Diagnosis*> Prover::judge(const Sighting& sighting, const 
     if (is_intended(left, change)) continue;
     if (sighting.members.holds(left) && (left.is_serious() || sighting.in_control == Severity::kNote))
       return {Cure::kFaultStays, &left};
-    if (!left.is_serious()) continue;
-    bool is_error = left.severity == Severity::kError;
+    // The model cannot tell how the program would take the failure of a load that used to work.
+    bool breaks_a_load =
+        left.load && has(trial.failed_loads, *left.load) && !has(sighting.failed_in_control, *left.load);
+    if (!left.is_serious() && !breaks_a_load) continue;
+    bool is_error = left.severity == Severity::kError || breaks_a_load;
     bool is_in_the_way =
         left.load ? has(sighting.loads, *left.load) || (is_error && left.load->empty()) : trial.failed;
     Cure because_of_it = Cure::kCured;

@@ -42,6 +42,7 @@ class Prover {
     const Scenario* scenario = nullptr;
     FaultIndex members;
     Strings loads;
+    Strings failed_in_control;
     // The model cannot see a program give up after a failed dlopen, so there that fault is only a note.
     Severity in_control = Severity::kNote;
     FaultIndex known;  // the control's errors and warnings

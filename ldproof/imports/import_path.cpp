@@ -195,7 +195,8 @@ ImportPath import_path_of(const FileSystem& files, const Interpreter& interprete
 
 ImportPath import_path_at(const System& system, const std::string& place, const Environment& environment) {
   const FileSystem& files = system.files;
-  std::string python = place.empty() ? "" : system.find_program(place, environment);
+  std::string python;
+  if (!place.empty() && !files.is_folder(place)) python = system.find_program(place, environment);
   for (const char* name : {"python3", "python"}) {
     if (place.empty() && python.empty()) python = system.find_program(name, environment);
     if (files.is_folder(place) && !files.is_file(python)) python = place + "/bin/" + name;

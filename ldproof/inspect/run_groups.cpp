@@ -28,7 +28,8 @@ std::string conduct_of(const Image& image) {
   uint64_t episodes = 0;
   for (const Episode& episode : image.episodes)
     episodes = audit::FileStamp::mix(episodes, fingerprint(episode));
-  Strings parts = {fmt::format("{} {} {}", episodes, image.is_hooked, image.ran_another_program)};
+  Strings parts = {
+      fmt::format("{} {} {} {}", episodes, image.is_hooked, image.ran_another_program, image.ended_well)};
   if (image.forked_from) return parts[0];
   parts.insert(parts.end(), {image.program, image.cwd});
   for (const auto& [name, value] : image.environment) parts.push_back(name + "=" + value);
@@ -45,7 +46,8 @@ std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images) {
     Strings words;
     std::optional<size_t> speaker = index;
     for (int i = 0; speaker && i < kMostGenerations; ++i, speaker = parents[*speaker])
-      if (!images[*speaker].stderr_tail.empty()) words.push_back(images[*speaker].stderr_tail);
+      if (const Image& image = images[*speaker]; !image.stderr_tail.empty() && !image.ended_well)
+        words.push_back(image.stderr_tail);
     return words;
   };
   std::vector<ImageGroup> groups;

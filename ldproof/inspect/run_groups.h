@@ -10,7 +10,7 @@ struct ImageGroup {
   // For forks: the parents' group, which comes earlier, and how many of its episodes they inherited.
   std::optional<size_t> parent;
   size_t inherited_episodes = 0;
-  Strings last_words;  // of the first member and its ancestors
+  Strings last_words;  // of the first member and its ancestors, but for those that ended well
 };
 
 std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images);

@@ -238,6 +238,7 @@ class Replay {
     evidence.last_words = groups_[group].last_words;
     evidence.was_heard = image.is_hooked;
     evidence.ran_another_program = image.ran_another_program;
+    evidence.ended_well = image.ended_well;
     evidence.first_judged_load = inherited_loads;
     evidence.has_unreadable_files = progress.has_unreadable_files;
     for (const SeenFile* file : progress.changed_files)

@@ -41,6 +41,7 @@ struct Image {
   int64_t forked_at = 0;
   bool is_hooked = false;
   bool ran_another_program = false;  // by exec
+  bool ended_well = false;           // known to have exited with 0
   std::vector<Episode> episodes;
   // The last 8 KB that it wrote to descriptor 2 through libc; empty where they cannot be had. They may hold
   // secrets, so they are never saved as such.

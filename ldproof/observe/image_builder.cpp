@@ -139,6 +139,7 @@ void ImageBuilder::take(const Record& record, const Strings& text) {
   switch (record.kind) {
     case Record::kHooked: image.is_hooked = true; break;
     case Record::kMain: has_run_ = true; break;
+    case Record::kEndedWell: image.ended_well = true; break;
     case Record::kDlopen:
       begin(thread, {text[0], object_at(record.b).second, static_cast<int>(record.a), true, text[1]});
       break;

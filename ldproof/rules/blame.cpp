@@ -66,12 +66,6 @@ bool fails_in_its_package(const Machine& machine, const std::string& file, std::
   });
 }
 
-bool is_called_by_python(const Machine& machine, const Process& process, const Load& load) {
-  const Object& caller = process[load.caller];
-  const ComponentRule* rule = caller.elf ? machine.components.rule(caller.lookup_path) : nullptr;
-  return (rule && rule->name == "python") || ModuleName(caller.path).has_interpreter_tag();
-}
-
 bool ended_the_program(const Machine& machine, const ProcessEvidence& evidence, const Load& load) {
   const Process& process = *evidence.process;
   if (has(evidence.fatal_loads, load.call.name)) return true;
@@ -90,7 +84,8 @@ bool ended_the_program(const Machine& machine, const ProcessEvidence& evidence, 
     has_traceback |= !last_traceback(words).empty();
   }
   // Python says why it ends. Other programs may just give up, and then this is the last thing that they did.
-  if (is_probe || has_traceback || (evidence.was_heard && is_called_by_python(machine, process, load)))
+  if (evidence.ended_well || is_probe || has_traceback ||
+      (evidence.was_heard && is_called_by_python(machine, process, load)))
     return false;
   return is_last_load(process, load);
 }
@@ -126,6 +121,12 @@ void fold_search(const Process& process, const std::vector<size_t>& tries, std::
 }
 
 }  // namespace
+
+bool is_called_by_python(const Machine& machine, const Process& process, const Load& load) {
+  const Object& caller = process[load.caller];
+  const ComponentRule* rule = caller.elf ? machine.components.rule(caller.lookup_path) : nullptr;
+  return (rule && rule->name == "python") || ModuleName(caller.path).has_interpreter_tag();
+}
 
 bool is_last_load(const Process& process, const Load& load) {
   for (auto later = process.loads().rbegin(); &*later != &load; ++later)

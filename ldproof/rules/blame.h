@@ -19,6 +19,8 @@ struct LoadRole {
 std::vector<LoadRole> weigh_loads(const Machine& machine, const ProcessEvidence& evidence);
 // Whether one of the errors with which the command ended holds this text.
 bool ended_with_words(const ProcessEvidence& evidence, std::string_view text);
+// By an import, or through ctypes or the like.
+bool is_called_by_python(const Machine& machine, const Process& process, const Load& load);
 // Whether the process loaded nothing further, but for the modules that print a traceback.
 bool is_last_load(const Process& process, const Load& load);
 

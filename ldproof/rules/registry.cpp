@@ -26,6 +26,7 @@
   RULE(check_shadowing)
 
 #define LDPROOF_PROCESS_RULES(RULE) \
+  RULE(check_mapped_wrecks) \
   RULE(check_python_modules) \
   RULE(check_version_skew) \
   RULE(check_duplicate_runtimes) \

@@ -102,7 +102,9 @@ def test_a_broken_copy_in_front_of_a_working_one_is_shadowing(w, fault):
     else:
         w.write("host/libleaf.so", (w.root / "own/libleaf.so").read_bytes()[:100])
     env = {"LD_LIBRARY_PATH": w.path("host")}
-    finding = diagnose(w, program, "library-shadowed", w.path("host/libleaf.so"), env=env)
+    code = "library-invalid" if fault == "cut short" else "library-shadowed"
+    finding = diagnose(w, program, code, w.path("host/libleaf.so"), env=env)
+    assert w.path("own/libleaf.so") in str(finding["evidence"])
     assert_cures(w, [program], finding, env)
 
 
@@ -129,3 +131,16 @@ def test_ld_takes_an_older_copy_of_a_dependency(w):
     finding = answer.only("library-shadowed")
     assert finding["culprit"].endswith("old/libbelow.so") and finding["fixes"][0]["verified"]
     w.must("sh", "-c", finding["fixes"][0]["command"])
+
+
+@pytest.mark.static
+@pytest.mark.parametrize("ending", ["return 0", "exit(0)", "return 1"])
+def test_a_child_that_ended_well_is_not_why_its_parent_failed(w, ending):
+    """pyenv's shims are such children: bash reports a builtin that it cannot load, and goes on."""
+    source = f"""#include <dlfcn.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {{ dlopen("libspeedup.so", RTLD_NOW); fprintf(stderr, "%s\\n", dlerror()); {ending}; }}"""
+    answer = w.ldproof("run", "--", "sh", "-c", w.program("shim", source) + "; exit 3")
+    assert answer.status == 3
+    assert [f["code"] for f in answer.serious] == (["library-missing"] if ending == "return 1" else [])

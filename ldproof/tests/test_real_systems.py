@@ -90,7 +90,9 @@ def test_pypi_torch_with_its_compile_time_and_loaded_nccl(w):
 
 
 def test_the_test_environment_is_silent(w):
-    w.ldproof("check", sys.prefix, validate=False).assert_silent()
+    answer = w.ldproof("check", sys.prefix, validate=False)
+    # Whether NVSHMEM's plugin for PMIx gets as far as its symbols depends on the machine's MPI.
+    answer.assert_silent(unchecked=[note["message"] for note in answer.notes if "pmix_" in note["message"]])
 
 
 @pytest.mark.full

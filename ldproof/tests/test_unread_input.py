@@ -54,7 +54,7 @@ def test_a_library_whose_tail_was_never_written(w):
     program = w.program("app", MAIN, library, runpath("$ORIGIN/lib"))
     content = (w.root / library).read_bytes()
     w.write(library, content[:4096].ljust(len(content), b"\0"))
-    diagnose(w, program, "library-corrupt", library)
+    diagnose(w, program, "library-invalid", library)
 
 
 def test_a_result_from_no_files_is_no_pass(w):

@@ -79,6 +79,18 @@ char* logged_dlerror() {
   return text;
 }
 
+void log_exit(int status, void*) {
+  // A fork that has logged nothing is not worth a stream.
+  if (!status && !is_confined && call(SYS_getpid) == stream.pid) send({Record::kEndedWell});
+}
+
+// A return from main reaches exit without the symbol table, so no hook would see it.
+void watch_for_exit() {
+  using OnExit = int (*)(void (*)(int, void*), void*);
+  if (auto on_exit = reinterpret_cast<OnExit>(LoadedSymbols(libc).address_of("on_exit")))
+    on_exit(log_exit, nullptr);
+}
+
 void on_program(const link_map* map) {
   program = map;
   // A program that refers to `environ` holds the copy that counts.
@@ -180,7 +192,10 @@ void la_activity(uintptr_t*, unsigned kind) {
   send({Record::kConsistent});
 }
 
-void la_preinit(uintptr_t*) { send({Record::kMain}); }
+void la_preinit(uintptr_t*) {
+  send({Record::kMain});
+  if (libc) watch_for_exit();
+}
 
 }  // extern "C"
 #pragma GCC visibility pop

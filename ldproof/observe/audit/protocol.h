@@ -61,7 +61,8 @@ struct Record {
     kExec,  // a: 2 * Obstacle + whether PATH is searched, b: argument count, c: the child's pid if it was
             // spawned, or -1 if that is unknown; as for kStart
     kExecFailed,
-    kFile,  // what lies at a path that is tried or was mapped; a, b, c: its FileStamp; path, cwd
+    kEndedWell,  // exit(0), or a return of 0 from main
+    kFile,       // what lies at a path that is tried or was mapped; a, b, c: its FileStamp; path, cwd
   };
   uint32_t size;
   Kind kind;

@@ -283,6 +283,13 @@ bool opens_its_own_plugin(const Absence& a) {
          first_word(a.load.call.name) == first_word(a.c.process[a.load.caller].path);
 }
 
+// A packager ships what some users need, but a file without a package was put there by this one.
+bool opens_an_intended_plugin(const Absence& a) {
+  if (opens_its_own_plugin(a)) return true;
+  return !a.is_probe && !is_called_by_python(a.c.machine, a.c.process, a.load) &&
+         !a.c.machine.packages.owner(a.c.process[a.load.root.object].lookup_path).package;
+}
+
 Strings exact_copies(const Absence& a) {
   std::string name = base_name(a.failure.name);
   Strings copies = libraries_named(a.c, a.requester, LibraryName(name).stem);
@@ -314,7 +321,7 @@ std::string excuse(const Absence& a, bool package_is_at_fault) {
   if (evidence.is_optional_part && !is_installed_in_environment(a))
     return "its package imports without this part";
   bool was_survived = is_dlopen && a.c.role_of(a.load).kind == LoadRole::kSurvived;
-  if (was_survived && !opens_its_own_plugin(a) && exact_copies(a).empty())
+  if (was_survived && !opens_an_intended_plugin(a) && exact_copies(a).empty())
     return "the program went on without this part";
   return "";
 }

@@ -107,6 +107,19 @@ void check_zero_filled_tail(RuleContext& c, ObjectId id) {
                                   "copy or build the file again, and check that the disk has room"));
 }
 
+// The loader maps a file before it reads the tables, so an observed process can hold one that is no library.
+void check_mapped_wrecks(RuleContext& c) {
+  for (ObjectId id : c.process.load_order()) {
+    const Object& object = c.process[id];
+    if (object.elf || !c.is_judged(id) || !c.evidence.command_failed() ||
+        !c.machine.system.binary(object.lookup_path).mapping || has(c.evidence.stale_files, c.path_of(id)))
+      continue;
+    if (auto damage = check_package_records(c.machine, object.lookup_path, true))
+      c.found.push_back(std::move(*damage));
+    c.found.push_back(diagnose_invalid_file(c.machine, object.lookup_path));
+  }
+}
+
 void diagnose_unusable_file(RuleContext& c, const Load& load, const Failure& failure) {
   std::string path = c.absolute(failure.path), file = c.machine.files.real_entry(path);
   Severity severity = c.severity_of(load, failure);
