@@ -140,7 +140,11 @@ def test_a_child_that_ended_well_is_not_why_its_parent_failed(w, ending):
     source = f"""#include <dlfcn.h>
         #include <stdio.h>
         #include <stdlib.h>
-        int main(void) {{ dlopen("libspeedup.so", RTLD_NOW); fprintf(stderr, "%s\\n", dlerror()); {ending}; }}"""
+        int main(void) {{
+          dlopen("libspeedup.so", RTLD_NOW);
+          fprintf(stderr, "%s\\n", dlerror());
+          {ending};
+        }}"""
     answer = w.ldproof("run", "--", "sh", "-c", w.program("shim", source) + "; exit 3")
     assert answer.status == 3
     assert [f["code"] for f in answer.serious] == (["library-missing"] if ending == "return 1" else [])
