@@ -165,10 +165,12 @@ const FileSystem::Listing& FileSystem::listing(std::string_view folder) const {
 
 std::span<const FolderEntry> FileSystem::list_starting_with(std::string_view folder,
                                                             std::string_view prefix) const {
-  auto start_of = [&](const FolderEntry& entry) {
-    return std::string_view(entry.name).substr(0, prefix.size());
-  };
-  return std::ranges::equal_range(list(folder), prefix, {}, start_of);
+  const std::vector<FolderEntry>& entries = list(folder);
+  auto first = std::ranges::lower_bound(entries, prefix, {}, [](const FolderEntry& entry) {
+    return std::string_view(entry.name);
+  });
+  auto matches = [&](const FolderEntry& entry) { return entry.name.starts_with(prefix); };
+  return {first, std::partition_point(first, entries.end(), matches)};
 }
 
 // Only regular files are opened: a FIFO would block, and opening a device can have effects.
