@@ -103,12 +103,12 @@ std::pair<Cure, const Diagnosis*> Prover::judge(const Sighting& sighting, const 
   Cure cure = still_fails ? Cure::kOtherFault : Cure::kCured;
   const Diagnosis* obstacle = nullptr;
   for (const Diagnosis& left : trial.diagnoses) {
-    if (is_intended(left, change)) continue;
-    if (sighting.members.holds(left) && (left.is_serious() || sighting.in_control == Severity::kNote))
-      return {Cure::kFaultStays, &left};
     // The model cannot tell how the program would take the failure of a load that used to work.
     bool breaks_a_load =
         left.load && has(trial.failed_loads, *left.load) && !has(sighting.failed_in_control, *left.load);
+    if (is_intended(left, change) && !breaks_a_load) continue;
+    if (sighting.members.holds(left) && (left.is_serious() || sighting.in_control == Severity::kNote))
+      return {Cure::kFaultStays, &left};
     if (!left.is_serious() && !breaks_a_load) continue;
     bool is_error = left.severity == Severity::kError || breaks_a_load;
     bool is_in_the_way =

@@ -126,6 +126,22 @@ def test_a_fix_is_not_verified_while_the_load_fails_for_another_reason(w):
     assert answer.report["plan"] == {"commands": [f"export LD_LIBRARY_PATH={w.path('p')}"], "verified": False}
 
 
+def test_a_fix_that_breaks_an_earlier_load_is_not_verified(w):
+    for side in ("first", "second"):
+        own = w.library(f"{side}/libs/libshare.so.1", defining(side))
+        w.library(f"{side}/plugin.so", calling(side, function="go"), own, runpath("$ORIGIN/libs"))
+    opener = """#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+          if (dlopen("first/plugin.so", RTLD_NOW) && dlopen("second/plugin.so", RTLD_NOW)) return 0;
+          return fprintf(stderr, "%s\\n", dlerror());
+        }"""
+    w.program("app", opener)
+    assert w.run("./app", env={"LD_PRELOAD": w.path("second/libs/libshare.so.1")}).returncode != 0
+    fixes = w.ldproof("run", "--", "./app").only("library-shadowed")["fixes"]
+    assert not any(fix["verified"] for fix in fixes)
+
+
 def test_a_fix_is_tried_on_every_program_that_has_the_fault(w):
     library = w.library("private/libleaf.so", defining("leaf", "newer"))
     programs = [w.program(f"app{i}", MAIN, library) for i in range(6)]
