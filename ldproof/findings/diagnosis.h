@@ -83,6 +83,7 @@ struct Diagnosis {
   std::vector<Subject> subjects;
   std::vector<Fact> facts;
   Remedies remedies;
+  std::string last_resort;  // advice for when every remedy has been tried and has failed
   Causes causes;    // diagnoses that share one of these are one finding
   Causes explains;  // absorbs each lower-ranked diagnosis that is a symptom of one of these
   Causes symptom_of;

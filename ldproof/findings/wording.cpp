@@ -156,6 +156,7 @@ Finding word_finding(const Fault& fault) {
                                           attempt.obstacle->message)}));
     }
   }
+  if (finding.fixes.empty() && !lead.last_resort.empty()) finding.fixes.push_back({.text = lead.last_resort});
   return finding;
 }
 

@@ -139,7 +139,7 @@ def test_a_fix_that_breaks_an_earlier_load_is_not_verified(w):
     w.program("app", opener)
     assert w.run("./app", env={"LD_PRELOAD": w.path("second/libs/libshare.so.1")}).returncode != 0
     fixes = w.ldproof("run", "--", "./app").only("library-shadowed")["fixes"]
-    assert not any(fix["verified"] for fix in fixes)
+    assert [(fix["verified"], "separate processes" in fix["text"]) for fix in fixes] == [(False, True)]
 
 
 def test_a_fix_is_tried_on_every_program_that_has_the_fault(w):

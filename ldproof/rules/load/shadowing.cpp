@@ -175,6 +175,10 @@ Diagnosis& add_shadowing(RuleContext& c, Severity severity, const LosingCopy& co
   }
   diagnosis.add_fact("shadowed", fmt::format("{}, through {}{}", c.describe(copy.path), copy.place, merit));
   add_ways_round(c, diagnosis, copy);
+  diagnosis.last_resort = fmt::format(
+      "a process holds one `{}`, and neither copy serves all its users: install releases that were built for "
+      "the same one, or use them in separate processes",
+      copy.need->name);
   return diagnosis;
 }
 
