@@ -84,8 +84,8 @@ struct Diagnosis {
   std::vector<Fact> facts;
   Remedies remedies;
   std::string last_resort;  // advice for when every remedy has been tried and has failed
-  Causes causes;    // diagnoses that share one of these are one finding
-  Causes explains;  // absorbs each lower-ranked diagnosis that is a symptom of one of these
+  Causes causes;            // diagnoses that share one of these are one finding
+  Causes explains;          // absorbs each lower-ranked diagnosis that is a symptom of one of these
   Causes symptom_of;
   std::optional<std::string> load;           // the dlopen name that fails; empty for the start
   std::shared_ptr<const Scenario> scenario;  // where its fixes can be tried

@@ -81,7 +81,8 @@ Strings LibraryIndex::defining(const HashedName& symbol) const {
       return;
     }
   };
-  auto same_hash = std::ranges::lower_bound(definers.by_hash, symbol.hash, {}, [](const auto& entry) { return entry.first; });
+  auto same_hash = std::ranges::lower_bound(definers.by_hash, symbol.hash, {},
+                                            [](const auto& entry) { return entry.first; });
   for (; same_hash != definers.by_hash.end() && same_hash->first == symbol.hash; ++same_hash)
     ask(machine_.system.elf(*same_hash->second)->symbols(), *same_hash->second);
   for (auto [symbols, path] : definers.large) ask(*symbols, *path);

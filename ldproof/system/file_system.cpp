@@ -166,9 +166,8 @@ const FileSystem::Listing& FileSystem::listing(std::string_view folder) const {
 std::span<const FolderEntry> FileSystem::list_starting_with(std::string_view folder,
                                                             std::string_view prefix) const {
   const std::vector<FolderEntry>& entries = list(folder);
-  auto first = std::ranges::lower_bound(entries, prefix, {}, [](const FolderEntry& entry) {
-    return std::string_view(entry.name);
-  });
+  auto first = std::ranges::lower_bound(
+      entries, prefix, {}, [](const FolderEntry& entry) { return std::string_view(entry.name); });
   auto matches = [&](const FolderEntry& entry) { return entry.name.starts_with(prefix); };
   return {first, std::partition_point(first, entries.end(), matches)};
 }

@@ -281,7 +281,8 @@ bool is_same_cause(const SymbolCause& a, const SymbolCause& b) {
 
 void diagnose_library_symbols(RuleContext& c, const Load& load, Failures failures) {
   ObjectId requester = failures[0]->requester;
-  std::stable_partition(failures.begin(), failures.end(), [](const Failure* failure) { return !failure->is_lazy; });
+  std::stable_partition(failures.begin(), failures.end(),
+                        [](const Failure* failure) { return !failure->is_lazy; });
   SymbolInquiry inquiry(c, failures);
   std::vector<SymbolFault> faults;
   if (has_somebody_to_blame(c, requester, inquiry)) {
