@@ -8,7 +8,7 @@ LDPROOF_BUILD_PACKAGES=(
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang dash gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
+  binutils clang dash db-util gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
   default-jdk-headless libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 make procps valgrind
 )

@@ -63,7 +63,9 @@ std::string line_of(const Remedy& step, Questions questions) {
   }
   if (step.root.empty() || parts.empty()) return join(parts, " && ");
   // The paths are the image's, so pasted as it stands the line would change this machine's files.
-  return shell_line({"sudo", "chroot", step.root, "sh", "-c", join(parts, " && ")});
+  Strings line = as_root();
+  line.insert(line.end(), {"chroot", step.root, "sh", "-c", join(parts, " && ")});
+  return shell_line(line);
 }
 
 std::string text_of_steps(const Remedies& steps) {

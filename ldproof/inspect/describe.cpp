@@ -155,6 +155,7 @@ ObjectReport describe_file(const Machine& machine, const std::string& path, cons
   if (file) report.build_id = file->build_id();
   const Claim& claim = machine.packages.owner(path);
   if (claim.package) report.package = {claim.package->manager, claim.package->name, claim.package->version};
+  if (!claim.package) report.unread_database = machine.packages.why_owner_is_unknown(path);
   report.recorded_sha256 = claim.sha256;
   bool is_identified =
       !report.build_id.empty() || (!claim.sha256.empty() && claim.size.value_or(status.size) == status.size);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json_cursor.h"
 #include "base/path.h"
+#include "imports/python_layout.h"
 #include "packages/databases.h"
 
 namespace ldproof {
@@ -55,6 +56,7 @@ std::map<std::string, std::string> read_flat_object(std::string_view text, size_
 class CondaDatabase : public Database {
  public:
   CondaDatabase(const FileSystem& files, const std::string& prefix) : Database(prefix) {
+    if (Strings sites = site_folders(files, prefix); !sites.empty()) site_ = relative_path(sites[0], prefix);
     for (const FolderEntry& entry : files.list(prefix + "/conda-meta")) {
       size_t build = entry.name.rfind('-'),
              version = build && build != entry.name.npos ? entry.name.rfind('-', build - 1) : entry.name.npos;
@@ -133,7 +135,15 @@ class CondaDatabase : public Database {
     });
   }
 
-  static Index list_files(const Record& record, bool of_libraries) {
+  // A package that serves every Python, noarch or abi3, lists its files apart from any one's layout.
+  std::string as_installed(const std::string& path) const {
+    constexpr std::string_view kSite = "site-packages/", kScripts = "python-scripts/";
+    if (path.starts_with(kSite) && !site_.empty()) return join_path(site_, path.substr(kSite.size()));
+    if (path.starts_with(kScripts)) return "bin/" + path.substr(kScripts.size());
+    return path;
+  }
+
+  Index list_files(const Record& record, bool of_libraries) const {
     constexpr std::string_view kKey = "_path\"";
     std::string_view text = record.file->content();
     Index found;
@@ -144,7 +154,7 @@ class CondaDatabase : public Database {
       std::string unescaped(path);
       if (contains(path, "\\"))
         read_flat_json(text, open, [&](JsonCursor& cursor) { unescaped = cursor.string(); });
-      found.emplace(unescaped, Listing{&record, key});
+      found.emplace(as_installed(unescaped), Listing{&record, key});
       return end;
     };
     std::string_view sought = of_libraries ? ".so" : kKey;
@@ -182,6 +192,7 @@ class CondaDatabase : public Database {
     return claim;
   }
 
+  std::string site_;  // relative to the prefix
   std::deque<Record> records_;
   Lazy<Index> indexes_[2];
 };

@@ -22,6 +22,8 @@ class DpkgDatabase : public Database {
       for (const std::string& path : list.paths) by_path_.emplace(path, &list);
     status_ = "\n" + files.read("/var/lib/dpkg/status").value_or("");
     diversions_ = files.read("/var/lib/dpkg/diversions").value_or("");
+    if (lists_.empty() && files.status("/var/lib/dpkg/status").size)
+      problem = std::string("dpkg's lists of files in `") + kInfo + "` are gone or unreadable";
   }
 
   std::vector<Claim> claims(const std::string& path) const override {

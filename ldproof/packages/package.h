@@ -13,14 +13,16 @@ namespace ldproof {
 class Database;
 
 struct Package {
-  std::string manager;  // pip, conda, dpkg or rpm
+  std::string manager;  // pip, conda, dpkg, rpm or apk
   std::string name;
   std::string version;
   std::string build;      // conda's build string
   std::string record;     // the file or folder that describes it
   std::string installer;  // of a wheel: pip, uv, ...
   const Database* database = nullptr;
+  bool has_installer = true;  // not in a distroless image
 
+  bool is_egg() const { return manager == "pip" && !record.ends_with(".dist-info"); }
   std::string label() const { return name + " " + version; }
   // "torch==2.5.1", in its manager's spelling.
   std::string pin() const {
@@ -58,6 +60,8 @@ class Database {
   // Those whose name has this stem, such as "libnccl".
   const std::vector<const Claim*>& libraries_with_stem(std::string_view stem) const;
   const std::vector<const Claim*>& libraries_of(const Package& package) const;
+
+  std::string problem;  // why it, or a part of it, was not read
 
  private:
   using Claims = std::vector<const Claim*>;

@@ -6,6 +6,9 @@
 
 namespace ldproof {
 
+constexpr decltype(&read_dpkg_database) kSystemDatabases[] = {read_dpkg_database, read_distroless_database,
+                                                              read_rpm_database, read_apk_database};
+
 bool may_be_native(std::string_view path) {
   if (path.ends_with(".py") || path.ends_with(".pyc") || path.ends_with(".h")) return false;
   std::string_view name = path.substr(path.rfind('/') + 1);
@@ -98,13 +101,18 @@ std::string Packages::who_requires(const Package& package) const {
 
 std::vector<Claim> Packages::environment_claims(std::string_view path) const {
   std::vector<Claim> claims;
-  for (const std::string& spelling : {system_.files.realpath(path), system_.files.real_entry(path)}) {
+  std::string spellings[] = {system_.files.realpath(path), system_.files.real_entry(path)};
+  // In uv's symlink mode the real path lies in its cache, beside a second copy of the records.
+  if (spellings[0] != spellings[1] && environment_prefix_of(system_.files, dir_name(spellings[0])).empty())
+    std::swap(spellings[0], spellings[1]);
+  for (const std::string& spelling : spellings) {
     const auto& databases = databases_around(spelling);
     for (const Database* database : databases) {
       for (Claim& claim : database->claims(spelling)) {
         // A conda package that was built with pip may carry pip's records as they were before relocation.
         auto lists_record = [&](const Database* other) {
-          return other != database && !other->claims(claim.package->record + "/RECORD").empty();
+          const char* name = claim.package->is_egg() ? "/PKG-INFO" : "/RECORD";
+          return other != database && !other->claims(claim.package->record + name).empty();
         };
         if (claim.package->manager != "pip" || system_.files.is_file(claim.package->record + "/REQUESTED") ||
             std::none_of(databases.begin(), databases.end(), lists_record))
@@ -141,9 +149,21 @@ std::vector<Claim> Packages::entry_claims(std::string_view path) const {
   for (const Database* database : databases_around(entry))
     if (claims.empty()) claims = database->claims(entry);
   if (!claims.empty() || !environment_prefix_of(files, dir_name(entry)).empty()) return claims;
-  claims = databases_.get("dpkg", [&] { return read_dpkg_database(files); })->claims(entry);
-  return claims.empty() ? databases_.get("rpm", [&] { return read_rpm_database(files); })->claims(entry)
-                        : claims;
+  for (size_t i = 0; i < std::size(kSystemDatabases) && claims.empty(); ++i)
+    claims = system_database(i).claims(entry);
+  return claims;
+}
+
+const Database& Packages::system_database(size_t index) const {
+  return *databases_.get("system " + std::to_string(index),
+                         [&] { return kSystemDatabases[index](system_.files); });
+}
+
+std::string Packages::why_owner_is_unknown(std::string_view path) const {
+  if (!environment_prefix_of(system_.files, dir_name(system_.files.realpath(path))).empty()) return "";
+  for (size_t i = 0; i < std::size(kSystemDatabases); ++i)
+    if (!system_database(i).problem.empty()) return system_database(i).problem;
+  return "";
 }
 
 const Claim& Packages::owner(std::string_view path) const {

@@ -26,6 +26,9 @@ class Packages {
   // The same, without reading the system's much larger databases.
   const Package* environment_owner(std::string_view path) const;
 
+  // For a file without an owner: the database that might have named one, and was not read; or empty.
+  std::string why_owner_is_unknown(std::string_view path) const;
+
   // The pip and conda databases of the environment that holds a path.
   const std::vector<const Database*>& databases_around(std::string_view path) const;
   const std::vector<Requirement>& requirements(const Package& package) const;
@@ -42,6 +45,7 @@ class Packages {
 
  private:
   const Database& pip(const std::string& site) const;
+  const Database& system_database(size_t index) const;
   Claim best_claim(std::string_view path, const std::vector<Claim>& claims) const;
 
   const System& system_;

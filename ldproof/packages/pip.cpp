@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "imports/python_layout.h"
 #include "packages/databases.h"
 #include "packages/marker.h"
 
@@ -39,14 +40,26 @@ bool is_plain_utf8(std::string_view text) { return decode_text(text.substr(0, 4)
 class PipDatabase : public Database {
  public:
   PipDatabase(const FileSystem& files, const std::string& site) : Database(site), files_(files) {
-    for (const FolderEntry& entry : files.list(site))
-      if (entry.name.ends_with(".dist-info")) add_package(join_path(site, entry.name));
+    // These stores strip the files after the records are written.
+    if (any_glob_matches("/nix/store/* /gnu/store/*", site)) return;
+    for (const FolderEntry& entry : files.list(site)) {
+      std::string folder = join_path(site, entry.name);
+      if (entry.name.ends_with(".dist-info")) add_package(folder);
+      if (entry.name.ends_with(".egg-info")) add_egg(folder);
+      if (entry.name.ends_with(".egg")) add_egg(folder + "/EGG-INFO");
+    }
   }
 
   std::vector<Claim> claims(const std::string& path) const override {
     std::vector<Claim> found;
     for (auto [entry, end] = index(LibraryName(path).is_library).equal_range(path); entry != end; ++entry)
       found.push_back(entry->second);
+    if (found.empty() && !egg_tops_.empty() && is_under(path, location())) {
+      std::string top(split(relative_path(path, location()), "/")[0]);
+      if (!top.ends_with(".egg")) top = split(top, ".")[0];
+      if (auto egg = egg_tops_.find(top); egg != egg_tops_.end() && files_.is_file(path))
+        found.push_back({egg->second, path});
+    }
     return found;
   }
 
@@ -58,6 +71,15 @@ class PipDatabase : public Database {
 
   std::vector<Requirement> requirements(const Package& package) const override {
     std::vector<Requirement> all;
+    if (package.is_egg()) {
+      // Each section after the first is for an extra or a marker.
+      std::string text = decode_text(files_.read(package.record + "/requires.txt").value_or(""));
+      for (std::string_view line : words(text, "\r\n")) {
+        if (line.starts_with('[')) break;
+        all.push_back(parse_pip_requirement(line));
+      }
+      return all;
+    }
     // PREFIX/lib/python3.11/site-packages.
     std::string folder = base_name(dir_name(location())),
                 python = folder.starts_with("python3.") ? version_prefix(folder.substr(6), 2) : "";
@@ -95,13 +117,47 @@ class PipDatabase : public Database {
                                 .database = this});
   }
 
+  // What `setup.py install` leaves. It has no sizes or hashes, and often only the top-level names.
+  void add_egg(const std::string& folder) {
+    std::string metadata = decode_text(files_.head(folder + "/PKG-INFO", 4096));
+    Strings name = header_values(metadata, "Name"), version = header_values(metadata, "Version");
+    if (name.empty() || version.empty() || glob_matches("/usr/lib*", folder)) return;
+    bool is_whole_folder = folder.ends_with("/EGG-INFO"),
+         has_list = files_.is_file(folder + "/installed-files.txt");
+    // conda's own packages carry such records.
+    if (!is_whole_folder && !has_list &&
+        files_.is_folder(environment_prefix_of(files_, folder) + "/conda-meta"))
+      return;
+    const Package& package = packages_.emplace_back(Package{
+        .manager = "pip", .name = name[0], .version = version[0], .record = folder, .database = this});
+    if (is_whole_folder) {
+      egg_tops_[base_name(dir_name(folder))] = &package;
+    } else if (!has_list) {
+      std::string tops = decode_text(files_.read(folder + "/top_level.txt").value_or(""));
+      for (std::string_view top : words(tops)) egg_tops_.emplace(top, &package);
+    }
+  }
+
   using Index = std::multimap<std::string, Claim>;
+
+  void add_egg_files(const Package& package, bool of_libraries, Index& index) const {
+    std::string list = decode_text(files_.read(package.record + "/installed-files.txt").value_or(""));
+    for (std::string_view line : words(list, "\r\n")) {
+      if (!may_be_native(line) || LibraryName(line).is_library != of_libraries) continue;
+      std::string path = files_.real_entry(join_path(package.record, line));
+      index.emplace(path, Claim{&package, path});
+    }
+  }
 
   // Libraries have an index of their own: most questions are about them, and they are one row in a hundred.
   const Index& index(bool of_libraries) const {
     return indexes_[of_libraries].get([&] {
       Index all;
       for (const Package& package : packages_) {
+        if (package.is_egg()) {
+          add_egg_files(package, of_libraries, all);
+          continue;
+        }
         try {
           auto file = files_.map(package.record + "/RECORD");
           std::string_view text = file->content();
@@ -138,6 +194,7 @@ class PipDatabase : public Database {
 
   const FileSystem& files_;
   std::deque<Package> packages_;
+  std::map<std::string, const Package*> egg_tops_;
   Lazy<Index> indexes_[2];
 };
 

@@ -110,7 +110,11 @@ void write_identity(Page& page, const ObjectReport& object) {
     write_fact(page, "built for",
                fmt::format("{} {}{} ({})", built.name, built.version, built.is_lower_bound ? " or later" : "",
                            built.evidence));
-  write_fact(page, "package", package_text(object.package));
+  if (object.unread_database.empty()) {
+    write_fact(page, "package", package_text(object.package));
+  } else {
+    write_fact(page, "package", "unknown, because " + object.unread_database);
+  }
   write_fact(page, "SONAME", object.soname);
   write_fact(page, "build ID", object.build_id);
   write_fact(page, "SHA-256", object.sha256);

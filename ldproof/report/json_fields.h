@@ -85,6 +85,7 @@ void fields(auto& v, ObjectReport& x) {
   v.if_set("found_through", x.found_through);
   v.always("shadows", x.shadows);
   v.nullable("package", x.package);
+  v.if_set("unread_database", x.unread_database);
   v.nullable("component", x.component);
   v.if_set("compiled_against", x.compiled_against);
   v.if_set("needs", x.needs);

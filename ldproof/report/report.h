@@ -104,6 +104,7 @@ struct ObjectReport {
   std::vector<ComponentReport> embedded;  // linked in statically
   std::vector<GpuCodeReport> gpu_code;
   std::optional<ProbeReport> probe;
+  std::string unread_database;  // why `package` is unknown, and not none
 };
 
 struct DlopenReport {

@@ -39,6 +39,13 @@ Diagnosis diagnose_gap(const Gap& gap) {
 
 void note_gaps(Evidence& evidence, const Policy&) {
   for (const Gap& gap : evidence.gaps) evidence.diagnoses.push_back(diagnose_gap(gap));
+  if (evidence.report.was_saved) return;
+  Strings unread;
+  for (const ProcessReport& process : evidence.report.processes)
+    for (const ObjectReport& object : process.objects)
+      if (!object.unread_database.empty() && add_unique(unread, object.unread_database))
+        evidence.diagnoses.push_back(
+            diagnose_gap({Gap::kCaveat, "", "some owners are unknown, because " + object.unread_database}));
 }
 
 void warn_of_absent_ranks(Evidence& evidence, const Policy&) {

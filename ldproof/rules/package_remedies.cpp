@@ -11,7 +11,7 @@ Remedy package_remedy(const Machine& machine, std::string goal, const Package& p
 
 Remedy reinstall_owner(const Machine& machine, const std::string& path, std::string otherwise) {
   const Package* owner = machine.packages.owner(path).package;
-  if (!owner) return advice(std::move(otherwise));
+  if (!owner || !owner->has_installer) return advice(std::move(otherwise));
   return package_remedy(machine, "reinstall " + owner->label(), *owner, InstallerCall::kReinstall);
 }
 

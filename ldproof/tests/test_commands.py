@@ -235,7 +235,7 @@ def test_a_fix_for_an_image_does_not_act_on_this_machine(w):
     assert [shlex.split(fix["command"]) for fix in fixes if fix["command"]] == [
         ["export", "LD_LIBRARY_PATH=/opt"],
         [
-            "sudo",
+            *(["sudo"] if os.geteuid() else []),
             "chroot",
             w.path("image"),
             "sh",

@@ -1,4 +1,4 @@
-"""What a file is, which version, and whose: read from bytes and package databases."""
+"""What a file is, and which version."""
 
 import ctypes
 import hashlib
@@ -139,55 +139,3 @@ def test_without_a_trace_only_a_lower_bound_is_given(w):
         w, w.program("app", "int ncclCommSplit(void); int main(void) { ncclCommSplit(); }", library)
     )["compiled_against"]
     assert (bound["version"], bound["is_lower_bound"]) == ("2.18.1", True)
-
-
-def test_a_real_rpm_database_in_an_image(w):
-    library = w.library("libleaf.so.1", LEAF)
-    install = f"mkdir -p %{{buildroot}}/usr/lib64 && cp {library} %{{buildroot}}/usr/lib64/"
-    w.write(
-        "leaf.spec",
-        f"Name: leaf-libs\nVersion: 1.4\nRelease: 2.el9\nSummary: s\nLicense: MIT\nAutoReqProv: no\n"
-        f"%description\n%install\n{install}\n%files\n/usr/lib64/libleaf.so.1\n",
-    )
-    w.must(
-        "rpmbuild",
-        "-bb",
-        "leaf.spec",
-        "-D",
-        f"_topdir {w.root}/rpm",
-        "-D",
-        "_build_id_links none",
-        "-D",
-        "__os_install_post %{nil}",
-    )
-    [package] = (w.root / "rpm/RPMS").rglob("*.rpm")
-    w.must("rpm", "--dbpath", w.path("image/var/lib/rpm"), "--justdb", "--nodeps", "-i", package)
-    w.must("install", "-D", library, "image/usr/lib64/libleaf.so.1")
-    os.symlink("usr/lib64", w.path("image/lib64"))
-    found = identify(w, "/lib64/libleaf.so.1", "--root", "image", "--hash")
-    assert found["package"] == {"manager": "rpm", "name": "leaf-libs", "version": "1.4-2.el9"}
-    assert found["recorded_sha256"] == found["sha256"]
-
-
-def test_a_dpkg_diversion_changes_the_owner(w):
-    for name in ("libgl.so.1", "libgl.so.1.mesa"):
-        w.library(f"image/usr/lib/{name}", LEAF)
-    for package in ("mesa", "vendor"):
-        w.write(f"image/var/lib/dpkg/info/{package}.list", "/usr/lib/libgl.so.1\n")
-    w.write("image/var/lib/dpkg/status", "Package: mesa\nVersion: 1\n\nPackage: vendor\nVersion: 2\n")
-    w.write("image/var/lib/dpkg/diversions", "/usr/lib/libgl.so.1\n/usr/lib/libgl.so.1.mesa\nvendor\n")
-    owners = [
-        identify(w, f"/usr/lib/{name}", "--root", "image")["package"]
-        for name in ("libgl.so.1", "libgl.so.1.mesa")
-    ]
-    assert [(owner["name"], owner["version"]) for owner in owners] == [("vendor", "2"), ("mesa", "1")]
-
-
-def test_a_distributions_stripped_module_is_not_held_to_its_wheel_record(w):
-    site, module = "usr/lib/python3/dist-packages", "/usr/lib/python3/dist-packages/yaml/_fast.so"
-    w.record_wheel(f"image/{site}", "yaml", "6.0", w.library(f"image{module}", LEAF))
-    assert identify(w, module, "--root", "image")["package"]["manager"] == "pip"
-    os.unlink(w.path(f"image/{site}/yaml-6.0.dist-info/INSTALLER"))
-    w.write("image/var/lib/dpkg/info/python3-yaml.list", module + "\n")
-    found = identify(w, module, "--root", "image")
-    assert (found["package"]["name"], found["recorded_sha256"]) == ("python3-yaml", None)
