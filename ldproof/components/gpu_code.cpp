@@ -1,5 +1,6 @@
 #include "components/gpu_code.h"
 
+#include <elf.h>
 #include <fmt/core.h>
 
 #include <cstring>
@@ -12,6 +13,18 @@ namespace {
 constexpr std::string_view kContainerStart("\x50\xed\x55\xba\x01\x00\x10\x00", 8);
 constexpr uint64_t kContainerHeader = 16, kSmallestEntry = 48;
 
+// nvcc leaves such a cubin, for its default architecture, where a device link or a source has no kernel.
+bool is_empty_cubin(const Bytes& cubin) {
+  constexpr uint64_t kLargestEmpty = 8192;
+  if (cubin.size() > kLargestEmpty || cubin.size() < sizeof(Elf64_Ehdr) || !cubin.view().starts_with(ELFMAG))
+    return false;
+  uint64_t table = cubin.u64(offsetof(Elf64_Ehdr, e_shoff)), count = cubin.u16(offsetof(Elf64_Ehdr, e_shnum));
+  if (!count || !cubin.holds(table, count * sizeof(Elf64_Shdr))) return false;
+  for (uint64_t i = 0; i < count; ++i)
+    if (cubin.u64(table + i * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_flags)) & SHF_ALLOC) return false;
+  return true;
+}
+
 // Adds the container that starts the bytes, and returns its size; 0 if it is not a whole one.
 uint64_t add_container(const Bytes& bytes, GpuCode& code) {
   if (!bytes.view().starts_with(kContainerStart) || !bytes.holds(0, kContainerHeader) ||
@@ -19,6 +32,7 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
     return 0;
   Bytes entries = bytes.slice(kContainerHeader, bytes.u64(8), "a fat binary");
   std::set<std::tuple<int, uint32_t, std::string_view>> found;
+  bool has_cubins = false, has_contents = false;
   for (uint64_t at = 0; at < entries.size();) {
     if (!entries.holds(at, kSmallestEntry)) return 0;
     uint64_t kind = entries.u16(at), header = entries.u32(at + 4), payload = entries.u64(at + 8),
@@ -30,8 +44,13 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
                     flags & 0x100000   ? "a"
                     : flags & 0x200000 ? "f"
                                        : "");
+    if (kind == 2) {
+      has_cubins = true;
+      has_contents = has_contents || !is_empty_cubin(entries.slice(at + header, payload, "a cubin"));
+    }
     at += header + payload;
   }
+  if (has_cubins && !has_contents) found.clear();
   Strings targets;
   for (auto [kind, number, suffix] : found)
     targets.push_back(fmt::format("{}_{}{}",

@@ -157,6 +157,18 @@ def nvcc(w, name, *targets, flags=("-shared", "--cudart=static")):
     w.must(needs(CUDA / "bin/nvcc"), "-Xcompiler=-fPIC", *codes, *flags, source, "-o", name)
 
 
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]])
+@pytest.mark.parametrize(
+    ("source", "codes"), [("int host_only;", []), ("__device__ int table[4] = {1};", ["gpu-arch-missing"])]
+)
+def test_a_container_that_holds_nothing_needs_no_gpu(w, source, codes, flags):
+    w.write("a.cu", source)
+    target = "-gencode=arch=compute_80,code=sm_80"
+    w.must(needs(CUDA / "bin/nvcc"), "-shared", "-Xcompiler=-fPIC", target, *flags, "a.cu", "-o", "liba.so")
+    assert ".nv_fatbin" in w.must("readelf", "-S", "liba.so")
+    assert [f["code"] for f in w.ldproof("check", "--gpu", "sm_90", "liba.so").serious] == codes
+
+
 def test_device_code_against_named_and_present_gpus(w):
     nvcc(w, "libstep.so", "sm_80", "sm_90a", "sm_100f", "compute_120")
     for gpu, fits in {
