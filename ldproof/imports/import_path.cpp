@@ -146,7 +146,9 @@ class PathBuilder {
         continue;
       }
       std::string entry = normal(join_path(site, line.substr(0, line.find_last_not_of(" \t") + 1)));
-      if (files_.status(entry).error || !add_unique(path_.folders, entry)) continue;
+      // conda-forge's site.py takes the lines of this one file on trust.
+      bool may_be_absent = name == "conda-site.pth" && compare_versions(interpreter_.version, "3.15") >= 0;
+      if ((files_.status(entry).error && !may_be_absent) || !add_unique(path_.folders, entry)) continue;
       if (is_own && files_.is_folder(entry)) path_.editable_folders.push_back(files_.realpath(entry));
     }
   }

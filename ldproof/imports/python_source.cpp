@@ -130,7 +130,7 @@ class ImportScanner {
     if (keyword.is("def") || keyword.is("async")) weaken(Reliance::kOnDemand);
     if (keyword.is("with") && mentions_any(header, "suppress")) weaken(Reliance::kGuarded);
     if (keyword.is("if") || keyword.is("while") || keyword.is("for") || keyword.is("case"))
-      weaken(Reliance::kGuarded);
+      weaken(Reliance::kConditional);
     if (keyword.is("if") && !mentions_any(header, "not ! or")) {
       block.is_for_another_system =
           mentions_any(header, "TYPE_CHECKING __main__ win32 Windows nt darwin Darwin emscripten");
@@ -141,7 +141,7 @@ class ImportScanner {
 
   void continue_block(PythonTokens header) {
     Block& block = blocks_.back();
-    block.inside = std::min(block.outside, Reliance::kGuarded);
+    block.inside = std::min(block.outside, block.is_try ? Reliance::kGuarded : Reliance::kConditional);
     block.swallows |= std::exchange(block.handler_swallows, false);
     if (header[0].is("except")) {
       if (!block.end_of_try) block.end_of_try = source_.imports.size();

@@ -8,8 +8,9 @@ namespace ldproof {
 // From the weakest to the strongest.
 enum class Reliance : uint8_t {
   kNone,
-  kGuarded,   // under a `try` that swallows the error, or on a condition
-  kOnDemand,  // when a function is called, or a submodule is imported
+  kGuarded,      // under a `try` that swallows the error
+  kConditional,  // in one branch of an `if`
+  kOnDemand,     // when a function is called, or a submodule is imported
   kAtImport,
 };
 

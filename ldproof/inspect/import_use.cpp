@@ -68,7 +68,7 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
         continue;
       Target other{variant, kind_of_target(*file, variant), false, "", target.python};
       try {
-        if (reliance_on(other) <= Reliance::kGuarded)
+        if (reliance_on(other) <= Reliance::kConditional)
           furthest = std::max(furthest, {progress_of(machine_, stage(other).evidence), variant});
       } catch (const InputError&) {
         continue;  // its own turn reports that
@@ -84,10 +84,10 @@ void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   if (progress_of(machine_, evidence).first == kLoadCompletes) return;
   Reliance reliance = reliance_on(target);
   if (reliance == Reliance::kAtImport) return;
-  if (reliance <= Reliance::kGuarded && staged.python)
+  if (reliance <= Reliance::kConditional && staged.python)
     evidence.better_alternative = find_better_alternative(target, staged.python);
   if (target.kind != Target::kModule || reliance == Reliance::kGuarded ||
-      contains(target.path, "/lib-dynload/")) {
+      reliance == Reliance::kConditional || contains(target.path, "/lib-dynload/")) {
     evidence.may_be_unused = true;
     return;
   }

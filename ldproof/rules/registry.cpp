@@ -84,8 +84,9 @@ LDPROOF_REQUESTER_RULES(LDPROOF_REQUESTER_RULE)
 LDPROOF_OBJECT_RULES(LDPROOF_OBJECT_RULE)
 LDPROOF_PROCESS_RULES(LDPROOF_PROCESS_RULE)
 LDPROOF_FILE_RULES(LDPROOF_FILE_RULE)
-// These two see a whole failed load: in place of the rules above, and after those from `first` on.
+// These see a whole failed load: in place of the rules above, and after those from `first` on.
 void note_other_build(RuleContext& c, const Load& load);
+void blame_lost_copies(RuleContext& c, const Load& load, size_t first);
 void blame_broken_copies(RuleContext& c, const Load& load, size_t first);
 LDPROOF_LOG_RULES(LDPROOF_LOG_RULE)
 LDPROOF_REPORT_RULES(LDPROOF_REPORT_RULE)
@@ -175,6 +176,7 @@ Diagnoses apply_process_rules(const Machine& machine, const ProcessEvidence& pro
     size_t first = c.found.size();
     apply([&] { apply_failure_rules(c, load); });
     if (!process.files_only) apply([&] { blame_broken_copies(c, load, first); });
+    if (!process.files_only) apply([&] { blame_lost_copies(c, load, first); });
     for (size_t k = first; k < c.found.size(); ++k) tie_to_load(c, load, c.found[k]);
   }
   if (!process.files_only) {

@@ -51,7 +51,7 @@ def test_but_not_from_a_package_that_it_has_nothing_to_do_with(w, site):
 
 
 @pytest.mark.parametrize(
-    ("installer", "line"), [("pip", " -m pip install base==1.0"), ("uv", "uv pip install --python ")]
+    ("installer", "line"), [("pip", " install base==1.0"), ("uv", "uv pip install --python ")]
 )
 def test_a_broken_pin_points_to_the_provider(w, site, installer, line):
     install_addon(
@@ -76,8 +76,8 @@ def test_two_wheels_own_one_file(w, site):
     python = w.path("env/bin/" + Path(site).parent.name)
     assert (
         command
-        == f"{python} -m pip uninstall -y base-twin && "
-        + f"{python} -m pip install --force-reinstall --no-deps base==1.0"
+        == f"pip --python {python} uninstall -y base-twin && "
+        + f"pip --python {python} install --force-reinstall --no-deps base==1.0"
     )
 
 
@@ -133,6 +133,44 @@ def test_plugins_and_optional_back_ends_are_no_faults(w, site):
     assert {note["culprit"] for note in answer.notes} == {foreign, verbs, guarded}
     w.write(f"{site}/solver/__init__.py", "from . import _fast\n")
     assert w.ldproof("check", "env").only("library-missing")["culprit"] == guarded
+
+
+@pytest.mark.parametrize(("has_modules", "codes"), [(True, []), (False, ["library-missing"])])
+def test_what_a_stranger_bundles_was_not_installed_for_an_optional_part(w, site, has_modules, codes):
+    codec = w.library(f"{site}/stranger/libcodec.so.1", LEAF)
+    modules = [w.extension(f"{site}/stranger/_own", codec, runpath("$ORIGIN"))] if has_modules else []
+    w.record_wheel(site, "stranger", "1", codec, *modules)
+    w.record_wheel(site, "player", "1", w.extension(f"{site}/player/_video", codec))
+    w.write(f"{site}/player/__init__.py", "try:\n    from . import _video\nexcept ImportError:\n    pass\n")
+    answer = w.ldproof("run", "--", ENV_PYTHON, "-c", "import player")
+    assert [finding["code"] for finding in answer.serious] == codes
+
+
+@pytest.mark.parametrize("stand_in", ["int other;", "int twig(void); int leaf(void) { return twig(); }"])
+def test_a_lost_library_is_blamed_for_its_stand_in(w, site, stand_in):
+    own = w.library(f"{site}/pack/libleaf.so.1", LEAF)
+    module = w.extension(f"{site}/pack/_core", own, runpath("$ORIGIN:" + w.path("system")), calls="leaf")
+    w.write(f"{site}/pack/__init__.py", "from . import _core\n")
+    w.record_wheel(site, "pack", "1", own, module)
+    w.library("system/libleaf.so.1", stand_in)
+    os.unlink(own)
+    for answer in (w.ldproof("check", "env"), w.ldproof("run", "--", ENV_PYTHON, "-c", "import pack")):
+        assert answer.only("package-damaged")["culprit"] == own
+
+
+@pytest.mark.parametrize(
+    ("source", "severity"),
+    [
+        ("import os\nif os.sep:\n    from . import _core\n", "error"),
+        ("try:\n    from . import _core\nexcept ImportError:\n    pass\n", "warning"),
+    ],
+)
+def test_a_lost_module_is_an_error_unless_its_import_is_guarded(w, site, source, severity):
+    module = w.extension(f"{site}/pack/_core")
+    w.write(f"{site}/pack/__init__.py", source)
+    w.record_wheel(site, "pack", "1", module)
+    os.unlink(module)
+    w.ldproof("check", "env").only("package-damaged", severity)
 
 
 def test_a_plain_tree_answers_for_its_libraries(w):

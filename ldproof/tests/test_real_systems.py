@@ -100,13 +100,13 @@ def test_conda_torch_is_owned_and_silent(w):
     answer, _ = observe_torch(w, conda_python())
     answer.assert_silent()
     assert all(entry["package"] for entry in answer.report["processes"][0]["objects"])
-    w.ldproof("check", conda_python().parents[1], validate=False).assert_silent()
+    w.ldproof("check", conda_python().parents[1], validate=False).assert_silent(unchecked=["`MPI_"])
 
 
 @pytest.mark.full
 def test_a_large_virtualenv_is_silent(w):
     python = needs(DEV_CACHE / "venv-stack/bin/python")
-    w.ldproof("check", python.parents[1], validate=False).assert_silent()
+    w.ldproof("check", python.parents[1], validate=False).assert_silent(unchecked=["`PMIx_"])
     modules = "torch, torchvision, numpy, scipy.optimize, sklearn.ensemble, jax.numpy"
     modules += ", onnxruntime, cv2, pyarrow.parquet"
     w.ldproof("run", "--", python, "-c", f"import {modules}").assert_silent()

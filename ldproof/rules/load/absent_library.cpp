@@ -1,5 +1,6 @@
 // The search ended with nothing: library-missing, and its sharper forms wrong-architecture and
 // runpath-not-inherited.
+#include "imports/python_layout.h"
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
 #include "rules/load/unreadable_file.h"
@@ -63,11 +64,8 @@ bool blame_package_records(const Absence& a) {
     for (const Claim* claim : owner->database->libraries_with_stem(LibraryName(a.failure.name).stem))
       if (base_name(claim->path) == a.failure.name && a.c.machine.packages.depends_on(*owner, claim->package))
         paths.push_back(claim->path);
-  for (std::string& path : paths) {
-    // A dangling link leads to the file that is gone.
-    if (auto target = a.c.machine.files.link_target(path)) path = join_path(dir_name(path), *target);
-    if (a.c.machine.files.is_file(path)) continue;
-    std::optional<Diagnosis> damage = check_package_records(a.c.machine, path, false);
+  for (const std::string& path : paths) {
+    std::optional<Diagnosis> damage = check_absent_file(a.c.machine, path);
     if (!damage) continue;
     damage->severity = std::max(a.severity, Severity::kWarning);
     damage->add_fact("effect", a.wanted());
@@ -290,11 +288,22 @@ bool opens_an_intended_plugin(const Absence& a) {
          !a.c.machine.packages.owner(a.c.process[a.load.root.object].lookup_path).package;
 }
 
+// A wheel with modules of its own bundles libraries for those; one without exists to serve others.
+bool is_bundled_for_others(const Absence& a, const std::string& copy) {
+  const Package* bundler = a.c.machine.packages.environment_owner(copy);
+  const Package* user = a.c.package_of(a.requester);
+  if (!bundler || bundler->manager != "pip" || !user || a.c.machine.packages.depends_on(*user, bundler))
+    return false;
+  return std::ranges::any_of(bundler->database->libraries_of(*bundler),
+                             [](const Claim* claim) { return !ModuleName(claim->path).tag.empty(); });
+}
+
 Strings exact_copies(const Absence& a) {
   std::string name = base_name(a.failure.name);
   Strings copies = libraries_named(a.c, a.requester, LibraryName(name).stem);
-  std::erase_if(copies,
-                [&](const std::string& path) { return base_name(path) != name || !could_serve(a.c, path); });
+  std::erase_if(copies, [&](const std::string& path) {
+    return base_name(path) != name || !could_serve(a.c, path) || is_bundled_for_others(a, path);
+  });
   return copies;
 }
 

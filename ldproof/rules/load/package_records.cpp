@@ -44,6 +44,17 @@ bool bears_out(const Machine& machine, const Claim& claim, const std::string& pa
          (expected_hash(claim).empty() || expected_hash(claim) == machine.system.hash(path));
 }
 
+// conda-forge moves a library from NAME into libNAME, and NAME's older releases still hold their own.
+const Package* package_before_split(const Claim* on_disk, const std::vector<Claim>& claims) {
+  if (!on_disk || claims.size() != 2) return nullptr;
+  const Package &split_off = *on_disk->package, &whole = *claims[on_disk == claims.data()].package;
+  bool is_split =
+      split_off.manager == "conda" && whole.manager == "conda" && split_off.name == "lib" + whole.name;
+  if (!is_split || compare_versions(split_off.version, whole.version, VersionScheme::kConda) < 0)
+    return nullptr;
+  return &whole;
+}
+
 Diagnosis diagnose_conflict(const Machine& machine, const std::string& path,
                             const std::vector<Claim>& claims) {
   Strings labels, records;
@@ -65,6 +76,12 @@ Diagnosis diagnose_conflict(const Machine& machine, const std::string& path,
                                    requirer.empty() ? "" : "; " + requirer));
     if (is_on_disk) on_disk = &claim;
     if (!requirer.empty() && (!required || !is_on_disk)) required = &claim;
+  }
+  if (const Package* older = package_before_split(on_disk, claims)) {
+    diagnosis.severity = Severity::kNote;
+    diagnosis.message += "; the newer one is in use";
+    diagnosis.offer(package_remedy(machine, "upgrade " + older->name, *older, InstallerCall::kUpgrade));
+    return diagnosis;
   }
   // Removing either one deletes the shared file, so the other must then be installed again.
   const Package* kept = claims[0].package;
@@ -172,6 +189,13 @@ std::optional<Diagnosis> check_package_records(const Machine& machine, const std
     diagnosis->explains = {{Cause::kBadFile, machine.files.realpath(path)},
                            {Cause::kWrongProvider, machine.files.realpath(path)}};
   return diagnosis;
+}
+
+std::optional<Diagnosis> check_absent_file(const Machine& machine, std::string path) {
+  // A dangling link leads to the file that is gone.
+  if (auto target = machine.files.link_target(path)) path = join_path(dir_name(path), *target);
+  if (machine.files.is_file(path)) return std::nullopt;
+  return check_package_records(machine, path, false);
 }
 
 void check_loaded_file_records(RuleContext& c, ObjectId id) {

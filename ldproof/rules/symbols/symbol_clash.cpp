@@ -3,6 +3,7 @@
 // Most interposition is meant or harmless, so each test below must hold before anything is said.
 #include <set>
 
+#include "elf/demangle.h"
 #include "rules/remedies.h"
 
 namespace ldproof {

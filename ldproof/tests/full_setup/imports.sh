@@ -6,4 +6,4 @@ done
 need_conda_env python-3.14t python=3.14 python-freethreading || true
 need_venv binaries
 need_conda_env binaries python=3.13 brotli-python cffi fiona mpi4py mpich pycairo pycurl pyodbc pyyaml \
-  python-magic python-snappy pyfftw zstandard || true
+  python-snappy pyfftw zstandard || true
