@@ -113,7 +113,11 @@ std::string specification_for(const InstallerCall& call, const Package& package)
 
 }  // namespace
 
-Strings as_root() { return geteuid() == 0 ? Strings() : Strings{"sudo"}; }
+Strings as_root() {
+  // After `sudo ldproof`, the line is pasted into the user's own shell.
+  if (geteuid() == 0 && !getenv("SUDO_UID")) return {};
+  return {"sudo"};
+}
 
 InstallerCall installer_call(const FileSystem& files, const Package& package, InstallerCall::Verb verb,
                              Strings specifications) {

@@ -226,16 +226,17 @@ def test_the_caller_of_a_given_dlopen_must_be_loaded(w):
     )
 
 
-def test_a_fix_for_an_image_does_not_act_on_this_machine(w):
+@pytest.mark.parametrize("env", [{}, {"SUDO_UID": "1000"}])
+def test_a_fix_for_an_image_does_not_act_on_this_machine(w, env):
     library = w.library("image/opt/libleaf.so", LEAF, "-nostdlib")
     w.library("image/opt/libuser.so", "int user;", "-nostdlib", library)
     loader = re.search(r"interpreter: (.*)]", w.must("readelf", "-l", "/bin/sh"))[1]
     w.write("image" + loader, Path(loader).read_bytes())
-    fixes = w.ldproof("check", "--root", "image", "/opt/libuser.so").only("library-missing")["fixes"]
+    fixes = w.ldproof("check", "--root", "image", "/opt/libuser.so", env=env).only("library-missing")["fixes"]
     assert [shlex.split(fix["command"]) for fix in fixes if fix["command"]] == [
         ["export", "LD_LIBRARY_PATH=/opt"],
         [
-            *(["sudo"] if os.geteuid() else []),
+            *(["sudo"] if os.geteuid() or env else []),
             "chroot",
             w.path("image"),
             "sh",
