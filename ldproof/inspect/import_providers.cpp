@@ -50,12 +50,14 @@ std::string ImportContext::find_earlier_import(const Target& target, const Pytho
   std::string key =
       join({python.interpreter.path, graph_.top_folder(target.path), owner ? owner->record : "", name}, "\n");
   const std::string& found = earlier_imports_.get(key, [&]() -> std::string {
-    // Nearly always it is the main module of the library's own package.
-    for (const std::string& copy : copies)
-      if (std::string module =
-              is_imported_with(target.path, copy) ? module_that_loads_it(graph_.top_folder(copy), 1) : "";
-          !module.empty())
-        return module;
+    // Nearly always it is a module of the library's own package. Finding the others takes every source file.
+    for (const std::string& copy : copies) {
+      if (!is_imported_with(target.path, copy)) continue;
+      const std::string& top = graph_.top_folder(copy);
+      size_t most = 1;
+      if (top == graph_.top_folder(target.path)) most = SIZE_MAX;
+      if (std::string module = module_that_loads_it(top, most); !module.empty()) return module;
+    }
     Strings folders = folders_imported_with(target.path, libraries);
     for (size_t most : {size_t{1}, SIZE_MAX})
       for (const std::string& top : folders)
@@ -108,9 +110,10 @@ Strings ImportContext::find_hosts(const Target& target, const Python* python, co
   const LibraryIndex& libraries = libraries_around(target.path, python);
   const Package* owner = machine_.packages.environment_owner(target.path);
   bool is_plugin = target.kind == Target::kLibrary && (owner || !target.is_named);
-  std::set<std::string> definers;
-  for (const Failure* failure : undefined)
-    for (std::string& path : libraries.defining(HashedName(failure->name))) definers.insert(std::move(path));
+  std::vector<HashedName> names;
+  names.reserve(undefined.size());
+  for (const Failure* failure : undefined) names.emplace_back(failure->name);
+  std::set<std::string> definers = libraries.defining_any(names);
   // Another copy of a library that it links is a rival, not a host.
   auto is_rival = [&](const std::string& path) {
     return std::ranges::any_of(process.objects(), [&](const Object& object) {

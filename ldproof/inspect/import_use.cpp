@@ -10,12 +10,13 @@ namespace {
 // Greater for a load that gets further, and then for one that lacks less.
 std::pair<int, ptrdiff_t> progress_of(const Machine& machine, const ProcessEvidence& evidence) {
   std::pair<int, ptrdiff_t> progress(kLoadCompletes, 0);
+  std::vector<const DynamicSymbols*> hosts;
+  for (const std::string& host : evidence.hosts) hosts.push_back(&machine.system.elf(host)->symbols());
   for (size_t i = evidence.first_judged_load; i < evidence.process->loads().size(); ++i) {
     for (const Failure& failure : evidence.process->loads()[i].failures) {
-      auto supplies_it = [&](const std::string& host) {
-        return machine.system.elf(host)->symbols().find(failure.name).has_value();
-      };
-      if (failure.kind == Failure::kUndefined && std::ranges::any_of(evidence.hosts, supplies_it)) continue;
+      HashedName name(failure.name);
+      auto supplies_it = [&](const DynamicSymbols* host) { return host->find(name).has_value(); };
+      if (failure.kind == Failure::kUndefined && std::ranges::any_of(hosts, supplies_it)) continue;
       progress = {std::min(progress.first, step_of(failure.kind)), progress.second - 1};
     }
   }

@@ -1,5 +1,7 @@
 #include "inspect/library_index.h"
 
+#include <span>
+
 #include "base/error.h"
 #include "base/path.h"
 
@@ -52,7 +54,7 @@ Strings LibraryIndex::under(const std::string& folder, size_t most) const {
 
 // Asking every file would grow with the square of a folder of plugins, and one index of every export would
 // cost more than the whole check. Large files are few, so only those are asked.
-Strings LibraryIndex::defining(const HashedName& symbol) const {
+std::set<std::string> LibraryIndex::defining_any(const std::vector<HashedName>& symbols) const {
   constexpr uint32_t kFewSymbols = 512;
   const Definers& definers = definers_.get([&] {
     Definers all;
@@ -73,19 +75,24 @@ Strings LibraryIndex::defining(const HashedName& symbol) const {
     std::sort(all.by_hash.begin(), all.by_hash.end());
     return all;
   });
-  Strings found;
-  auto ask = [&](const DynamicSymbols& symbols, const std::string& path) {
+  std::set<std::string> found;
+  auto ask = [&](const DynamicSymbols& file, const std::string& path, std::span<const HashedName> names) {
     try {
-      if (symbols.find(symbol)) found.push_back(path);
+      if (std::ranges::any_of(names, [&](const HashedName& name) { return file.find(name).has_value(); }))
+        found.insert(path);
     } catch (const Malformed&) {
       return;
     }
   };
-  auto same_hash = std::ranges::lower_bound(definers.by_hash, symbol.hash, {},
-                                            [](const auto& entry) { return entry.first; });
-  for (; same_hash != definers.by_hash.end() && same_hash->first == symbol.hash; ++same_hash)
-    ask(machine_.system.elf(*same_hash->second)->symbols(), *same_hash->second);
-  for (auto [symbols, path] : definers.large) ask(*symbols, *path);
+  for (const HashedName& symbol : symbols) {
+    auto same_hash = std::ranges::lower_bound(definers.by_hash, symbol.hash, {},
+                                              [](const auto& entry) { return entry.first; });
+    for (; same_hash != definers.by_hash.end() && same_hash->first == symbol.hash; ++same_hash) {
+      const std::string& path = *same_hash->second;
+      if (!found.contains(path)) ask(machine_.system.elf(path)->symbols(), path, {&symbol, 1});
+    }
+  }
+  for (auto [file, path] : definers.large) ask(*file, *path, symbols);
   return found;
 }
 

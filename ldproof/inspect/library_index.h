@@ -1,6 +1,8 @@
 // The native files among which a library's providers, hosts and alternatives may be.
 #pragma once
 
+#include <set>
+
 #include "components/machine.h"
 #include "imports/import_graph.h"
 
@@ -17,7 +19,7 @@ class LibraryIndex {
   Strings top_folders() const;
   // Those whose paths differ from this one's only in numbers, and itself.
   const Strings& variants_of(const std::string& path) const;
-  Strings defining(const HashedName& symbol) const;
+  std::set<std::string> defining_any(const std::vector<HashedName>& symbols) const;
   Strings under(const std::string& folder, size_t most) const;
 
  private:

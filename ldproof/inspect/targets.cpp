@@ -21,12 +21,14 @@ bool is_out_of_use(const FileSystem& files, const std::string& parent, const std
 
 bool may_be_native_file(const FileSystem& files, const std::string& folder, const FolderEntry& entry) {
   if (entry.kind == FolderEntry::kFolder) return false;
-  if (LibraryName(entry.name).is_library) return !files.is_folder(join_path(folder, entry.name));
+  if (LibraryName(entry.name).is_library)
+    return entry.kind == FolderEntry::kFile || !files.is_folder(join_path(folder, entry.name));
   if (entry.kind != FolderEntry::kFile || (contains(entry.name, ".") && !contains(folder, "/bin")))
     return false;
   std::string path = join_path(folder, entry.name);
+  if (contains(path, "/share/")) return false;
   const FileStatus& status = files.status(path);
-  if (contains(path, "/share/") || !(status.mode & 0111) || !status.size) return false;
+  if (!(status.mode & 0111) || !status.size) return false;
   // One that cannot be read is kept, to be named.
   std::string head = files.head(path, 4);
   return head.empty() || has_elf_magic(head);

@@ -9,8 +9,12 @@
 namespace ldproof {
 namespace {
 
+struct Subfolder {
+  std::string path, realpath;
+};
+
 struct Subfolders {
-  Strings plain, linked;
+  std::vector<Subfolder> plain, linked;
 };
 
 Subfolders subfolders_of(const FileSystem& files, const std::string& folder, const WalkLimits& limits) {
@@ -21,9 +25,9 @@ Subfolders subfolders_of(const FileSystem& files, const std::string& folder, con
     if (limits.enters && !limits.enters(folder, entry.name)) continue;
     std::string path = folder == "." ? entry.name : join_path(folder, entry.name);
     if (entry.kind == FolderEntry::kFolder) {
-      found.plain.push_back(path);
+      found.plain.push_back({path, files.realpath(path)});
     } else if (files.is_folder(path)) {
-      found.linked.push_back(path);
+      found.linked.push_back({path, files.realpath(path)});
     }
   }
   return found;
@@ -35,13 +39,13 @@ Walk walk_folders(const FileSystem& files, const Strings& tops, const WalkLimits
   Walk walk;
   std::set<std::string> seen;
   Strings real_tops, level;
-  auto reach = [&](const std::string& folder) {
-    if (seen.insert(files.realpath(folder)).second) level.push_back(folder);
+  auto reach = [&](const Subfolder& folder) {
+    if (seen.insert(folder.realpath).second) level.push_back(folder.path);
   };
   for (const std::string& top : tops) {
     if (!files.is_folder(top)) continue;
     real_tops.push_back(files.realpath(top));
-    reach(top);
+    reach({top, real_tops.back()});
   }
   for (size_t depth = 0; !level.empty(); ++depth) {
     walk.was_cut_short = walk.folders.size() + level.size() > limits.most_folders;
@@ -61,15 +65,15 @@ Walk walk_folders(const FileSystem& files, const Strings& tops, const WalkLimits
       walk.folders.push_back(std::move(folder));
     }
     for (const Subfolders& some : below) {
-      for (const std::string& folder : some.plain) reach(folder);
-      for (const std::string& link : some.linked) {
-        std::string target = files.realpath(link);
+      for (const Subfolder& folder : some.plain) reach(folder);
+      for (const Subfolder& link : some.linked) {
+        const std::string& target = link.realpath;
         if (std::ranges::any_of(
                 real_tops, [&](const std::string& top) { return target == top || is_under(target, top); }))
           continue;
         bool holds_the_tree =
             std::ranges::any_of(real_tops, [&](const std::string& top) { return is_under(top, target); });
-        if (holds_the_tree) walk.upward_links.push_back(link);
+        if (holds_the_tree) walk.upward_links.push_back(link.path);
         if (!holds_the_tree) reach(link);
       }
     }
