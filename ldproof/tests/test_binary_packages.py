@@ -12,7 +12,7 @@ pytestmark = pytest.mark.full
 FROM_PYPI = """av blosc2 confluent_kafka cryptography.x509 cvxopt.lapack duckdb gmpy2 grpc h5py igraph
     lightgbm lxml.etree matplotlib.pyplot netCDF4 numba pandas pikepdf psycopg2 pygame pygit2 pymupdf
     nacl.secret pyproj rasterio skimage.morphology sentencepiece shapely soundfile tables tokenizers"""
-FROM_CONDA = "brotli _cffi_backend fiona mpi4py.MPI cairo pycurl pyodbc yaml._yaml snappy pyfftw zstandard"
+FROM_CONDA = "brotli _cffi_backend fiona mpi4py.MPI cairo pycurl pyodbc rtree snappy pyfftw zstandard"
 ENVIRONMENTS = {"venv-binaries": FROM_PYPI, "conda/binaries": FROM_CONDA}
 LOADED = """import json
 def mapped(): return {line.split()[-1] for line in open("/proc/self/maps") if ".so" in line}

@@ -146,13 +146,17 @@ def test_what_a_stranger_bundles_was_not_installed_for_an_optional_part(w, site,
     assert [finding["code"] for finding in answer.serious] == codes
 
 
-@pytest.mark.parametrize("stand_in", ["int other;", "int twig(void); int leaf(void) { return twig(); }"])
-def test_a_lost_library_is_blamed_for_its_stand_in(w, site, stand_in):
-    own = w.library(f"{site}/pack/libleaf.so.1", LEAF)
+@pytest.mark.parametrize(
+    ("stand_in", "version"),
+    [("int other;", "V_2"), ("int twig(void); int leaf(void) { return twig(); }", "V_2"), (LEAF, "V_1")],
+    ids=["lacks-a-symbol", "cannot-load", "too-old"],
+)
+def test_a_lost_library_is_blamed_for_its_stand_in(w, site, stand_in, version):
+    own = w.library(f"{site}/pack/libleaf.so.1", LEAF, w.version_script("V_2 { global: *; };"))
     module = w.extension(f"{site}/pack/_core", own, runpath("$ORIGIN:" + w.path("system")), calls="leaf")
     w.write(f"{site}/pack/__init__.py", "from . import _core\n")
     w.record_wheel(site, "pack", "1", own, module)
-    w.library("system/libleaf.so.1", stand_in)
+    w.library("system/libleaf.so.1", stand_in, w.version_script(version + " { global: *; };"))
     os.unlink(own)
     for answer in (w.ldproof("check", "env"), w.ldproof("run", "--", ENV_PYTHON, "-c", "import pack")):
         assert answer.only("package-damaged")["culprit"] == own

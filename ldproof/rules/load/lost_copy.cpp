@@ -14,7 +14,8 @@ std::optional<Diagnosis> lost_copy_on_trail(const RuleContext& c, const Need& ne
 }
 
 bool is_due_to(const Diagnosis& diagnosis, const Object& user, const Object& stand_in) {
-  if (has(diagnosis.symptom_of, Cause{Cause::kWrongProvider, stand_in.realpath})) return true;
+  Cause misfit{Cause::kWrongProvider, stand_in.realpath};
+  if (has(diagnosis.symptom_of, misfit) || has(diagnosis.explains, misfit)) return true;
   if (diagnosis.subjects.empty()) return false;
   const std::string& wanted_by = diagnosis.subjects[0].wanted_by;
   return wanted_by == stand_in.realpath ||
