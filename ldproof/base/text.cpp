@@ -88,18 +88,29 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
   return pieces;
 }
 
-// Tests the first two bytes of `part` at sixteen places at once, which is several times quicker than memmem.
+// Tests the first and last byte of `part` at 64 places at once, which is several times quicker than memmem.
 size_t find_bytes(std::string_view text, std::string_view part, size_t from) {
   using Block = char __attribute__((vector_size(16)));
-  for (; part.size() >= 2 && from < text.size() && text.size() - from > sizeof(Block);
-       from += sizeof(Block)) {
-    Block first, second;
-    std::memcpy(&first, text.data() + from, sizeof first);
-    std::memcpy(&second, text.data() + from + 1, sizeof second);
-    auto hits = std::bit_cast<std::array<uint64_t, 2>>((first == part[0]) & (second == part[1]));
+  constexpr size_t kStep = 4 * sizeof(Block);
+  auto block_at = [&](size_t at) {
+    Block block;
+    std::memcpy(&block, text.data() + at, sizeof block);
+    return block;
+  };
+  for (; part.size() >= 2 && from < text.size() && text.size() - from >= kStep + part.size(); from += kStep) {
+    auto ends_match = [&](size_t at) {
+      return (block_at(at) == part.front()) & (block_at(at + part.size() - 1) == part.back());
+    };
+    auto hits = std::bit_cast<std::array<uint64_t, 2>>(ends_match(from) | ends_match(from + sizeof(Block)) |
+                                                       ends_match(from + 2 * sizeof(Block)) |
+                                                       ends_match(from + 3 * sizeof(Block)));
     if (!(hits[0] | hits[1])) continue;
-    if (size_t at = text.substr(from, sizeof(Block) + part.size() - 1).find(part); at != text.npos)
-      return from + at;
+    for (size_t at = from; at < from + kStep; at += sizeof(Block)) {
+      hits = std::bit_cast<std::array<uint64_t, 2>>(ends_match(at));
+      if (!(hits[0] | hits[1])) continue;
+      if (size_t hit = text.substr(at, sizeof(Block) + part.size() - 1).find(part); hit != text.npos)
+        return at + hit;
+    }
   }
   return text.find(part, from);
 }

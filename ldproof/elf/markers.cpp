@@ -15,11 +15,9 @@ void find_marker(const ElfFile& file, std::string_view section, std::string_view
   bool done = false;
   for (std::string_view region : regions) {
     file.mapping().scan(region, marker.size() - 1, [&](std::string_view piece) {
-      while (const void* hit =
-                 done ? nullptr : memmem(piece.data(), piece.size(), marker.data(), marker.size())) {
-        const char* after = static_cast<const char*>(hit) + marker.size();
-        done = visit(region.substr(after - region.data(), kContext));
-        piece.remove_prefix(after - piece.data());
+      for (size_t at = 0; !done && (at = find_bytes(piece, marker, at)) != piece.npos;) {
+        at += marker.size();
+        done = visit(region.substr(piece.data() + at - region.data(), kContext));
       }
       return !done;
     });

@@ -57,10 +57,8 @@ std::optional<Symbol> StaticSymbols::find(std::string_view name) const {
   std::string terminated = std::string(name) + '\0';
   std::vector<uint64_t> offsets;
   file_.mapping().scan(strings_.view(), terminated.size() - 1, [&](std::string_view piece) {
-    while (const void* hit = memmem(piece.data(), piece.size(), terminated.data(), terminated.size())) {
-      offsets.push_back(static_cast<const char*>(hit) - strings_.view().data());
-      piece.remove_prefix(static_cast<const char*>(hit) - piece.data() + 1);
-    }
+    for (size_t at = 0; (at = find_bytes(piece, terminated, at)) != piece.npos; ++at)
+      offsets.push_back(piece.data() + at - strings_.view().data());
     return true;
   });
   size_t entry = is64_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "imports/python_layout.h"
 #include "inspect/import_context.h"
+#include "system/gpu_driver.h"
 
 namespace ldproof {
 namespace {
@@ -21,6 +22,18 @@ std::pair<int, ptrdiff_t> progress_of(const Machine& machine, const ProcessEvide
     }
   }
   return progress;
+}
+
+// That is a note however much the file is needed, and finding out can take every source of its package.
+bool lacks_only_a_driver(const Machine& machine, const ProcessEvidence& evidence) {
+  if (!evidence.backends_optional || has_nvidia_driver(machine.files)) return false;
+  for (size_t i = evidence.first_judged_load; i < evidence.process->loads().size(); ++i) {
+    for (const Failure& failure : evidence.process->loads()[i].failures) {
+      const ComponentRule* rule = rule_for_name(failure.name);
+      if (failure.kind != Failure::kNotFound || !rule || !(rule->traits & kDriver)) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -82,7 +95,8 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
 
 void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   ProcessEvidence& evidence = staged.evidence;
-  if (progress_of(machine_, evidence).first == kLoadCompletes) return;
+  if (progress_of(machine_, evidence).first == kLoadCompletes || lacks_only_a_driver(machine_, evidence))
+    return;
   Reliance reliance = reliance_on(target);
   if (reliance == Reliance::kAtImport) return;
   if (reliance <= Reliance::kConditional && staged.python)

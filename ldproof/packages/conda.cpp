@@ -80,8 +80,8 @@ class CondaDatabase : public Database {
   std::vector<Claim> claims(const std::string& path) const override {
     std::vector<Claim> found;
     if (!is_under(path, location())) return found;
-    for (auto [entry, end] = index(LibraryName(path).is_library).equal_range(relative_path(path, location()));
-         entry != end; ++entry)
+    std::string relative = relative_path(path, location());
+    for (auto [entry, end] = index(kind_of(relative)).equal_range(relative); entry != end; ++entry)
       found.push_back(read_claim(entry->first, entry->second));
     return found;
   }
@@ -106,11 +106,13 @@ class CondaDatabase : public Database {
 
   std::vector<Claim> list_libraries() const override {
     std::vector<Claim> all;
-    for (const auto& [path, listing] : index(true)) all.push_back(read_claim(path, listing));
+    for (const auto& [path, listing] : index(kLibrary)) all.push_back(read_claim(path, listing));
     return all;
   }
 
  private:
+  static constexpr std::string_view kSite = "site-packages/", kScripts = "python-scripts/";
+
   struct Record {
     Package package;
     std::shared_ptr<const MappedFile> file;
@@ -122,12 +124,21 @@ class CondaDatabase : public Database {
 
   using Index = std::multimap<std::string, Listing>;
 
-  // Libraries have an index of their own, because most questions are about them and ".so" is quick to find.
-  const Index& index(bool of_libraries) const {
-    return indexes_[of_libraries].get([&] {
+  // Each kind has an index of its own, because most questions are about the first two, which are quick to
+  // find.
+  enum Kind : uint8_t { kLibrary, kProgram, kOther };
+
+  static Kind kind_of(std::string_view path) {
+    if (LibraryName(path).is_library) return kLibrary;
+    if (path.starts_with("bin/") || path.starts_with(kScripts)) return kProgram;
+    return kOther;
+  }
+
+  const Index& index(Kind kind) const {
+    return indexes_[kind].get([&] {
       std::vector<Index> parts(records_.size());
       parallel_for(records_.size(), [&](size_t i) {
-        if (records_[i].file) parts[i] = list_files(records_[i], of_libraries);
+        if (records_[i].file) parts[i] = list_files(records_[i], kind);
       });
       Index all;
       for (Index& part : parts) all.merge(part);
@@ -137,33 +148,40 @@ class CondaDatabase : public Database {
 
   // A package that serves every Python, noarch or abi3, lists its files apart from any one's layout.
   std::string as_installed(const std::string& path) const {
-    constexpr std::string_view kSite = "site-packages/", kScripts = "python-scripts/";
     if (path.starts_with(kSite) && !site_.empty()) return join_path(site_, path.substr(kSite.size()));
     if (path.starts_with(kScripts)) return "bin/" + path.substr(kScripts.size());
     return path;
   }
 
-  Index list_files(const Record& record, bool of_libraries) const {
+  Index list_files(const Record& record, Kind kind) const {
     constexpr std::string_view kKey = "_path\"";
     std::string_view text = record.file->content();
     Index found;
     auto add = [&](size_t open, size_t key) {
       size_t end = end_of_json_string(text, open);
       std::string_view path = text.substr(open + 1, end - open - 2);
-      if (LibraryName(path).is_library != of_libraries || !may_be_native(path)) return end;
+      if (kind_of(path) != kind || !may_be_native(path)) return end;
       std::string unescaped(path);
       if (contains(path, "\\"))
         read_flat_json(text, open, [&](JsonCursor& cursor) { unescaped = cursor.string(); });
       found.emplace(as_installed(unescaped), Listing{&record, key});
       return end;
     };
-    std::string_view sought = of_libraries ? ".so" : kKey;
-    for (size_t at = 0; (at = find_bytes(text, sought, at)) != text.npos;) {
-      size_t open = of_libraries ? text.rfind('"', at) : text.find('"', at + kKey.size());
-      size_t key_end = open && open != text.npos ? text.find_last_not_of(": \t\r\n", open - 1) : text.npos;
-      bool is_path = key_end != text.npos && text.substr(0, key_end + 1).ends_with("\"_path\"");
-      at = std::max(is_path ? add(open, key_end) : 0, at + 1);
-      if (!is_path && of_libraries) at = std::min(text.find('"', at), text.size());
+    auto add_each = [&](std::string_view sought) {
+      bool is_in_path = sought != kKey;
+      for (size_t at = 0; (at = find_bytes(text, sought, at)) != text.npos;) {
+        size_t open = is_in_path ? text.rfind('"', at) : text.find('"', at + kKey.size());
+        size_t key_end = open && open != text.npos ? text.find_last_not_of(": \t\r\n", open - 1) : text.npos;
+        bool is_path = key_end != text.npos && text.substr(0, key_end + 1).ends_with("\"_path\"");
+        at = std::max(is_path ? add(open, key_end) : 0, at + 1);
+        if (!is_path && is_in_path) at = std::min(text.find('"', at), text.size());
+      }
+    };
+    if (kind == kLibrary) add_each(".so");
+    if (kind == kOther) add_each(kKey);
+    if (kind == kProgram) {
+      add_each("\"bin/");
+      add_each("\"python-scripts/");
     }
     // Older records have only the plain list.
     if (found.empty() && find_bytes(text, kKey, 0) == text.npos) {
@@ -194,7 +212,7 @@ class CondaDatabase : public Database {
 
   std::string site_;  // relative to the prefix
   std::deque<Record> records_;
-  Lazy<Index> indexes_[2];
+  Lazy<Index> indexes_[3];
 };
 
 }  // namespace

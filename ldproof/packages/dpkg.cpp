@@ -13,13 +13,6 @@ class DpkgDatabase : public Database {
     for (const FolderEntry& entry : files.list(kInfo))
       if (entry.name.ends_with(".list"))
         lists_.emplace_back().name = entry.name.substr(0, entry.name.size() - 5);
-    parallel_for(lists_.size(), [&](size_t i) {
-      std::string text = files.read(kInfo + lists_[i].name + ".list").value_or("");
-      for (auto path : split(text, "\n"))
-        if (may_be_native(path)) lists_[i].paths.emplace_back(path);
-    });
-    for (const List& list : lists_)
-      for (const std::string& path : list.paths) by_path_.emplace(path, &list);
     status_ = "\n" + files.read("/var/lib/dpkg/status").value_or("");
     diversions_ = files.read("/var/lib/dpkg/diversions").value_or("");
     if (lists_.empty() && files.status("/var/lib/dpkg/status").size)
@@ -40,9 +33,50 @@ class DpkgDatabase : public Database {
 
   struct List {
     std::string name;  // NAME or NAME:ARCH
-    Strings paths;
     Lazy<Package> package;
   };
+
+  using Index = std::unordered_multimap<std::string, const List*>;
+
+  // Nearly every question is about a library or a program, whose few lines are quick to find.
+  static constexpr std::string_view kCommonMarks[] = {".so", "bin/"};
+
+  static bool is_common(std::string_view path) {
+    return std::ranges::any_of(kCommonMarks, [&](std::string_view mark) { return contains(path, mark); });
+  }
+
+  static Strings common_paths(std::string_view text) {
+    Strings paths;
+    for (std::string_view mark : kCommonMarks) {
+      for (size_t at = 0; (at = find_bytes(text, mark, at)) != text.npos;) {
+        size_t start = text.rfind('\n', at) + 1;
+        at = std::min(text.find('\n', at), text.size());
+        paths.emplace_back(text.substr(start, at - start));
+      }
+    }
+    return paths;
+  }
+
+  static Strings other_paths(std::string_view text) {
+    Strings paths;
+    for (std::string_view path : split(text, "\n"))
+      if (may_be_native(path)) paths.emplace_back(path);
+    return paths;
+  }
+
+  const Index& index(bool of_common) const {
+    return indexes_[of_common].get([&] {
+      std::vector<Strings> paths(lists_.size());
+      parallel_for(lists_.size(), [&](size_t i) {
+        std::string text = files_.read(kInfo + lists_[i].name + ".list").value_or("");
+        paths[i] = of_common ? common_paths(text) : other_paths(text);
+      });
+      Index all;
+      for (size_t i = 0; i < lists_.size(); ++i)
+        for (std::string& path : paths[i]) all.emplace(std::move(path), &lists_[i]);
+      return all;
+    });
+  }
 
   // A diversion (from, to, by) moves everybody else's file away, so that `by` can put its own there.
   const List* lister_of(const std::string& path) const {
@@ -52,7 +86,8 @@ class DpkgDatabase : public Database {
       if (lines[i] == path || lines[i + 1] == path) diverter = lines[i + 2];
       if (lines[i + 1] == path) listed = lines[i];
     }
-    for (auto [entry, end] = by_path_.equal_range(listed); entry != end; ++entry) {
+    for (auto [entry, end] = index(is_common(listed)).equal_range(std::string(listed)); entry != end;
+         ++entry) {
       bool is_diverter = split(entry->second->name, ":")[0] == diverter;
       if (diverter.empty() || is_diverter == (listed == path)) return entry->second;
     }
@@ -78,7 +113,7 @@ class DpkgDatabase : public Database {
 
   const FileSystem& files_;
   std::deque<List> lists_;
-  std::unordered_multimap<std::string_view, const List*> by_path_;
+  Lazy<Index> indexes_[2];
   std::string status_;
   std::string diversions_;
 };
