@@ -48,11 +48,11 @@ void throw_system_error(const std::string& path, int error) { throw FileError(pa
 
 std::string read_descriptor(int descriptor, const std::string& name, size_t limit) {
   auto refuse = [&] { throw FileError(name, fmt::format("larger than {} MB", limit >> 20)); };
-  struct stat status = {};
-  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-      static_cast<uint64_t>(status.st_size) > limit)
-    refuse();
   std::string content;
+  if (struct stat status = {}; fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+    if (static_cast<uint64_t>(status.st_size) > limit) refuse();
+    content.reserve(status.st_size);
+  }
   char buffer[65536];
   while (true) {
     ssize_t count = read(descriptor, buffer, sizeof buffer);

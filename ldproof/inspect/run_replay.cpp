@@ -57,6 +57,17 @@ ProcessReport list_files(const Machine& machine, const ProcessEvidence& evidence
   return report;
 }
 
+// The package records that the report will need, while the first core is still replaying.
+void read_owners_ahead(const Machine& machine, const Image& image) noexcept {
+  if (image.episodes.empty()) return;
+  try {
+    for (const SeenFile& file : image.episodes[0].files)
+      if (file.is_mapped) machine.packages.owner(file.path);
+  } catch (const std::exception&) {
+    // Whoever needs the answer meets the same error.
+  }
+}
+
 class Replay {
  public:
   Replay(const Observation& observation, const Detail& detail)
@@ -303,6 +314,9 @@ class Replay {
 std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observation& observation,
                                               const Detail& detail) {
   if (observation.log.images.empty()) return {};
+  std::optional<SideThread> ahead;
+  if (detail.identity && observation.has_ended)
+    ahead.emplace([&] { read_owners_ahead(today, observation.log.images[0]); });
   return Replay(observation, detail).run(today);
 }
 
