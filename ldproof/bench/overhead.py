@@ -56,7 +56,7 @@ def main(ldproof: str, *pythons: str) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a slower import would flatter `run`
     with tempfile.TemporaryDirectory() as scratch:
         for python in pythons:
-            report(ldproof, python, Path(scratch), int(os.environ.get("PAIRS", "60")))
+            report(ldproof, python, Path(scratch), int(os.environ.get("PAIRS", "120")))
 
 
 if __name__ == "__main__":
