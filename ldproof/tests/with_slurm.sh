@@ -10,8 +10,9 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo
 
 state=$(mktemp -d)
-trap 'rm -r "$state"' EXIT
-chmod 755 "$state"
+# The daemons write until they end, so their files are detached and not deleted.
+mount -t tmpfs -o mode=755 tmpfs "$state"
+trap 'umount --lazy "$state"; rmdir "$state"' EXIT
 export SLURM_CONF=$state/slurm.conf
 cat >"$SLURM_CONF" <<CONF
 ClusterName=test
