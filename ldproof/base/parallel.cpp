@@ -29,7 +29,11 @@ SideThread::SideThread(std::function<void()> work) : work_(std::move(work)), cor
     auto& self = *static_cast<SideThread*>(argument);
     sched_setaffinity(0, sizeof self.cores_, &self.cores_);
     runs_beside_others = true;
-    self.work_();
+    try {
+      self.work_();
+    } catch (const std::exception&) {
+      // Whoever needs the result meets the same error.
+    }
     return nullptr;
   };
   pthread_attr_t attributes;

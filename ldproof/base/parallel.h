@@ -12,8 +12,8 @@
 
 namespace ldproof {
 
-// Runs `work`, which must not throw, on another core, and waits for it at the end of the scope. Without a
-// core or a thread to spare it does not run at all, so the work must be such as others would otherwise do.
+// Runs `work` on another core, and waits for it at the end of the scope. Without a core or a thread to spare
+// it does not run at all, and an exception ends it, so the work must be such as others would otherwise do.
 class SideThread {
  public:
   explicit SideThread(std::function<void()> work);

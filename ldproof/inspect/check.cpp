@@ -75,14 +75,10 @@ class Examination {
   };
 
   // What a lone target will need, while the first core is still searching for its libraries.
-  void read_ahead() const noexcept {
+  void read_ahead() const {
     const std::string& path = targets_.files[0].path;
-    try {
-      machine_.system.elf(path)->relocations();
-      machine_.packages.environment_claims(path);
-    } catch (const std::exception&) {
-      // Whoever needs the answer meets the same error.
-    }
+    machine_.system.elf(path)->relocations();
+    machine_.packages.environment_claims(path);
   }
 
   std::vector<size_t> take_outermost(std::vector<size_t>& waiting) const {

@@ -58,14 +58,10 @@ ProcessReport list_files(const Machine& machine, const ProcessEvidence& evidence
 }
 
 // The package records that the report will need, while the first core is still replaying.
-void read_owners_ahead(const Machine& machine, const Image& image) noexcept {
+void read_owners_ahead(const Machine& machine, const Image& image) {
   if (image.episodes.empty()) return;
-  try {
-    for (const SeenFile& file : image.episodes[0].files)
-      if (file.is_mapped) machine.packages.owner(file.path);
-  } catch (const std::exception&) {
-    // Whoever needs the answer meets the same error.
-  }
+  for (const SeenFile& file : image.episodes[0].files)
+    if (file.is_mapped) machine.packages.owner(file.path);
 }
 
 class Replay {
