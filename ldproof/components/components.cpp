@@ -139,6 +139,11 @@ const std::optional<Component>& Components::identify(std::string_view path) cons
   });
 }
 
+bool Components::is_of_absent_driver(std::string_view soname) const {
+  const ComponentRule* known = rule_for_name(soname);
+  return known && (known->traits & kDriver) && !system_.files.is_folder("/proc/driver/nvidia");
+}
+
 bool Components::is_stub(std::string_view path) const {
   if (!has_trait(path, kDriver)) return false;
   const ElfFile& file = *system_.elf(path);

@@ -32,6 +32,8 @@ class Components {
   const std::vector<CompiledAgainst>& compiled_against(std::string_view path) const;
   // A link-time stand-in for the driver, whose functions only return an error.
   bool is_stub(std::string_view path) const;
+  // By name: a library of the NVIDIA driver, on a machine without that driver.
+  bool is_of_absent_driver(std::string_view soname) const;
 
  private:
   const System& system_;

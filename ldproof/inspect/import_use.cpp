@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "imports/python_layout.h"
 #include "inspect/import_context.h"
-#include "system/gpu_driver.h"
 
 namespace ldproof {
 namespace {
@@ -26,11 +25,11 @@ std::pair<int, ptrdiff_t> progress_of(const Machine& machine, const ProcessEvide
 
 // That is a note however much the file is needed, and finding out can take every source of its package.
 bool lacks_only_a_driver(const Machine& machine, const ProcessEvidence& evidence) {
-  if (!evidence.backends_optional || has_nvidia_driver(machine.files)) return false;
+  if (!evidence.backends_optional) return false;
   for (size_t i = evidence.first_judged_load; i < evidence.process->loads().size(); ++i) {
     for (const Failure& failure : evidence.process->loads()[i].failures) {
-      const ComponentRule* rule = rule_for_name(failure.name);
-      if (failure.kind != Failure::kNotFound || !rule || !(rule->traits & kDriver)) return false;
+      if (failure.kind != Failure::kNotFound || !machine.components.is_of_absent_driver(failure.name))
+        return false;
     }
   }
   return true;

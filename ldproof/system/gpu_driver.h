@@ -15,7 +15,6 @@ struct KernelDriver {
   std::vector<Gpu> gpus;
 };
 
-inline bool has_nvidia_driver(const FileSystem& files) { return files.is_folder("/proc/driver/nvidia"); }
 std::optional<KernelDriver> read_kernel_driver(const FileSystem& files);
 
 struct CudaSupport {

@@ -5,7 +5,6 @@
 #include "rules/load/package_records.h"
 #include "rules/load/unreadable_file.h"
 #include "rules/remedies.h"
-#include "system/gpu_driver.h"
 
 namespace ldproof {
 namespace {
@@ -319,7 +318,7 @@ std::string excuse(const Absence& a, bool package_is_at_fault) {
   const ProcessEvidence& evidence = a.c.evidence;
   const ComponentRule* rule = rule_for_name(a.failure.name);
   bool is_dlopen = &a.load != &a.c.process.loads().front();
-  if (rule && (rule->traits & kDriver) && !has_nvidia_driver(a.c.machine.files) &&
+  if (a.c.machine.components.is_of_absent_driver(a.failure.name) &&
       (evidence.backends_optional ||
        (evidence.observed && is_dlopen && (a.is_probe || a.c.role_of(a.load).kind != LoadRole::kFatal))))
     return "this machine has no NVIDIA driver";
