@@ -70,10 +70,9 @@ void search_for_containers(const ElfFile& file, const Bytes& data, GpuCode& code
   file.mapping().scan(data.view(), kContainerStart.size() - 1, [&](std::string_view piece) {
     uint64_t start = piece.data() - data.view().data(), end = start + piece.size();
     for (done = std::max(done, start); done < end;) {
-      const void* hit =
-          memmem(data.view().data() + done, end - done, kContainerStart.data(), kContainerStart.size());
-      if (!hit) break;
-      done = static_cast<const char*>(hit) - data.view().data();
+      size_t hit = find_bytes(piece, kContainerStart, done - start);
+      if (hit == piece.npos) break;
+      done = start + hit;
       done += std::max<uint64_t>(add_container(data.from(done, "a fat binary"), code), 1);
     }
     return true;

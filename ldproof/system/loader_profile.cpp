@@ -31,9 +31,9 @@ const KnownLoader* known_loader(const Architecture& architecture) {
 
 // The NUL-delimited string around the first occurrence of `part`.
 std::string_view string_around(std::string_view content, std::string_view part) {
-  const void* hit = memmem(content.data(), content.size(), part.data(), part.size());
-  if (!hit) return {};
-  size_t at = static_cast<const char*>(hit) - content.data(), start = content.rfind('\0', at) + 1;
+  size_t at = find_bytes(content, part, 0);
+  if (at == content.npos) return {};
+  size_t start = content.rfind('\0', at) + 1;
   return content.substr(start, content.find('\0', at) - start);
 }
 
