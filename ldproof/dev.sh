@@ -40,6 +40,7 @@ ldproof_pytest() {
 ldproof_test() {
   need_packages "${LDPROOF_TEST_PACKAGES[@]}"
   need_test_venv
+  need_venv numpy1
   ldproof_build
   # ldproof audits minic10's libraries.
   if declare -F minic10_build >/dev/null; then (minic10_build); fi

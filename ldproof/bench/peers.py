@@ -71,7 +71,8 @@ def contests(ldproof: str, python: str, job: int) -> Iterator[Contest]:
         0.1,
     )
     collect = [python, "-m", "torch.utils.collect_env"]
-    yield Contest("`pid` after that import", [ldproof, "pid", job], "collect_env", [collect], 3, 0.05)
+    yield Contest("`doctor`", [ldproof, "doctor", "--python", python], "collect_env", [collect], 7, 0.1)
+    yield Contest("`pid` after `import torch`", [ldproof, "pid", job], "collect_env", [collect], 3, 0.05)
 
 
 def report(ldproof: str, python: str) -> None:

@@ -9,11 +9,6 @@
 namespace ldproof {
 namespace {
 
-void show_progress(size_t done, size_t total) {
-  std::string line = done < total ? fmt::format("\rchecking {} of {}\033[K", done, total) : "\r\033[K";
-  [[maybe_unused]] ssize_t ignored = write(STDERR_FILENO, line.data(), line.size());
-}
-
 class CheckCommand : public Command {
  public:
   CheckCommand()
@@ -22,7 +17,7 @@ class CheckCommand : public Command {
 
   void declare(Flags& flags) override {
     flags.push_back({"targets", &targets_, "TARGET",
-                     "Programs, libraries, extension modules, wheels, folders, objects or archives"});
+                     "Programs, libraries, modules, wheels, folders, objects, archives or import names; by default the active environment"});
     model_.declare(flags);
     output_.declare(flags);
     flags.push_back({"--bindings", &bindings_, "", "Put every symbol binding in the report"});
@@ -35,7 +30,6 @@ class CheckCommand : public Command {
   }
 
   int run() override {
-    if (targets_.empty()) throw InputError("check needs a program, a library, a wheel or a folder");
     output_.prepare();
     const Machine& machine = lasting(model_.machine());
     if (exports_ || !export_list_.empty() || !saved_exports_.empty()) return check_exports(machine.system);
@@ -48,10 +42,9 @@ class CheckCommand : public Command {
     CheckRequest request = model_.request(loadable);
     request.detail = output_.detail(false);
     request.detail.bindings = bindings_;
-    if (isatty(STDERR_FILENO) && variable(request.environment, "TERM") != "dumb")
-      request.progress = show_progress;
+    show_progress_of(request);
     Evidence evidence = start_evidence(name);
-    if (!loadable.empty()) check_targets(machine, request, evidence);
+    if (!loadable.empty() || targets_.empty()) check_targets(machine, request, evidence);
     if (!link_inputs.empty()) check_link_inputs(machine.system, link_inputs, libraries, evidence);
     return output_.deliver(output_.conclude(std::move(evidence)));
   }
@@ -59,7 +52,7 @@ class CheckCommand : public Command {
  private:
   int check_exports(const System& system) {
     constexpr size_t kMostScopes = 20;
-    if (targets_.size() > 1) throw InputError("--exports takes one library");
+    if (targets_.size() != 1) throw InputError("--exports takes one library");
     const std::string& library = targets_[0];
 
     Evidence evidence = start_evidence(name);

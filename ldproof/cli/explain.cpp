@@ -21,6 +21,7 @@ class ExplainCommand : public Command {
     flags.push_back({"--manual", &prints_manual_, "", "Print every code's page, as Markdown"});
     model_.declare(flags);
     output_.declare_presentation(flags);
+    output_.declare_resolve(flags);
   }
 
   int run() override {

@@ -52,8 +52,13 @@ const Machine& lasting(std::unique_ptr<Machine> machine) {
   return *lasting_machines().emplace_back(std::move(machine));
 }
 
+void Output::declare_resolve(Flags& flags) {
+  flags.push_back({"--resolve", &resolve_, "", "Have your installer fetch candidates for a package fix, and check them"});
+}
+
 void Output::declare(Flags& flags) {
   declare_presentation(flags);
+  declare_resolve(flags);
   flags.insert(flags.end(),
                {
                    {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
@@ -87,6 +92,7 @@ void Output::prepare() {
   if (json_) format_ = "json";
   if (!any_glob_matches("text json markdown html dot", format_))
     throw InputError(fmt::format("there is no format `{}`; use text, json, markdown, html or dot", format_));
+  if (resolve_) policy_.resolves = [](const std::string& progress) { complain(progress); };
   policy_.wants_overview = format_ == "markdown" || format_ == "html";
   for (const std::string& text : policy_.requirements)
     if (!is_plain_requirement(text))

@@ -14,6 +14,7 @@ class Output {
   void declare(Flags& flags);
   // Only how the report is shown and saved, for a command that reads no library.
   void declare_presentation(Flags& flags);
+  void declare_resolve(Flags& flags);
   // Checks the flags and reads the config file, so that a mistake shows before any work is done.
   void prepare();
 
@@ -49,7 +50,7 @@ class Output {
   std::string path_, format_ = "text", config_;
   Strings ignored_, gpus_;
   Policy policy_;
-  bool json_ = false, all_ = false, strict_ = false, hash_ = false, compact_ = false;
+  bool json_ = false, all_ = false, strict_ = false, hash_ = false, compact_ = false, resolve_ = false;
   int own_pid_ = getpid();  // a report may be saved by a child
 };
 

@@ -86,6 +86,14 @@ CheckRequest ModelFlags::request(Strings targets) const {
   return request;
 }
 
+void show_progress_of(CheckRequest& request) {
+  if (!isatty(STDERR_FILENO) || variable(request.environment, "TERM") == "dumb") return;
+  request.progress = [](size_t done, size_t total) {
+    std::string line = done < total ? fmt::format("\rchecking {} of {}\033[K", done, total) : "\r\033[K";
+    [[maybe_unused]] ssize_t ignored = write(STDERR_FILENO, line.data(), line.size());
+  };
+}
+
 void Source::declare(Flags& flags) {
   flags.push_back({"source", &path_, "SOURCE", "A program, a library or a saved report; or `-- COMMAND...`"});
   flags.push_back({"--pid", &pid_, "PID", "A running process as the source"});

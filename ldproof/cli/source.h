@@ -19,6 +19,9 @@ class ModelFlags {
   Strings variables_, dlopens_;
 };
 
+// Counts the files on stderr, if that is a terminal.
+void show_progress_of(CheckRequest& request);
+
 class Source {
  public:
   // Declares the positional SOURCE last, so declare the command's own positionals first.

@@ -28,7 +28,7 @@ constexpr unsigned kNvidia = kCudaToolkit | kCarriesJob;
 constexpr unsigned kMath = kHeadline | kNvidia | kChoosesGpuCode;
 constexpr unsigned kExtra = kNvidia | kChoosesGpuCode | kGpuCodeOptional;
 constexpr unsigned kNccl = kNvidia | kNeedsNoOlderMinor | kServesOlderBuilds | kGpuStack | kNumberedAsPackage;
-constexpr unsigned kCudnn = kNccl | kExtra;
+constexpr unsigned kCudnn = kNccl | kExtra | kCheckedByTorch;
 constexpr unsigned kFabric = kSiteProvided | kCarriesJob;
 
 // The first row that fits a file wins, and within it the first source that answers.

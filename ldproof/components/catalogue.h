@@ -44,6 +44,7 @@ enum Trait : unsigned {
   kCarriesJob = 512,          // ranks cannot work together unless all have it
   kCudaToolkit = 1024,        // installed with CUDA, or as one of NVIDIA's wheels for it
   kNumberedAsPackage = 2048,  // its own package has exactly its version
+  kCheckedByTorch = 4096,     // torch refuses an older minor release at its first use
 };
 
 struct ComponentRule {

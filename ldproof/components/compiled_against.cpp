@@ -30,11 +30,8 @@ bool needs_library(const ElfFile& file, std::string_view stem) {
 }
 
 std::vector<std::string_view> imports_starting_with(const ElfFile& file, std::string_view prefix) {
-  std::vector<std::string_view> names;
-  for (const Reference& reference : file.relocations().references)
-    if (Symbol symbol = file.symbols()[reference.symbol];
-        !symbol.defined() && symbol.binding != STB_WEAK && symbol.name.starts_with(prefix))
-      names.push_back(symbol.name);
+  std::vector<std::string_view> names = file.imports();
+  std::erase_if(names, [&](std::string_view name) { return !name.starts_with(prefix); });
   return names;
 }
 

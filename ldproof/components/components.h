@@ -1,6 +1,7 @@
 // What a file is and which version, read from its bytes. It is never loaded.
 #pragma once
 
+#include "components/built_for.h"
 #include "components/catalogue.h"
 #include "packages/packages.h"
 
@@ -21,6 +22,18 @@ struct CompiledAgainst {
   bool is_lower_bound = false;
 };
 
+// One installation of torch's libraries.
+struct InstalledTorch {
+  std::string core;  // the path of libtorch_cpu.so, or else of libc10.so
+  std::vector<const ElfFile*> libraries;
+  std::string version;  // empty when unknown
+  std::string build;    // "cu130" or "cpu", as PyTorch's own index names it; or empty
+  std::optional<int64_t> cuda;
+  bool has_cuda = false;
+
+  bool exports(std::string_view symbol) const;
+};
+
 class Components {
  public:
   Components(const System& system, const Packages& packages) : system_(system), packages_(packages) {}
@@ -30,6 +43,13 @@ class Components {
   bool has_trait(std::string_view path, Trait trait) const;
   const std::optional<Component>& identify(std::string_view path) const;
   const std::vector<CompiledAgainst>& compiled_against(std::string_view path) const;
+  const BuiltFor& built_for(std::string_view path) const;
+  // That part alone, which is quick for the many files that do not use NumPy.
+  std::optional<int64_t> numpy_abi(std::string_view path) const;
+  // The torch that one of its libraries belongs to.
+  const InstalledTorch& torch_of(std::string_view library) const;
+  // The torch of the environment that holds a path; null if it has none.
+  const InstalledTorch* torch_around(std::string_view path) const;
   // A link-time stand-in for the driver, whose functions only return an error.
   bool is_stub(std::string_view path) const;
   // By name: a library of the NVIDIA driver, on a machine without that driver.
@@ -41,6 +61,9 @@ class Components {
   Memo<FileId, const ComponentRule*, FileId::Hash> rules_;
   Memo<FileId, std::optional<Component>, FileId::Hash> identities_;
   Memo<FileId, std::vector<CompiledAgainst>, FileId::Hash> compiled_against_;
+  Memo<std::string, BuiltFor> built_for_;
+  Memo<FileId, std::optional<int64_t>, FileId::Hash> numpy_abis_;
+  Memo<std::string, InstalledTorch> torches_;
 };
 
 // A value that the torch around a library records in version.py, such as "cuda" or "git_version"; or empty.

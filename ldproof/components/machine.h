@@ -1,6 +1,7 @@
 #pragma once
 
 #include "components/components.h"
+#include "imports/import_graph.h"
 
 namespace ldproof {
 
@@ -10,6 +11,7 @@ struct Machine {
 
   System system;
   const FileSystem& files = system.files;
+  ImportGraph imports{files};
   Packages packages{system};
   Components components{system, packages};
 };

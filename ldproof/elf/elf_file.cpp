@@ -121,6 +121,20 @@ const Relocations& ElfFile::relocations() const {
   return relocations_.get([&] { return read_relocations(*this); });
 }
 
+std::vector<std::string_view> ElfFile::imports() const {
+  std::vector<uint32_t> indexes;
+  const DynamicSymbols& table = symbols();
+  for (const Reference& reference : relocations().references)
+    if (Symbol symbol = table.without_name(reference.symbol); !symbol.defined() && symbol.binding != STB_WEAK)
+      indexes.push_back(reference.symbol);
+  std::ranges::sort(indexes);
+  indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());
+  std::vector<std::string_view> names;
+  names.reserve(indexes.size());
+  for (uint32_t index : indexes) names.push_back(table[index].name);
+  return names;
+}
+
 const std::vector<Section>& ElfFile::sections() const {
   return sections_.get([&] {
     try {

@@ -86,6 +86,8 @@ class ElfFile {
 
   const DynamicSymbols& symbols() const;
   const Relocations& relocations() const;
+  // The names that it cannot do without, and does not define.
+  std::vector<std::string_view> imports() const;
   // For each reference, the stored hash of the file's own definition that it would take; else 0. Null at the
   // first call, because the table pays only for a file that is bound in several processes.
   const std::vector<uint32_t>* own_reference_hashes(

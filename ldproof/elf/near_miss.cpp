@@ -4,9 +4,7 @@
 #include "elf/demangle.h"
 
 namespace ldproof {
-namespace {
 
-// One spelling for all string ABIs.
 std::string without_string_abi(std::string text) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"[abi:cxx11]", ""},
@@ -22,8 +20,6 @@ std::string without_string_abi(std::string text) {
     for (size_t at = 0; (at = text.find(from, at)) != text.npos;) text.replace(at, from.size(), to);
   return text;
 }
-
-}  // namespace
 
 WantedSymbol::WantedSymbol(std::string_view mangled)
     : mangled_(mangled),

@@ -59,6 +59,9 @@ class NearMissIndex {
   Buckets by_qualified_name_, by_last_name_;
 };
 
+// One spelling of a demangled name for all string ABIs.
+std::string without_string_abi(std::string text);
+
 enum class StringAbi { kOld, kNew, kLibcxx };
 // Of a symbol that is known to depend on it.
 StringAbi string_abi_of(std::string_view mangled);

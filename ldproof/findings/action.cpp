@@ -78,7 +78,12 @@ const char* variable_name(SetVariable::Name name) {
 
 Means means_of(const Action& action) { return std::visit(MeansOfAction(), action); }
 
+bool PackageOperation::is_open() const {
+  return std::ranges::any_of(calls, [](const InstallerCall& call) { return !call.open_packages().empty(); });
+}
+
 bool Remedy::is_triable() const {
+  if (after) return true;
   if (const auto* repair = std::get_if<Repair>(&action); repair && repair->stand_in.empty()) return false;
   return can_be_tried && means_of(action) != Means::kPerson && means_of(action) != Means::kPackages;
 }
@@ -87,6 +92,7 @@ Change change_of(const Remedies& steps) {
   Change change;
   for (const Remedy& step : steps) {
     std::visit(ActionApplier{change}, step.action);
+    if (step.after) change.machine = step.after;
     if (!step.intended.empty()) add_unique(change.intended, step.intended);
   }
   return change;

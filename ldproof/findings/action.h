@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "components/machine.h"
 #include "packages/installers.h"
 #include "report/report.h"
 
@@ -54,6 +55,10 @@ struct Relink {
 struct PackageOperation {
   std::string goal;
   std::vector<InstallerCall> calls;
+  bool is_checked = false;  // under --resolve: these very releases were seen to cure
+
+  // Whether the installer is left to choose a release of some Python or conda package.
+  bool is_open() const;
 };
 
 // A tool mends a file. Where `stand_in` is known, `file` then has its bytes.
@@ -83,6 +88,9 @@ struct Remedy {
   std::string set_for;   // the program whose variables a script sets, so that the user's would not arrive
   std::string root;      // the image that the paths lie in
   bool can_be_tried = true;
+  bool is_share = false;                 // installs one of several things; its fault's other shares join it
+  std::vector<Action> followed_by;       // what its action is of no use without
+  std::shared_ptr<const Machine> after;  // for a package operation: the files as it leaves them, once fetched
 
   // Whether a Change can stand for it.
   bool is_triable() const;
@@ -97,6 +105,7 @@ struct Change {
   std::vector<LoadOrder> load_orders;
   Strings link_command;
   Strings intended;
+  std::shared_ptr<const Machine> machine;  // null for the same files
 
   auto operator<=>(const Change&) const =
       default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it

@@ -46,7 +46,9 @@ Report analyze(Evidence evidence, const Policy& policy, EvidenceRules apply_rule
   // A fix proves nothing unless the fault shows in the same replay without it.
   for (Fault& fault : faults) prover.replay_control(fault);
   for (Fault& fault : faults) prover.verify(fault);
-  PlannedSteps plan = make_plan(faults, prover);
+  if (evidence.resolver)
+    for (Fault& fault : faults) resolve_packages(fault, *evidence.resolver, prover);
+  PlannedSteps plan = make_plan(faults, prover, evidence.resolver.get());
 
   for (const Fault& fault : faults) report.findings.push_back(word_finding(fault));
   if (report.was_saved && !faults.empty()) sort_in_with_saved_findings(report.findings);

@@ -25,6 +25,7 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kRunpathNotInherited, "runpath-not-inherited", kLoading) \
   ROW(kLibraryMissing, "library-missing", kLoading) \
   ROW(kVersionMissing, "version-missing", kLoading) \
+  ROW(kRequirementWrong, "requirement-wrong", kLoading) \
   ROW(kAbiMismatch, "abi-mismatch", kLoading) \
   ROW(kSignatureChanged, "signature-changed", kLoading) \
   ROW(kSymbolHidden, "symbol-hidden", kLoading) \
@@ -35,6 +36,7 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kSymbolMissing, "symbol-missing", kLoading) \
   ROW(kPythonAbiMismatch, "python-abi-mismatch", kLoading) \
   ROW(kPythonInitMissing, "python-init-missing", kLoading) \
+  ROW(kNumpyAbiMismatch, "numpy-abi-mismatch", kLoading) \
   ROW(kStaticTlsExhausted, "static-tls-exhausted", kLoading) \
   ROW(kMappingRefused, "mapping-refused", kLoading) \
   ROW(kVersionSkew, "version-skew", kRunning) \

@@ -58,6 +58,7 @@ struct Cause {
     kOldDriver,       // its version
     kNoDeviceCode,    // the GPU; a package's name or a real path
     kOptionalPart,    // an owner; why the part is optional
+    kOldNumpy,        // an owner
     kUnchecked,       // what was left out; an owner
   };
   Kind kind = kBadFile;
@@ -75,6 +76,11 @@ struct Fact {
   bool outlives_merge = false;  // it is still shown when another diagnosis leads the finding
 };
 
+struct BrokenImport {
+  std::string name;
+  std::string library;  // set where the sources do not show whether the import itself opens this file
+};
+
 struct Diagnosis {
   Code code = Code::kNotChecked;
   Severity severity = Severity::kError;
@@ -89,6 +95,8 @@ struct Diagnosis {
   Causes symptom_of;
   std::optional<std::string> load;           // the dlopen name that fails; empty for the start
   std::shared_ptr<const Scenario> scenario;  // where its fixes can be tried
+  std::string headline;  // in terms of packages; `message` then becomes the first evidence
+  std::optional<BrokenImport> breaks;
 
   bool is_serious() const { return severity != Severity::kNote; }
   void add_fact(std::string label, std::string text) { facts.push_back({std::move(label), std::move(text)}); }

@@ -42,6 +42,8 @@ struct ExportEvidence {
   std::string list_path, list;  // what they should be, if that is asked
 };
 
+class Resolver;
+
 struct Evidence {
   Report report;
   // The rules for a process, a file, a link or a log are applied as each is gathered, because a large
@@ -55,6 +57,8 @@ struct Evidence {
 
   std::vector<LayerReport> added_layers;  // for the version table, beyond what the processes yield
   std::shared_ptr<const Scenario> rerun;  // under --try-fixes
+  std::shared_ptr<Resolver> resolver;     // under --resolve
+  std::optional<Environment> variables;   // that the files were judged under, if not ldproof's own
 };
 
 struct Policy {
@@ -64,6 +68,7 @@ struct Policy {
   Strings requirements;
   Strings gpus;  // to judge device code against, in place of those present
   bool probes = false;
+  std::function<void(const std::string& progress)> resolves;  // set under --resolve
   bool wants_versions = false;  // the version table is part of the verdict
   bool wants_overview = false;  // it is only shown
 };

@@ -22,6 +22,8 @@ struct Attempt {
   std::optional<Diagnosis> obstacle;  // what is left
   Strings moved;
   std::optional<bool> worked;  // in a rerun
+  bool was_sent_to_installer = false;
+  std::string installers_answer;  // why --resolve named no release
 
   bool is_verified() const { return cure == Cure::kCured; }
 };

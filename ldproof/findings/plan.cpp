@@ -11,6 +11,33 @@ bool can_be_pasted(const Remedy& step) {
   return means != Means::kPerson && means != Means::kLoadOrder && step.set_for.empty();
 }
 
+bool is_resolved(const Remedy& step) {
+  const auto* operation = std::get_if<PackageOperation>(&step.action);
+  return operation && operation->is_checked;
+}
+
+std::vector<Requirement> requirements_in(const Remedies& steps) {
+  std::vector<Requirement> all;
+  for (const Remedy& step : steps)
+    if (const auto* operation = std::get_if<PackageOperation>(&step.action))
+      for (const InstallerCall& call : operation->calls)
+        if (!call.location.empty() && call.verb != InstallerCall::kRemove)
+          for (const std::string& text : call.specifications) all.push_back(parse_pip_requirement(text));
+  return all;
+}
+
+// One fix may keep the torch that another replaces.
+bool contradicts(const Remedies& earlier, const Remedies& later) {
+  auto refuses = [](const Requirement& bound, const Requirement& pin) {
+    return pin.is_exact() && pin.name == bound.name && !bound.accepts(pin.first_bound());
+  };
+  std::vector<Requirement> wanted_later = requirements_in(later);
+  for (const Requirement& a : requirements_in(earlier))
+    for (const Requirement& b : wanted_later)
+      if (refuses(a, b) || refuses(b, a)) return true;
+  return false;
+}
+
 // Those that were seen to help come first.
 std::vector<const Attempt*> candidates_for(const Fault& fault) {
   std::vector<const Attempt*> seen_to_help, untried;
@@ -24,7 +51,7 @@ std::vector<const Attempt*> candidates_for(const Fault& fault) {
 
 class Planner {
  public:
-  explicit Planner(Prover& prover) : prover_(prover) {}
+  Planner(Prover& prover, Resolver* resolver) : prover_(prover), resolver_(resolver) {}
 
   void add(const Fault& fault) {
     std::vector<const Attempt*> candidates = candidates_for(fault);
@@ -32,10 +59,12 @@ class Planner {
     if (!steps_.empty() && candidates[0]->cure && is_removed(fault, steps_))
       return planned_.push_back(&fault);
     for (const Attempt* candidate : candidates) {
+      if (contradicts(steps_, candidate->steps)) continue;
       Remedies longer = steps_;
       for (const Remedy& step : steps_after_earlier_ones(fault, *candidate)) longer.push_back(step);
       if (longer.size() == steps_.size()) continue;
-      if (candidate->cure && !steps_.empty() && prover_.remainder(fault, longer)) continue;
+      bool was_replayed = candidate->cure && !is_resolved(candidate->steps[0]);
+      if (was_replayed && !steps_.empty() && prover_.remainder(fault, longer)) continue;
       steps_ = std::move(longer);
       return planned_.push_back(&fault);
     }
@@ -43,6 +72,14 @@ class Planner {
 
   PlannedSteps finish() {
     prover_.allow_more_trials();
+    if (std::ranges::any_of(steps_, is_resolved)) {
+      auto is_known = [](const Remedy& step) {
+        return is_resolved(step) || step.is_triable() || means_of(step.action) == Means::kVariables;
+      };
+      bool works = std::ranges::all_of(steps_, is_known) &&
+                   (planned_.size() == 1 || resolver_->work_together(planned_, steps_, prover_));
+      return {std::move(steps_), works};
+    }
     bool is_verified = std::ranges::all_of(steps_, &Remedy::is_triable);
     for (const Fault* fault : planned_) {
       if (!is_verified) break;
@@ -69,14 +106,15 @@ class Planner {
   }
 
   Prover& prover_;
+  Resolver* resolver_;
   Remedies steps_;
   std::vector<const Fault*> planned_;
 };
 
 }  // namespace
 
-PlannedSteps make_plan(const Faults& faults, Prover& prover) {
-  Planner planner(prover);
+PlannedSteps make_plan(const Faults& faults, Prover& prover, Resolver* resolver) {
+  Planner planner(prover, resolver);
   for (const Fault& fault : faults) planner.add(fault);
   return planner.finish();
 }

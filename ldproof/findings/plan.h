@@ -1,7 +1,7 @@
 // One cure for each fault that has one, chosen so that they work together.
 #pragma once
 
-#include "findings/prover.h"
+#include "findings/resolver.h"
 
 namespace ldproof {
 
@@ -10,6 +10,7 @@ struct PlannedSteps {
   bool is_verified = false;
 };
 
-PlannedSteps make_plan(const Faults& faults, Prover& prover);
+// `resolver` is null without --resolve.
+PlannedSteps make_plan(const Faults& faults, Prover& prover, Resolver* resolver);
 
 }  // namespace ldproof

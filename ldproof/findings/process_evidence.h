@@ -4,6 +4,7 @@
 #include "components/machine.h"
 #include "imports/interpreter.h"
 #include "loader/process.h"
+#include "report/report.h"
 
 namespace ldproof {
 
@@ -30,6 +31,7 @@ struct ProcessEvidence {
   bool is_imported_by_name = true;  // and not opened with ctypes, or through a spec
   bool host_unknown = false;        // a plugin, whose host may be anywhere
   bool backends_optional = false;
+  Severity numpy_misfit = Severity::kError;  // how much it matters if the file is built for another NumPy
   bool requirements_pending = false;  // a wheel, whose requirements are not all installed yet
 
   Strings fatal_loads;  // for a replay: the dlopen names that were found to end the real process

@@ -20,6 +20,33 @@ bool is_intended(const Diagnosis& left, const Change& change) {
          });
 }
 
+// Returns false if the two are for different installers.
+bool join_share(PackageOperation& whole, const PackageOperation& share) {
+  InstallerCall& install = whole.calls.back();
+  const InstallerCall& more = share.calls.back();
+  if (install.tool != more.tool || install.location != more.location) return false;
+  for (const std::string& specification : more.specifications) add_unique(install.specifications, specification);
+  return true;
+}
+
+// All that a fault lacks is installed by one line.
+Remedies steps_of(const Remedy& remedy, const Fault& fault) {
+  Remedies steps = {remedy};
+  std::vector<Action> further = remedy.followed_by;
+  for (const Diagnosis& member : fault.members)
+    for (const Remedy& other : member.remedies)
+      if (remedy.is_share && other.is_share && &other != &remedy &&
+          join_share(std::get<PackageOperation>(steps[0].action), std::get<PackageOperation>(other.action)))
+        further.insert(further.end(), other.followed_by.begin(), other.followed_by.end());
+  for (Action& action : further) {
+    Remedy step{.action = std::move(action), .root = remedy.root, .can_be_tried = false};
+    Change before = change_of(steps);
+    steps.push_back(std::move(step));
+    if (change_of(steps) == before) steps.pop_back();
+  }
+  return steps;
+}
+
 }  // namespace
 
 void FaultIndex::add(const Diagnosis& diagnosis) {
@@ -204,7 +231,7 @@ void Prover::rerun(const Fault& fault, Attempt& attempt) {
 void Prover::replay_control(Fault& fault) {
   for (const Remedy& remedy : fault.lead().remedies) {
     bool is_beyond_replay = remedy.is_triable() && has_scenario(fault) && sightings_of(fault).empty();
-    fault.attempts.push_back({{remedy}, is_beyond_replay ? Proof::kNotReproducible : Proof::kNotTried});
+    fault.attempts.push_back({steps_of(remedy, fault), is_beyond_replay ? Proof::kNotReproducible : Proof::kNotTried});
   }
 }
 

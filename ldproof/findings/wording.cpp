@@ -88,6 +88,14 @@ Fix word_fix(const Attempt& attempt) {
           .verified = attempt.is_verified(),
           .worked = attempt.worked,
           .proof = attempt.proof};
+  if (const auto* operation = std::get_if<PackageOperation>(&attempt.steps[0].action)) {
+    if (!attempt.installers_answer.empty()) {
+      fix.text += "; not resolved: " + attempt.installers_answer;
+    } else if (operation->is_open() && !attempt.was_sent_to_installer) {
+      fix.text += "; `--resolve` names the release and checks it";
+    }
+    return fix;  // its variables are of no use before the packages are there
+  }
   // The user's own setting would not arrive, so there is none for a machine to apply.
   if (attempt.steps[0].set_for.empty()) fix.env = change.env;
   if (!attempt.moved.empty())
@@ -103,6 +111,35 @@ Fix word_fix(const Attempt& attempt) {
 std::string line_of(const Fact& fact) {
   if (fact.label.empty()) return fact.text;
   return fmt::format("{:<10} {}", fact.label, fact.text);
+}
+
+// Any member may know which packages are at odds.
+std::string headline_of(const Fault& fault) {
+  if (!fault.lead().headline.empty() || fault.lead().code < Code::kLibraryMissing) return fault.lead().headline;
+  for (const Diagnosis& member : fault.members)
+    if (!member.headline.empty()) return member.headline;
+  return "";
+}
+
+void add_broken_imports(const Fault& fault, Finding& finding) {
+  constexpr size_t kMostImports = 64;
+  std::map<std::string, std::string> libraries;  // by import
+  for (const Diagnosis& member : fault.members) {
+    if (!member.breaks || member.severity != Severity::kError) continue;
+    auto [entry, is_new] = libraries.try_emplace(member.breaks->name, member.breaks->library);
+    if (member.breaks->library.empty()) entry->second.clear();
+  }
+  Strings texts;
+  for (const auto& [name, library] : libraries) {
+    // Nothing in a package can be imported once its top fails.
+    if (auto top = libraries.find(name.substr(0, name.find('.')));
+        top != libraries.end() && top->first != name && top->second.empty())
+      continue;
+    if (finding.breaks.size() < kMostImports) finding.breaks.push_back(name);
+    texts.push_back("import " + name);
+    if (!library.empty()) texts.back() += fmt::format(", or the part of it that opens `{}`", library);
+  }
+  if (!texts.empty()) finding.evidence.push_back(line_of({"breaks", some_of(texts)}));
 }
 
 // The other diagnoses of the cause become evidence.
@@ -144,6 +181,11 @@ Strings shell_lines(const Remedies& steps, Questions questions) {
 Finding word_finding(const Fault& fault) {
   const Diagnosis& lead = fault.lead();
   Finding finding{std::string(name_of(lead.code)), fault.severity, lead.message, lead.culprit};
+  add_broken_imports(fault, finding);
+  if (std::string headline = headline_of(fault); !headline.empty()) {
+    finding.message = headline;
+    finding.evidence.push_back(line_of({"because", lead.message}));
+  }
   for (const Fact& fact : lead.facts) finding.evidence.push_back(line_of(fact));
   add_other_members(fault, finding.evidence);
   std::set<std::string> dead_ends;
@@ -151,6 +193,9 @@ Finding word_finding(const Fault& fault) {
     // --try-fixes asks for each result.
     if (attempt.proof != Proof::kFailed || attempt.worked) {
       finding.fixes.push_back(word_fix(attempt));
+    } else if (attempt.was_sent_to_installer) {
+      finding.evidence.push_back(line_of(
+          {"no cure", fmt::format("{}: {}", text_of_steps(attempt.steps), attempt.installers_answer)}));
     } else if (attempt.cure == Cure::kNewError && attempt.obstacle &&
                dead_ends.insert(attempt.obstacle->message).second) {
       finding.evidence.push_back(

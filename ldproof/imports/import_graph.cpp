@@ -7,18 +7,18 @@
 namespace ldproof {
 namespace {
 
-std::string module_stem(const std::string& file) {
-  std::string name = base_name(file);
-  name.erase(std::min(name.find('.'), name.size()));
-  return name == "__init__" ? dir_name(file) : join_path(dir_name(file), name);
-}
-
 void rely_on(std::map<std::string, Reliance>& modules, const std::string& stem, Reliance reliance) {
   Reliance& known = modules[stem];
   known = std::max(known, reliance);
 }
 
 }  // namespace
+
+std::string module_stem(const std::string& file) {
+  std::string name = base_name(file);
+  name.erase(std::min(name.find('.'), name.size()));
+  return name == "__init__" ? dir_name(file) : join_path(dir_name(file), name);
+}
 
 const std::string& ImportGraph::top_folder(const std::string& path) const {
   std::string start = dir_name(files_.real_entry(path));
@@ -42,6 +42,7 @@ const ImportGraph::Module& ImportGraph::module_at(const std::string& top, const 
       if (statement.reliance == Reliance::kNone || (!statement.level && parts.empty())) continue;
       if (!statement.level && parts[0] != base_name(top)) {
         add_unique(module.outer, std::string(parts[0]));
+        if (statement.reliance == Reliance::kAtImport) add_unique(module.outer_at_import, std::string(parts[0]));
         continue;
       }
       std::string place = statement.level ? file : dir_name(top);
@@ -103,18 +104,34 @@ const ImportGraph::WholePackage& ImportGraph::whole(const std::string& top) cons
   });
 }
 
-Reliance ImportGraph::reliance_on(const std::string& module) const {
+bool ImportGraph::is_loaded_at_import(const std::string& module) const {
   const std::string& top = top_folder(module);
-  std::string stem = module_stem(files_.real_entry(module));
-  if (top.empty()) return Reliance::kAtImport;
-  // This reads a small part of a large package.
+  if (top.empty()) return true;
   const Reliances& at_import = at_import_.get(top, [&] {
     Reliances reached;
     follow(top, top, Reliance::kAtImport, Reliance::kAtImport, reached);
     return reached;
   });
-  if (at_import.contains(stem)) return Reliance::kAtImport;
-  const Reliances& all = whole(top).modules;
+  return at_import.contains(module_stem(files_.real_entry(module)));
+}
+
+ImportGraph::Reach ImportGraph::reach_of(const std::string& top, const std::string& stem) const {
+  Reliances reached;
+  for (std::string step = stem; step == top || is_under(step, top); step = dir_name(step))
+    follow(top, step, Reliance::kAtImport, Reliance::kAtImport, reached);
+  Reach reach;
+  for (const auto& [module, reliance] : reached) {
+    reach.modules.insert(module);
+    const Strings& outer = module_at(top, module).outer_at_import;
+    reach.outer.insert(outer.begin(), outer.end());
+  }
+  return reach;
+}
+
+Reliance ImportGraph::reliance_on(const std::string& module) const {
+  if (is_loaded_at_import(module)) return Reliance::kAtImport;
+  std::string stem = module_stem(files_.real_entry(module));
+  const Reliances& all = whole(top_folder(module)).modules;
   auto found = all.find(stem);
   return found == all.end() ? Reliance::kNone : found->second;
 }

@@ -6,6 +6,9 @@
 
 namespace ldproof {
 
+// A module's path without its suffix; for an __init__ file, its folder.
+std::string module_stem(const std::string& file);
+
 class ImportGraph {
  public:
   explicit ImportGraph(const FileSystem& files) : files_(files) {}
@@ -14,6 +17,14 @@ class ImportGraph {
   const std::string& top_folder(const std::string& path) const;
   // How surely its own top-level package imports an extension module; kNone if no statement does.
   Reliance reliance_on(const std::string& module) const;
+  // The same for kAtImport alone, which reads a small part of a large package.
+  bool is_loaded_at_import(const std::string& module) const;
+  // What importing `stem`, which is `top` or a module in it, goes on to import without waiting for a call.
+  struct Reach {
+    std::set<std::string> modules;  // paths without their suffixes
+    std::set<std::string> outer;    // the top-level names that it cannot do without
+  };
+  Reach reach_of(const std::string& top, const std::string& stem) const;
   // Whether any statement of a package imports another top-level package.
   bool imports(const std::string& top, const std::string& name) const;
   // Whether the package's own top modules, where it sets up its libraries, hold the text anywhere.
@@ -26,6 +37,7 @@ class ImportGraph {
   struct Module {
     Reliances inner;
     Strings outer;          // top-level names
+    Strings outer_at_import;
     std::string libraries;  // the strings that may name one, a line each
   };
   struct WholePackage {

@@ -188,6 +188,15 @@ std::string ImportPath::find_package(const FileSystem& files, const std::string&
   return "";
 }
 
+std::string ImportPath::numpy_2_extension(const FileSystem& files) const {
+  std::string numpy = find_package(files, "numpy");
+  if (numpy.empty()) return "";
+  // NumPy 1.26 has this folder too, with only Python stubs in it.
+  for (const FolderEntry& entry : files.list_starting_with(numpy + "/_core", "_multiarray_umath."))
+    if (entry.name.ends_with(".so")) return numpy + "/_core/" + entry.name;
+  return "";
+}
+
 ImportPath import_path_of(const FileSystem& files, const Interpreter& interpreter,
                           const Environment& environment) {
   if (!interpreter.version.empty()) return PathBuilder(files, interpreter, environment).build();

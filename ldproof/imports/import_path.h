@@ -16,6 +16,8 @@ struct ImportPath {
 
   // Where `import NAME` finds a package; empty if nowhere.
   std::string find_package(const FileSystem& files, const std::string& name) const;
+  // The core extension of the NumPy that it finds, if that is NumPy 2; else empty.
+  std::string numpy_2_extension(const FileSystem& files) const;
 };
 
 ImportPath import_path_of(const FileSystem& files, const Interpreter& interpreter,

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "imports/interpreter.h"
 #include "imports/python_layout.h"
+#include "inspect/active_python.h"
 #include "inspect/examine.h"
 #include "inspect/import_context.h"
 #include "packages/wheel.h"
@@ -192,13 +193,15 @@ class Examination {
 };
 
 struct Tally {
-  size_t files = 0, lookups = 0;
+  CheckedFiles checked;
+  size_t lookups = 0;
 
   void examine(const Machine& machine, const CheckRequest& request, Targets targets,
                std::shared_ptr<const Machine> wheel, Evidence& evidence) {
+    for (const Target& target : targets.files) checked.targets.push_back(target.path);
     Examination examination(machine, request, std::move(targets), std::move(wheel));
     examination.run(evidence);
-    files += examination.files_judged();
+    checked.count += examination.files_judged();
     lookups += examination.lookups();
   }
 };
@@ -248,21 +251,62 @@ void add_environment(const Machine& machine, const CheckRequest& request, const 
   if (!report.python) report.python = describe_python(interpreter, path);
 }
 
+bool looks_like_import_name(const std::string& name) {
+  return !name.ends_with(".so") && std::ranges::all_of(split(name, "."), [](std::string_view part) {
+    return !part.empty() && !is_digit(part[0]) &&
+           std::ranges::all_of(part, [](unsigned char c) { return std::isalnum(c) || c == '_' || c >= 0x80; });
+  });
+}
+
+// Returns whether the name is one that the active Python imports.
+bool add_import_name(const Machine& machine, const CheckRequest& request, const std::string& name, Targets& targets,
+                     Report& report) {
+  if (request.depth != Depth::kSymbols || machine.files.status(name).error != ENOENT || !looks_like_import_name(name))
+    return false;
+  std::string python;
+  try {
+    python = active_python(machine, request);
+  } catch (const InputError&) {
+    return false;  // it is reported as a file that is absent
+  }
+  Interpreter interpreter = read_interpreter(machine.system, python);
+  ImportPath path = import_path_of(machine.files, interpreter, request.environment);
+  bool is_program = !machine.system.find_program(name, request.environment).empty();
+  if (!targets.add_import(machine, name, python, path)) {
+    if (is_program) return false;
+    throw FileError(name, fmt::format("No such file or directory, and nothing that `{}` can import", python));
+  }
+  // Many packages have a command of their own name.
+  if (is_program) targets.add_named(machine, name, request.environment, true);
+  targets.add_found(machine, {python});
+  if (!report.python) report.python = describe_python(interpreter, path);
+  return true;
+}
+
+// Returns its folders.
+Strings take_active_environment(const Machine& machine, CheckRequest& request, Targets& targets) {
+  request.python = active_python(machine, request);
+  targets.add_reach_of(machine, request.python, import_path_at(machine.system, request.python, request.environment));
+  return folders_of_environment(machine, request.python, request.environment);
+}
+
 }  // namespace
 
-void check_targets(const Machine& machine, const CheckRequest& given, Evidence& evidence) {
+CheckedFiles check_targets(const Machine& machine, const CheckRequest& given, Evidence& evidence) {
   Report& report = evidence.report;
   CheckRequest request = given;
+  Targets targets;
+  if (request.targets.empty()) request.targets = take_active_environment(machine, request, targets);
   if (!request.python.empty())
     request.python = resolve_interpreter(machine, request.python, request.environment);
-  if (!request.python.empty() && request.detail.identity) {
+  if (!request.python.empty() && (request.detail.identity || given.targets.empty())) {
     Interpreter interpreter = read_interpreter(machine.system, request.python);
     report.python =
         describe_python(interpreter, import_path_of(machine.files, interpreter, request.environment));
   }
   report.root = machine.files.root();
+  evidence.variables = request.environment;
   Tally tally;
-  Targets targets;
   Strings understood;
   for (const std::string& target : request.targets) {
     try {
@@ -271,7 +315,7 @@ void check_targets(const Machine& machine, const CheckRequest& given, Evidence& 
         add_environment(machine, request, target, targets, report);
       } else if (target.ends_with(".whl")) {
         check_wheel(machine, request, target, tally, evidence);
-      } else {
+      } else if (!add_import_name(machine, request, target, targets, report)) {
         targets.add_named(machine, target, request.environment, request.depth == Depth::kSymbols);
       }
       understood.push_back("`" + target + "`");
@@ -279,8 +323,9 @@ void check_targets(const Machine& machine, const CheckRequest& given, Evidence& 
       report.unreadable.emplace_back(error.what());
     }
   }
+  if (request.targets.empty()) understood.push_back(request.python);
   tally.examine(machine, request, std::move(targets), nullptr, evidence);
-  if (!understood.empty() && !tally.files && report.unreadable.empty() &&
+  if (!understood.empty() && !tally.checked.count && report.unreadable.empty() &&
       std::ranges::none_of(evidence.diagnoses, &Diagnosis::is_serious)) {
     // A wheel was read whole, and many hold only Python.
     if (std::ranges::all_of(request.targets, [](const std::string& name) { return name.ends_with(".whl"); }))
@@ -290,9 +335,10 @@ void check_targets(const Machine& machine, const CheckRequest& given, Evidence& 
   }
   if (!understood.empty())
     report.summary =
-        fmt::format("predicted from {}{}", counted(tally.files, "file"),
+        fmt::format("predicted from {}{}", counted(tally.checked.count, "file"),
                     request.depth == Depth::kSymbols ? " and " + counted(tally.lookups, "symbol lookup")
                                                      : ", without symbols");
+  return tally.checked;
 }
 
 }  // namespace ldproof

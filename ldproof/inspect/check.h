@@ -10,7 +10,7 @@
 namespace ldproof {
 
 struct CheckRequest {
-  Strings targets;  // programs, libraries, extension modules, folders and wheels
+  Strings targets;  // programs, libraries, extension modules, folders, wheels and import names; none for the active environment
   Environment environment;
   std::string python;  // an interpreter or an environment; found from each target's layout when empty
   std::vector<OpenCall> dlopens;
@@ -19,7 +19,12 @@ struct CheckRequest {
   std::function<void(size_t done, size_t total)> progress;
 };
 
+struct CheckedFiles {
+  size_t count = 0;  // with all that they load
+  Strings targets;
+};
+
 // Adds processes, diagnoses, the summary and a line for each unreadable target.
-void check_targets(const Machine& machine, const CheckRequest& request, Evidence& evidence);
+CheckedFiles check_targets(const Machine& machine, const CheckRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

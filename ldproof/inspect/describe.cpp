@@ -168,6 +168,7 @@ ObjectReport describe_file(const Machine& machine, const std::string& path, cons
     report.component->is_from_package = component->from_package;
     report.component->source = source_of(machine, path, *report.component);
   }
+  if (file) report.built_for = machine.components.built_for(path);
   if (file) add_cuda_facts(*file, component, detail, report);
   for (const CompiledAgainst& built : machine.components.compiled_against(path))
     report.compiled_against.push_back({built.name, built.version, built.evidence, built.is_lower_bound});

@@ -9,7 +9,7 @@ namespace ldproof {
 namespace {
 
 // The same program and dlopen calls, as the model alone sees them under a change.
-std::shared_ptr<Process> replay_in_model(const Process& before, const Change& change, Depth depth) {
+std::shared_ptr<Process> replay_in_model(const System& system, const Process& before, const Change& change, Depth depth) {
   Launch launch = before.launch();
   for (const auto& [name, value] : change.env) {
     launch.environment.erase(name);
@@ -26,7 +26,7 @@ std::shared_ptr<Process> replay_in_model(const Process& before, const Change& ch
     if (auto first = position(order.first), second = position(order.second);
         first != calls.end() && second < first)
       std::rotate(second, first, first + 1);
-  auto process = std::make_shared<Process>(before.system(), launch, depth);
+  auto process = std::make_shared<Process>(system, launch, depth);
   for (const Load* load : calls) {
     process->open(load->call);
     for (ObjectId id : load->then_unloaded) process->unload(before[id].requested_as);
@@ -72,11 +72,12 @@ class ModelScenario : public Scenario {
 
   std::optional<Trial> try_change(const Change& change) const override {
     try {
+      const Machine& machine = change.machine ? *change.machine : machine_;
       ProcessEvidence after = evidence_;
       after.process =
-          replay_in_model(*evidence_.process, change, evidence_.files_only ? Depth::kFiles : Depth::kSymbols);
+          replay_in_model(change.machine ? machine.system : evidence_.process->system(), *evidence_.process, change, evidence_.files_only ? Depth::kFiles : Depth::kSymbols);
       const auto& loads = after.process->loads();
-      Trial trial{apply_process_rules(machine_, after), !loads[0].succeeded};
+      Trial trial{apply_process_rules(machine, after), !loads[0].succeeded};
       for (size_t i = 1; i < loads.size(); ++i) {
         std::erase(trial.failed_loads, loads[i].call.name);
         if (!loads[i].succeeded) trial.failed_loads.push_back(loads[i].call.name);

@@ -57,7 +57,7 @@ class Reenactor {
   Reenactment reenact(const std::string& path) {
     try {
       bool quotes_no_failure = symptom_.kind == Symptom::kModuleAbsent ||
-                               symptom_.kind == Symptom::kInitAbsent ||
+                               symptom_.kind == Symptom::kInitAbsent || symptom_.kind == Symptom::kOldNumpy ||
                                symptom_.kind == Symptom::kCauseHidden;
       if (quotes_no_failure) return check(path);
       if (machine_.system.elf(path)) return load(path);

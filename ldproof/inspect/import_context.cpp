@@ -62,7 +62,7 @@ std::string resolve_interpreter(const Machine& machine, const std::string& given
 
 ImportContext::ImportContext(const Machine& machine, const CheckRequest& request,
                              const std::vector<Target>& targets)
-    : machine_(machine), request_(request), targets_(targets), graph_(machine.files) {}
+    : machine_(machine), request_(request), targets_(targets), graph_(machine.imports) {}
 
 std::string ImportContext::find_interpreter(const Target& target) const {
   const std::string& path = target.path;
@@ -187,6 +187,9 @@ ImportContext::Staged ImportContext::stage(const Target& target) const {
 ProcessEvidence ImportContext::evidence_for(const Target& target) const {
   Staged staged = stage(target);
   if (has_failures(*staged.evidence.process)) weigh_use(target, staged);
+  auto is_for_numpy_1 = [&](const Object& object) { return object.load && machine_.components.numpy_abi(object.lookup_path) == 1; };
+  if (request_.depth == Depth::kSymbols && std::ranges::any_of(staged.evidence.process->objects(), is_for_numpy_1))
+    staged.evidence.numpy_misfit = weigh_numpy_misfit(target, staged.python);
   if (staged.python && target.kind == Target::kLibrary)
     staged.evidence.is_imported_by_name = target.is_named || (ModuleName(target.path).has_interpreter_tag() &&
                                                               reliance_on(target) != Reliance::kNone);

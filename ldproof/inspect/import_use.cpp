@@ -109,6 +109,18 @@ void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   evidence.is_optional_part = has_other_modules(target, staged.python);
 }
 
+// A module asks for NumPy as it is imported. A library may wait until it is first given an array, as torch's does.
+Severity ImportContext::weigh_numpy_misfit(const Target& target, const Python* python) const {
+  bool asks_at_import = machine_.components.numpy_abi(target.path) == 1 && target.kind == Target::kModule;
+  Reliance reliance = reliance_on(target);
+  if (reliance >= Reliance::kOnDemand) return asks_at_import ? Severity::kError : Severity::kWarning;
+  // A package that has a build for NumPy 2 knows of both.
+  for (const std::string& other : libraries_around(target.path, python).in_top_folder(graph_.top_folder(target.path)))
+    if (!target.is_named && machine_.components.numpy_abi(other) == 2) return Severity::kNote;
+  bool is_the_only_module = reliance == Reliance::kNone && !has_other_modules(target, python);
+  return asks_at_import && is_the_only_module ? Severity::kError : Severity::kWarning;
+}
+
 bool ImportContext::is_counted_on(const Target& module, const Python& python) const {
   if (reliance_on(module) != Reliance::kNone) return true;
   if (module.kind != Target::kModule) return false;

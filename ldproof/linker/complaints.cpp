@@ -1,6 +1,6 @@
 #include "linker/complaints.h"
 
-#include "linker/tools.h"
+#include "base/tools.h"
 
 namespace ldproof {
 namespace {

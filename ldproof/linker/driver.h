@@ -4,7 +4,7 @@
 
 #include "linker/link_command.h"
 #include "linker/link_line.h"
-#include "linker/tools.h"
+#include "base/tools.h"
 #include "system/system.h"
 
 namespace ldproof {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/path.h"
-#include "linker/tools.h"
+#include "base/tools.h"
 
 namespace ldproof {
 namespace {

@@ -37,6 +37,7 @@ struct Symptom {
     kPreloadIgnored,
     kInitAbsent,
     kModuleAbsent,
+    kOldNumpy,
     kCauseHidden,
     // Running.
     kStubDriver,

@@ -143,6 +143,8 @@ constexpr Wording kWordings[] = {
     // Python and its frameworks.
     {kInitAbsent, "dynamic module does not define module export function (PyInit_{name})"},
     {kModuleAbsent, "ModuleNotFoundError: No module named '{name}'"},
+    {kOldNumpy, "_ARRAY_API not found"},
+    {kOldNumpy, "numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header, got 88"},
     {kCauseHidden, "Could not load this library: {object}"},
     {kCauseHidden, "RuntimeError: operator {name*} does not exist"},
     {kCauseHidden, "RuntimeError: No such operator {name*}"},

@@ -7,7 +7,7 @@ namespace {
 
 struct Spelling {
   // The verb and its options, in the order of InstallerCall::Verb.
-  std::string_view verbs[5];
+  std::string_view verbs[7];
   std::string_view yes;
 };
 
@@ -19,8 +19,8 @@ constexpr std::string_view kWheelAgain = "install --force-reinstall --no-deps",
 constexpr Spelling kSpellings[] = {
     {{"install", "install --upgrade", kWheelAgain, kWheelFromSource, "uninstall -y"}},
     {{"install", "install --upgrade", kWheelAgain, kWheelFromSource, "uninstall"}},
-    {{"install", "install", "install --force-reinstall", "install", "remove --force"}, "-y"},
-    {{"install", "install", "install --reinstall", "install", "remove"}, "-y"},
+    {{"install", "install", "install --force-reinstall", "install", "remove --force", "", "create"}, "-y"},
+    {{"install", "install", "install --reinstall", "install", "remove", "update"}, "-y"},
     {{"install", "install", "reinstall", "install", "remove"}, "-y"},
     {{"install", "update", "install --force", "install", "remove"}, "-y"},
     {{"add", "add --upgrade", "fix", "add", "del"}},
@@ -55,6 +55,7 @@ std::optional<Strings> project_words(const InstallerCall& call, const Project& p
 Strings source_options(const InstallerCall& call) {
   if (call.tool == InstallerCall::kConda && !call.origin.source.empty()) return {"-c", call.origin.source};
   if (!call.takes_wheels()) return {};
+  if (!call.index.empty()) return {"--extra-index-url", call.index};
   for (const std::string& specification : call.specifications)
     if (std::string index = index_for_version(specification); !index.empty())
       return {"--extra-index-url", index};
@@ -72,6 +73,7 @@ Strings installer_words(const InstallerCall& call, Questions questions) {
   line.emplace_back(verb[0]);
   extend(line, call.place);
   line.insert(line.end(), verb.begin() + 1, verb.end());
+  if (call.verb == InstallerCall::kRefresh) return line;
   if (questions == Questions::kNone && !spelling.yes.empty()) line.emplace_back(spelling.yes);
   if (call.verb != InstallerCall::kRemove) {
     extend(line, call.install_options);

@@ -73,24 +73,11 @@ InstallerCall wheel_installer(const FileSystem& files, const Package& package, I
   return call;
 }
 
-InstallerCall root_tool(InstallerCall::Tool tool, const char* program) {
-  InstallerCall call{tool, as_root()};
-  call.program.emplace_back(program);
-  return call;
-}
-
-InstallerCall rpm_installer(const FileSystem& files) {
-  if (files.is_file("/usr/bin/zypper")) return root_tool(InstallerCall::kZypper, "zypper");
-  for (const char* name : {"dnf", "microdnf", "tdnf", "yum"})
-    if (files.is_file(join_path("/usr/bin", name))) return root_tool(InstallerCall::kDnf, name);
-  return root_tool(InstallerCall::kDnf, "dnf");
-}
-
 InstallerCall installer_of(const FileSystem& files, const Package& package, InstallerCall::Verb verb) {
   const std::string& location = package.database->location();
-  if (package.manager == "dpkg") return root_tool(InstallerCall::kApt, "apt-get");
+  if (package.manager == "dpkg") return root_call(InstallerCall::kApt, "apt-get");
   if (package.manager == "rpm") return rpm_installer(files);
-  if (package.manager == "apk") return root_tool(InstallerCall::kApk, "apk");
+  if (package.manager == "apk") return root_call(InstallerCall::kApk, "apk");
   if (package.manager == "conda")
     return {InstallerCall::kConda, {conda_tool(files, location)}, {"-p", location}};
   return wheel_installer(files, package, verb);
@@ -100,7 +87,7 @@ std::string specification_for(const InstallerCall& call, const Package& package)
   bool is_conda = call.tool == InstallerCall::kConda;
   // These take a bare name as satisfied by whatever is installed, or locked.
   if (call.verb == InstallerCall::kUpgrade && (is_conda || call.project))
-    return package.name + ">" + std::string(split(package.version, "+")[0]);
+    return package.bound(">");
   bool is_same_release =
       call.verb == InstallerCall::kReinstall || call.verb == InstallerCall::kBuildFromSource;
   if (is_same_release && is_conda) return package.pin() + "=" + package.build;
@@ -113,6 +100,28 @@ std::string specification_for(const InstallerCall& call, const Package& package)
 
 }  // namespace
 
+InstallerCall root_call(InstallerCall::Tool tool, const char* program) {
+  InstallerCall call{tool, as_root()};
+  call.program.emplace_back(program);
+  return call;
+}
+
+InstallerCall rpm_installer(const FileSystem& files) {
+  if (files.is_file("/usr/bin/zypper")) return root_call(InstallerCall::kZypper, "zypper");
+  for (const char* name : {"dnf", "microdnf", "tdnf", "yum"})
+    if (files.is_file(join_path("/usr/bin", name))) return root_call(InstallerCall::kDnf, name);
+  return root_call(InstallerCall::kDnf, "dnf");
+}
+
+Strings InstallerCall::open_packages() const {
+  Strings names;
+  if (location.empty() || (verb != kInstall && verb != kUpgrade)) return names;
+  for (const std::string& specification : specifications)
+    if (Requirement wanted = parse_pip_requirement(specification); !wanted.is_exact())
+      add_unique(names, wanted.name);
+  return names;
+}
+
 Strings as_root() {
   // After `sudo ldproof`, the line is pasted into the user's own shell.
   if (geteuid() == 0 && !getenv("SUDO_UID")) return {};
@@ -123,6 +132,7 @@ InstallerCall installer_call(const FileSystem& files, const Package& package, In
                              Strings specifications) {
   InstallerCall call = installer_of(files, package, verb);
   call.project = project_of(files, package);
+  if (package.manager == "pip" || package.manager == "conda") call.location = package.database->location();
   call.verb = verb;
   call.package = package.name;
   call.origin = origin_of(files, package);

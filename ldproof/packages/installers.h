@@ -14,7 +14,7 @@ struct Project {
 
 struct InstallerCall {
   enum Tool : uint8_t { kPip, kUv, kConda, kApt, kDnf, kZypper, kApk };
-  enum Verb : uint8_t { kInstall, kUpgrade, kReinstall, kBuildFromSource, kRemove };
+  enum Verb : uint8_t { kInstall, kUpgrade, kReinstall, kBuildFromSource, kRemove, kRefresh, kCreate };
 
   Tool tool = kPip;
   Strings program;          // up to the verb: {"uv", "pip"}
@@ -25,14 +25,21 @@ struct InstallerCall {
   std::string package;
   Origin origin;
   Strings specifications;
+  std::string index;     // to search beside the user's own
+  std::string location;  // the site folder or the conda prefix; empty for the system's packages
 
   bool takes_wheels() const { return tool == kPip || tool == kUv; }
+  // The normalised names of those for which it leaves the release to the installer.
+  Strings open_packages() const;
 };
 
 // For the tool that installed the package. kInstall takes `specifications`; the other verbs act on the
 // package.
 InstallerCall installer_call(const FileSystem& files, const Package& package, InstallerCall::Verb verb,
                              Strings specifications = {});
+// For a tool that changes the system's packages.
+InstallerCall root_call(InstallerCall::Tool tool, const char* program);
+InstallerCall rpm_installer(const FileSystem& files);
 // {"sudo"}, or nothing for root, whose container often has no sudo.
 Strings as_root();
 

@@ -58,6 +58,15 @@ Origin origin_of(const FileSystem& files, const Package& package) {
   return {fields["editable"] == "true" ? Origin::kEditable : Origin::kSources, url};
 }
 
+bool was_built_from_source(const FileSystem& files, const Package& package) {
+  if (package.manager != "pip") return false;
+  if (package.is_egg()) return true;
+  if (Origin::Kind kind = origin_of(files, package).kind; kind != Origin::kIndex) return kind != Origin::kWheelFile;
+  // PyPI takes no wheel with a plain linux tag. The private indexes that do also add a local version.
+  Strings tags = header_values(files.read(package.record + "/WHEEL").value_or(""), "Tag");
+  return !tags.empty() && contains(tags[0], "-linux_") && !contains(package.version, "+");
+}
+
 std::string index_for_version(std::string_view version) {
   size_t plus = version.find('+');
   if (plus == version.npos) return "";

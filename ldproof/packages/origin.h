@@ -19,6 +19,9 @@ struct Origin {
 
 Origin origin_of(const FileSystem& files, const Package& package);
 
+// Whether it was compiled on its way in, so that its sources can be had again.
+bool was_built_from_source(const FileSystem& files, const Package& package);
+
 // PyTorch's own index for a version such as 2.5.1+cu121; empty for any other.
 std::string index_for_version(std::string_view version);
 

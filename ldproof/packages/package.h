@@ -24,6 +24,10 @@ struct Package {
 
   bool is_egg() const { return manager == "pip" && !record.ends_with(".dist-info"); }
   std::string label() const { return name + " " + version; }
+  // "torch>2.5.1". A local label such as +cu121 is not allowed in a bound.
+  std::string bound(std::string_view operation) const {
+    return name + std::string(operation) + version.substr(0, version.find('+'));
+  }
   // "torch==2.5.1", in its manager's spelling.
   std::string pin() const {
     return name + (manager == "pip" ? "==" : manager == "rpm" ? "-" : "=") + version;

@@ -51,6 +51,16 @@ bool version_meets(std::string_view version, std::string_view versions, VersionS
   });
 }
 
+bool Requirement::is_exact() const {
+  return !versions.empty() && versions.find_first_of("<>!~*,|") == versions.npos;
+}
+
+std::string_view Requirement::first_bound() const {
+  auto bounds = words(versions, "<>=!~,|*");
+  if (bounds.empty()) return {};
+  return bounds[0].substr(0, bounds[0].find_last_not_of('.') + 1);
+}
+
 bool Requirement::accepts(std::string_view version, std::string_view build_string) const {
   return version_meets(version, versions, scheme) &&
          (build.empty() || build_string.empty() || glob_matches(build, build_string));

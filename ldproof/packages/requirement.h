@@ -16,6 +16,10 @@ struct Requirement {
   bool only_for_extra = false;
   VersionScheme scheme = VersionScheme::kPython;
 
+  // Whether it names one release, as `==2.5.1` does and `==2.5.*` does not.
+  bool is_exact() const;
+  // The first version that it names; empty if there is none.
+  std::string_view first_bound() const;
   bool accepts(std::string_view version, std::string_view build_string = "") const;
 };
 

@@ -98,6 +98,33 @@ void Page::verbatim(const Row& spans, size_t indent) {
   text_ += '\n';
 }
 
+void Page::shell_line(const std::string& command, size_t indent) {
+  constexpr size_t kContinued = 2;
+  std::string_view rest = command;
+  for (size_t margin = indent; terminal_.width > margin + kContinued; margin = indent + kContinued) {
+    size_t room = terminal_.width - margin - kContinued;
+    if (rest.size() <= room + kContinued) break;
+    // Only a blank outside quotes parts two words. A substitution has quotes of its own, so it ends the search.
+    size_t cut = rest.npos;
+    char quote = 0;
+    for (size_t at = 0; at < rest.size() && (at <= room || cut == rest.npos) && rest.substr(at, 2) != "$("; ++at) {
+      if (rest[at] == '\\' && quote != '\'') {
+        ++at;
+      } else if (quote) {
+        if (rest[at] == quote) quote = 0;
+      } else if (rest[at] == '\'' || rest[at] == '"') {
+        quote = rest[at];
+      } else if (rest[at] == ' ') {
+        cut = at;
+      }
+    }
+    if (cut == rest.npos) break;
+    verbatim({{std::string(rest.substr(0, cut)) + " \\", Style::kBold}}, margin);
+    rest.remove_prefix(cut + 1);
+  }
+  verbatim({{std::string(rest), Style::kBold}}, rest.size() == command.size() ? indent : indent + kContinued);
+}
+
 void Page::table(const std::vector<Row>& rows, size_t indent) {
   constexpr size_t kContinued = 4;
   std::vector<size_t> widths =

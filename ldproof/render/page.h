@@ -34,6 +34,8 @@ class Page {
   void line(const std::string& text, size_t indent = 0) { line(Row{{text}}, indent); }
   // Never wraps: for a line to paste.
   void verbatim(const Row& spans, size_t indent = 0);
+  // A line to paste that goes on after a backslash where it is too long.
+  void shell_line(const std::string& command, size_t indent);
   // Aligned columns. A row of one cell is a heading. In a narrow terminal the widest
   // cells push their neighbours along, and a row that still does not fit goes on in a second line.
   void table(const std::vector<Row>& rows, size_t indent = 0);

@@ -102,6 +102,8 @@ void write_processes(Page& page, const Report& report, bool all) {
   }
 }
 
+}  // namespace
+
 void write_verdict(Page& page, const Report& report) {
   Strings counts;
   for (Severity severity : {Severity::kError, Severity::kWarning, Severity::kNote})
@@ -122,11 +124,16 @@ void write_verdict(Page& page, const Report& report) {
              {report.summary.empty() ? "" : ": " + report.summary}});
 }
 
-}  // namespace
-
 std::string package_text(const std::optional<PackageReport>& package) {
   return package ? fmt::format("{} {} ({})", package->name, package->version, package->manager)
                  : "no package";
+}
+
+void write_headline(Page& page, const Finding& finding, Style message_style) {
+  Style style = Style::kFaint;
+  if (finding.severity == Severity::kWarning) style = Style::kYellow;
+  if (finding.severity == Severity::kError) style = Style::kRed;
+  page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style}, {": " + finding.message, message_style}}, 0, 4);
 }
 
 void write_findings(Page& page, const Report& report, bool all) {
@@ -135,12 +142,7 @@ void write_findings(Page& page, const Report& report, bool all) {
     bool is_short = finding.severity == Severity::kNote && !all;
     if (!is_short || !after_short_note) page.gap();
     after_short_note = is_short;
-    Style style = Style::kFaint;
-    if (finding.severity == Severity::kWarning) style = Style::kYellow;
-    if (finding.severity == Severity::kError) style = Style::kRed;
-    page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style},
-               {": " + finding.message, is_short ? Style::kPlain : Style::kBold}},
-              0, 4);
+    write_headline(page, finding, is_short ? Style::kPlain : Style::kBold);
     if (is_short) continue;
     for (const std::string& line : finding.evidence) page.line(line, 2);
     for (const Fix& fix : finding.fixes) write_fix(page, fix);
@@ -149,8 +151,11 @@ void write_findings(Page& page, const Report& report, bool all) {
 }
 
 std::string render_text(const Report& report, const Terminal& terminal, bool all) {
+  if (report.command == "doctor" && !all) return render_brief(report, terminal);
   Page page(terminal);
-  if (report.command == "tree") {
+  if (report.command == "doctor") {
+    write_stack_line(page, report);
+  } else if (report.command == "tree") {
     for (const ProcessReport& process : report.processes) {
       page.gap();
       write_tree(page, process, all);

@@ -60,6 +60,15 @@ void write_library(Page& page, const ProcessReport& process, const ObjectReport&
       write_fact(page, "shadows", other);
 }
 
+std::string built_for_text(const BuiltFor& built) {
+  Strings parts;
+  if (built.torch) parts.push_back("the symbols of torch " + built.torch->text());
+  if (built.cuda) parts.push_back(fmt::format("CUDA {}", *built.cuda));
+  if (built.cxx11_abi) parts.emplace_back(*built.cxx11_abi ? "the C++11 string ABI" : "the old string ABI");
+  if (built.numpy) parts.emplace_back(*built.numpy == 1 ? "NumPy 1 alone" : "NumPy 2");
+  return join(parts, ", ");
+}
+
 bool write_symbol(Page& page, const ProcessReport& process) {
   if (!process.bindings) return false;
   std::map<std::pair<std::string, std::string>, std::vector<const BindingReport*>> uses;
@@ -110,6 +119,7 @@ void write_identity(Page& page, const ObjectReport& object) {
     write_fact(page, "built for",
                fmt::format("{} {}{} ({})", built.name, built.version, built.is_lower_bound ? " or later" : "",
                            built.evidence));
+  if (object.built_for) write_fact(page, "fits", built_for_text(*object.built_for));
   if (object.unread_database.empty()) {
     write_fact(page, "package", package_text(object.package));
   } else {

@@ -27,6 +27,7 @@ void fields(auto& v, Finding& x) {
   v.always("severity", x.severity);
   v.always("message", x.message);
   v.nullable("culprit", x.culprit);
+  v.if_set("breaks", x.breaks);
   v.always("evidence", x.evidence);
   v.always("fixes", x.fixes);
 }
@@ -43,6 +44,18 @@ void fields(auto& v, ComponentReport& x) {
   v.always("evidence", x.evidence);
   v.if_set("is_lower_bound", x.is_lower_bound);
   v.if_set("source", x.source);
+}
+
+void fields(auto& v, TorchRange& x) {
+  v.nullable("min", x.min);
+  v.nullable("max", x.max);
+}
+
+void fields(auto& v, BuiltFor& x) {
+  v.nullable("torch", x.torch);
+  v.nullable("cuda", x.cuda);
+  v.nullable("cxx11_abi", x.cxx11_abi);
+  v.nullable("numpy", x.numpy);
 }
 
 void fields(auto& v, ProbeReport& x) {
@@ -88,6 +101,7 @@ void fields(auto& v, ObjectReport& x) {
   v.if_set("unread_database", x.unread_database);
   v.nullable("component", x.component);
   v.if_set("compiled_against", x.compiled_against);
+  v.if_set("built_for", x.built_for);
   v.if_set("needs", x.needs);
   v.if_set("search", x.search);
   v.if_set("unloaded", x.unloaded);
@@ -207,6 +221,7 @@ void fields(auto& v, Report& x) {
   v.if_set("world_size", x.world_size);
   v.if_set("driver", x.driver);
   v.if_set("python", x.python);
+  v.if_set("stack", x.stack);
   v.if_set("root", x.root);
   v.always("summary", x.summary);
   v.if_set("unfinished", x.is_unfinished);

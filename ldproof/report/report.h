@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "components/built_for.h"
 #include "report/layer.h"
 
 namespace ldproof {
@@ -48,6 +49,7 @@ struct Finding {
   std::string culprit;
   Strings evidence;
   std::vector<Fix> fixes;
+  Strings breaks;  // the names of the Python imports that it stops
 };
 
 struct PackageReport {
@@ -105,6 +107,7 @@ struct ObjectReport {
   std::vector<GpuCodeReport> gpu_code;
   std::optional<ProbeReport> probe;
   std::string unread_database;  // why `package` is unknown, and not none
+  std::optional<BuiltFor> built_for;
 };
 
 struct DlopenReport {
@@ -203,6 +206,7 @@ struct Report {
   std::vector<GroupReport> groups;
   std::vector<int64_t> absent_ranks;
   std::optional<PythonReport> python;
+  std::vector<ComponentReport> stack;  // for `doctor`: what the environment runs on
   std::optional<Plan> plan;
   bool link_failed = false;
   bool is_unfinished = false;  // saved by `run` while its command still ran

@@ -4,7 +4,6 @@
 #include "rules/blame.h"
 
 #include "base/path.h"
-#include "imports/import_graph.h"
 #include "imports/python_layout.h"
 
 namespace ldproof {
@@ -56,7 +55,7 @@ bool is_named_in(const std::string& error, const Failure& failure) {
 // A package that swallows the loader's error then fails in its own import, or over one of its operators.
 bool fails_in_its_package(const Machine& machine, const std::string& file, std::string_view traceback) {
   if (traceback.empty()) return false;
-  std::string top = ImportGraph(machine.files).top_folder(file), name = base_name(top),
+  std::string top = machine.imports.top_folder(file), name = base_name(top),
               error = last_lines(traceback, 1);
   if (top.empty() || !machine.files.is_file(top + "/__init__.py")) return false;
   if (contains(error, name + "::") || (contains(error, "_OpNamespace") && contains(error, "'" + name)))

@@ -42,6 +42,12 @@ Severity RuleContext::severity_of(const Load& load, const Failure& failure) cons
   return is_probe ? Severity::kNote : Severity::kWarning;
 }
 
+std::string RuleContext::name_with_package(ObjectId id) const {
+  const Package* package = evidence.files_only ? nullptr : package_of(id);
+  if (!package) return "`" + name_of(id) + "`";
+  return fmt::format("`{}` of {}", name_of(id), package->label());
+}
+
 std::string RuleContext::owner_of(ObjectId id) const {
   const Package* package = package_of(id);
   return package ? package->record : process[id].realpath;

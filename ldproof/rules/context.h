@@ -31,6 +31,8 @@ struct RuleContext {
   // With its folder resolved and its own name kept.
   std::string path_of(ObjectId id) const { return machine.files.real_entry(process[id].lookup_path); }
   std::string name_of(ObjectId id) const { return base_name(process[id].path); }
+  // "`_C.so` of torchvision 0.24.1", or the name alone outside an environment's packages.
+  std::string name_with_package(ObjectId id) const;
   const Package* package_of(ObjectId id) const {
     return machine.packages.environment_owner(process[id].lookup_path);
   }

@@ -71,6 +71,11 @@ class Collector {
 
 }  // namespace
 
+bool has_store_loader(const RuleContext& c) {
+  const ElfFile* program = c.process[0].elf;
+  return program && any_glob_matches("/nix/store/* /gnu/store/*", program->interpreter());
+}
+
 Strings libraries_nearby(const RuleContext& c, ObjectId requester) {
   Collector collector(c, "");
   collector.near(requester);
@@ -94,6 +99,10 @@ Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_vi
     collector.folder(c.absolute(std::string(entry)), 2);
   for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"})
     if (std::string prefix(variable(launch.environment, name)); !prefix.empty()) collector.prefix(prefix);
+  if (has_store_loader(c))
+    for (const char* store : {"/nix/store", "/gnu/store"})
+      for (const FolderEntry& entry : c.machine.files.list(store))
+        if (entry.kind == FolderEntry::kFolder) collector.folder(join_path(store, entry.name + "/lib"));
   collector.prefix("/usr/local");
   collector.prefixes_in("/usr/local");
   collector.prefixes_in("/opt");

@@ -12,4 +12,7 @@ Strings libraries_named(const RuleContext& c, ObjectId requester, std::string_vi
 // Whether a file could stand in this process: the right architecture, and not a stub.
 bool could_serve(const RuleContext& c, const std::string& path);
 
+// Nix's and Guix's programs have a loader that knows only their store.
+bool has_store_loader(const RuleContext& c);
+
 }  // namespace ldproof

@@ -2,6 +2,7 @@
 #include "rules/registry.h"
 
 #include "base/error.h"
+#include "rules/broken_import.h"
 #include "rules/context.h"
 #include "rules/link/link_context.h"
 
@@ -28,6 +29,7 @@
 #define LDPROOF_PROCESS_RULES(RULE) \
   RULE(check_mapped_wrecks) \
   RULE(check_python_modules) \
+  RULE(check_numpy_abi) \
   RULE(check_version_skew) \
   RULE(check_duplicate_runtimes) \
   RULE(check_symbol_clashes)
@@ -117,8 +119,17 @@ void apply_failure_rules(RuleContext& c, const Load& load) {
   }
 }
 
+// The file that Python asked for; empty if Python did not ask.
+std::string imported_file(const RuleContext& c, const Load& load) {
+  if (!load.number || c.evidence.files_only || !is_called_by_python(c.machine, c.process, load)) return "";
+  if (load.root.object != kNoObject) return c.process[load.root.object].lookup_path;
+  return load.call.name.starts_with('/') ? load.call.name : "";
+}
+
 void tie_to_load(const RuleContext& c, const Load& load, Diagnosis& diagnosis) {
   diagnosis.load = load.call.name;
+  if (std::string file = imported_file(c, load); diagnosis.severity == Severity::kError && !file.empty())
+    diagnosis.breaks = import_that_needs(c.machine, file);
   if (const Strings& others = c.role_of(load).other_tries; !others.empty())
     diagnosis.add_lasting_fact("also tried", some_of(others, 4) + ", without getting further");
   bool is_failed_dlopen = &load != &c.process.loads().front() && !load.succeeded;
@@ -191,6 +202,8 @@ Diagnoses apply_process_rules(const Machine& machine, const ProcessEvidence& pro
 Diagnoses apply_file_rules(const Machine& machine, const FileEvidence& file) {
   Diagnoses found;
   for (auto rule : {LDPROOF_FILE_RULES(LDPROOF_LISTED)}) rule(machine, file, found);
+  for (Diagnosis& diagnosis : found)
+    if (file.is_used) diagnosis.breaks = import_that_needs(machine, file.path);
   return within_root(machine, std::move(found));
 }
 

@@ -19,11 +19,4 @@ Remedy package_remedy(const Machine& machine, std::string goal, const Package& p
 // `otherwise` is the advice for a file that has no package.
 Remedy reinstall_owner(const Machine& machine, const std::string& path, std::string otherwise);
 
-// For a requester that was built for another release of what it uses: adds each broken pin on one of
-// `providers` (all of them when empty) as evidence, and the ways to mend it. Returns the pins.
-std::vector<BrokenPin> add_broken_pins(const RuleContext& c, Diagnosis& diagnosis, ObjectId requester,
-                                       const std::vector<ObjectId>& providers);
-void add_rebuild_advice(const RuleContext& c, Diagnosis& diagnosis, ObjectId requester, ObjectId provider,
-                        const std::string& flags = "");
-
 }  // namespace ldproof

@@ -3,8 +3,9 @@
 #include "imports/python_layout.h"
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
+#include "rules/load/providers.h"
 #include "rules/load/unreadable_file.h"
-#include "rules/remedies.h"
+#include "rules/misfit/misfit.h"
 
 namespace ldproof {
 namespace {
@@ -19,7 +20,7 @@ struct Absence {
 
   std::string wanted() const {
     if (failure.is_ignored) return fmt::format("`{}` is to be preloaded", failure.name);
-    return fmt::format("`{}` {} `{}`", c.name_of(requester), is_probe ? "tries to open" : "needs",
+    return fmt::format("{} {} `{}`", c.name_with_package(requester), is_probe ? "tries to open" : "needs",
                        failure.name);
   }
 
@@ -162,8 +163,12 @@ bool blame_runpath(const Absence& a) {
   return true;
 }
 
-// Returns whether the very name exists somewhere.
-bool add_copies_elsewhere(const Absence& a, Diagnosis& diagnosis) {
+struct Copies {
+  bool has_very_name = false;
+  std::string other_major;  // a path
+};
+
+Copies add_copies_elsewhere(const Absence& a, Diagnosis& diagnosis) {
   constexpr size_t kMostCopies = 2;
   std::string name = base_name(a.failure.name);
   LibraryName wanted(name);
@@ -195,11 +200,8 @@ bool add_copies_elsewhere(const Absence& a, Diagnosis& diagnosis) {
   } else {
     for (const std::string& other : other_majors)
       diagnosis.add_fact("only", a.c.describe(other) + ", another version that cannot stand in for it");
-    if (!other_majors.empty())
-      diagnosis.advise(fmt::format("install `{}` beside it, or use a build of `{}` that was made for `{}`",
-                                   name, a.c.name_of(a.requester), base_name(other_majors[0])));
   }
-  return !copies.empty() || !by_soname.empty();
+  return {!copies.empty() || !by_soname.empty(), other_majors.empty() ? "" : other_majors[0]};
 }
 
 // An extension that was built for CUDA, beside a torch that was not.
@@ -212,10 +214,17 @@ bool add_cpu_build_evidence(const Absence& a, Diagnosis& diagnosis) {
     return false;
   diagnosis.add_fact("cause", fmt::format("`{}` is a CUDA build, and the torch of {} is a CPU build",
                                           a.c.name_of(a.requester), a.c.describe(core)));
-  diagnosis.causes.push_back({Cause::kMisfit, a.c.owner_of(a.requester)});
-  diagnosis.advise(
-      fmt::format("install torch's CUDA build, or a CPU build of `{}`", a.c.name_of(a.requester)));
   return true;
+}
+
+// The absent library may belong to the torch or the CUDA that the requester was built for.
+std::optional<TorchMisfit> misfit_behind(const Absence& a) {
+  const ComponentRule* rule = rule_for_name(a.failure.name);
+  bool is_of_cuda = rule && (rule->traits & kCudaToolkit), is_of_torch = any_glob_matches("libc10*.so libtorch*.so", a.failure.name);
+  if (a.is_probe || (!is_of_cuda && !is_of_torch)) return std::nullopt;
+  std::optional<TorchMisfit> misfit = find_torch_misfit(a.c, a.requester);
+  if (misfit && (misfit->cuda || misfit->needs_cuda_build || (is_of_torch && misfit->lacking))) return misfit;
+  return std::nullopt;
 }
 
 // A short name must be a whole word: tzdata has nothing to do with libz.
@@ -241,8 +250,7 @@ bool add_requirement_evidence(const Absence& a, Diagnosis& diagnosis) {
         add_unique(absent, requirement.text);
   }
   if (!provider.empty() && !a.c.evidence.requirements_pending) {
-    diagnosis.add_lasting_fact(
-        "pin", fmt::format("{} requires `{}`, which is not installed", owner->label(), provider));
+    diagnosis.headline = fmt::format("{} requires `{}`, which is not installed", owner->label(), provider);
     diagnosis.causes.push_back({Cause::kAbsentSuite, join(absent, "\n"), owner->record});
     diagnosis.offer(package_remedy(a.c.machine, "install what " + owner->name + " requires", *owner,
                                    InstallerCall::kInstall, absent));
@@ -368,32 +376,41 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
             c.process.profile() ? ", which is not on its search path" : " as its loader, which is absent",
             c.path_of(a.requester));
   bool package_is_at_fault = add_cpu_build_evidence(a, diagnosis);
-  package_is_at_fault |= add_requirement_evidence(a, diagnosis);
+  std::optional<TorchMisfit> misfit = misfit_behind(a);
+  if (misfit) {
+    package_is_at_fault |= !add_torch_misfit(c, diagnosis, a.requester, *misfit).empty();
+  } else {
+    package_is_at_fault |= add_requirement_evidence(a, diagnosis);
+  }
   if (std::string reason = excuse(a, package_is_at_fault); !reason.empty()) {
     diagnosis = {Code::kLibraryMissing, Severity::kNote,
                  a.wanted() + ", which is not on its search path; " + reason, diagnosis.culprit};
     diagnosis.causes = {{Cause::kOptionalPart, c.owner_of(a.requester), reason}};
     return;
   }
+  // Its library would only bring it as far as the symbols that this torch lacks.
+  if (misfit && (misfit->lacking || misfit->needs_cuda_build)) return add_rebuild_advice(c, diagnosis, a.requester, kNoObject);
+  bool has_package_fix = !diagnosis.remedies.empty();
   add_search_evidence(a, diagnosis);
   if (auto cancelled =
           c.process[a.requester].has_runpath() ? copy_on_ancestors_path(a, Rule::kRpath) : std::nullopt) {
     diagnosis.add_fact("cause", fmt::format("{} has it, but the RUNPATH of `{}` cancels every RPATH",
                                             c.describe_rule(*cancelled), c.name_of(a.requester)));
   }
-  if (!add_copies_elsewhere(a, diagnosis))
+  Copies copies = add_copies_elsewhere(a, diagnosis);
+  if (!copies.has_very_name) {
     diagnosis.causes.push_back({Cause::kAbsentSuite, suite_of(failure.name), c.owner_of(a.requester)});
+    if (!package_is_at_fault || !has_package_fix) offer_provider(c, diagnosis, load, failure, copies.other_major);
+    if (!copies.other_major.empty() && diagnosis.remedies.empty())
+      diagnosis.advise(fmt::format("install `{}` beside it, or use a build of `{}` that was made for `{}`",
+                                   base_name(failure.name), c.name_of(a.requester), base_name(copies.other_major)));
+  }
   if (failure.is_ignored) diagnosis.offer(stop_preloading(c, failure.name));
   if (a.is_probe && a.severity == Severity::kWarning && !exact_copies(a).empty()) {
     diagnosis.message += fmt::format("; it is installed in `{}`", dir_name(exact_copies(a)[0]));
     return;
   }
-  const ComponentRule* rule = rule_for_name(failure.name);
-  diagnosis.advise(
-      rule && (rule->traits & kDriver)
-          ? "install the NVIDIA driver, or start the container with GPU access; the toolkit's stub is "
-            "no substitute"
-          : fmt::format("install the package that provides `{}`", base_name(failure.name)));
+  if (!has_package_fix && std::ranges::none_of(diagnosis.remedies, &Remedy::is_share)) advise_lookup(c, diagnosis, failure.name);
 }
 
 }  // namespace ldproof

@@ -2,7 +2,7 @@
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
 #include "rules/load/shadowing.h"
-#include "rules/remedies.h"
+#include "rules/misfit/misfit.h"
 
 namespace ldproof {
 namespace {
@@ -43,8 +43,10 @@ void add_upgrade_advice(RuleContext& c, Diagnosis& diagnosis, ObjectId requester
     diagnosis.offer(prepend_to_library_path(c, dir_name(copy)));
     break;
   }
-  add_broken_pins(c, diagnosis, requester, {provider});
-  if (const Package* owner = c.machine.packages.owner(old.lookup_path).package)
+  const Package *user = c.package_of(requester), *owner = c.machine.packages.owner(old.lookup_path).package;
+  if (add_broken_pins(c, diagnosis, requester, {provider}).empty() && user && owner && user != owner)
+    diagnosis.headline = fmt::format("{} needs a newer `{}` than that of {}", user->label(), c.name_of(provider), owner->label());
+  if (owner)
     diagnosis.offer(package_remedy(c.machine, "upgrade " + owner->name, *owner, InstallerCall::kUpgrade));
   diagnosis.advise(fmt::format("install a newer `{}`, or rebuild `{}` against this one", c.name_of(provider),
                                c.name_of(requester)));
@@ -63,7 +65,7 @@ void diagnose_provider(RuleContext& c, Severity severity, ObjectId requester, Ob
     });
   };
   std::string newest = newest_of_series(*old.elf, versions[0]);
-  std::string need = fmt::format("`{}` needs {}", c.name_of(requester), some_of(versions));
+  std::string need = fmt::format("{} needs {}", c.name_with_package(requester), some_of(versions));
   auto copies = losing_copies_below(c, requester);
   auto better = std::ranges::find_if(
       copies, [&](const LosingCopy& copy) { return copy.need->object == provider && suffices(copy.path); });

@@ -1,5 +1,5 @@
 // A library is older than what its user was compiled against, or one family is mixed from two releases.
-#include "rules/remedies.h"
+#include "rules/misfit/misfit.h"
 
 namespace ldproof {
 namespace {
@@ -16,6 +16,12 @@ Diagnosis& add_skew(RuleContext& c, ObjectId odd, std::string_view component, st
     diagnosis.offer(remove_from_library_path(c, object.found.entry));
   }
   return diagnosis;
+}
+
+bool is_refused_by_torch(const RuleContext& c, ObjectId consumer, ObjectId provider) {
+  if (c.family_or_owner_of(consumer) != "torch" || !c.machine.components.has_trait(c.process[provider].lookup_path, kCheckedByTorch))
+    return false;
+  return !c.evidence.observed || ended_with_words(c.evidence, "version incompatibility");
 }
 
 void check_against_headers(RuleContext& c, ObjectId consumer,
@@ -39,6 +45,7 @@ void check_against_headers(RuleContext& c, ObjectId consumer,
                                     fmt::format("`{}` was compiled against {} {}, and runs on the older {}",
                                                 c.name_of(consumer), built.name, built.version, loaded));
     diagnosis.add_fact("compiled", fmt::format("{}: {}", c.describe(consumer), built.evidence));
+    if (is_refused_by_torch(c, consumer, provider->second)) diagnosis.severity = Severity::kError;
     if (add_broken_pins(c, diagnosis, consumer, {provider->second}).empty())
       diagnosis.advise(fmt::format("use {} {} or later", built.name, built.version));
   }

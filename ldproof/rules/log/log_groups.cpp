@@ -25,6 +25,7 @@ CauseInLog cause_in_log(const Symptom& symptom) {
     case Symptom::kLinkUndefined:
     case Symptom::kLinkDuplicate:
     case Symptom::kRanksDiffer:
+    case Symptom::kOldNumpy:
     case Symptom::kCauseHidden: return {symptom.kind, {}};
     default: return {symptom.kind, {symptom.object, symptom.name, symptom.provider}};
   }

@@ -1,5 +1,6 @@
 #include "rules/log/log_text.h"
 
+#include "components/torch_symbols.h"
 #include "elf/demangle.h"
 #include "rules/context.h"
 
@@ -90,6 +91,8 @@ constexpr TextRule kTextRules[] = {
     {Symptom::kInitAbsent, Code::kPythonInitMissing,
      "the extension module `{name}` does not export PyInit_{name}", "",
      "make the file's name and the module's name in its source the same, and keep the function visible"},
+    {Symptom::kOldNumpy, Code::kNumpyAbiMismatch, "a module that was built for NumPy 1 was imported under NumPy 2", "",
+     "install a later release of the package that holds it, or else `numpy<2`"},
     {Symptom::kCauseHidden, Code::kNotChecked,
      "a native extension is missing or did not load, and the log does not say why",
      "frameworks catch the loader's error and fail later", ""},
@@ -160,6 +163,39 @@ void add_symbol_hints(const Symptom& symptom, Diagnosis& diagnosis) {
                     symptom.version));
 }
 
+// "torchaudio" for a file under site-packages/torchaudio; empty elsewhere.
+std::string package_in_path(std::string_view path) {
+  constexpr std::string_view kSite = "-packages/";
+  size_t site = path.rfind(kSite);
+  if (site == path.npos) return "";
+  path.remove_prefix(site + kSite.size());
+  return std::string(path.substr(0, path.find_first_of("/.")));
+}
+
+// One symbol tells which releases its user could have been built for.
+void date_by_symbols(const SymptomGroup& group, const Symptom& symptom, Diagnosis& diagnosis) {
+  Strings names = names_in(group);
+  std::vector<std::string_view> views(names.begin(), names.end());
+  std::optional<TorchRange> range = date_by_torch_symbols(views);
+  if (!range) return;
+  if (range->is_open()) {
+    diagnosis.add_fact("dated", "every torch release since 1.13 has it in some build, so look at the string ABI, at a CPU "
+                                "build of torch, and at whether torch is imported first");
+    return;
+  }
+  std::string user = package_in_path(symptom.object);
+  if (user.empty()) user = symptom.object.empty() ? "an extension" : "`" + base_name(symptom.object) + "`";
+  diagnosis.headline = fmt::format("{} was built for torch {}, and the torch that was loaded lacks a symbol of that", user, range->text());
+  diagnosis.advise(fmt::format("install a build of it for the torch that you have, or else torch {}", range->text()));
+}
+
+// The innermost frame that is not NumPy's own made the import.
+void name_user_of_numpy(const Symptom& symptom, Diagnosis& diagnosis) {
+  for (const std::string& frame : symptom.frames)
+    if (std::string package = package_in_path(frame); !package.empty() && package != "numpy")
+      diagnosis.message = fmt::format("a module that {} imports was built for NumPy 1, and runs under NumPy 2", package);
+}
+
 // The command that settles the matter on the machine that wrote the log.
 std::optional<Remedy> next_step(const Symptom& symptom) {
   if (symptom.kind < Symptom::kLinkLibraryAbsent) {
@@ -224,6 +260,8 @@ std::optional<Diagnosis> diagnose_text(const SymptomGroup& group, bool passes_he
   if (*rule->meaning) diagnosis.add_fact("meaning", fill(rule->meaning));
   if (symptom.kind == Symptom::kUndefined || symptom.kind == Symptom::kLinkUndefined)
     add_symbol_hints(symptom, diagnosis);
+  if (symptom.kind == Symptom::kUndefined) date_by_symbols(group, symptom, diagnosis);
+  if (symptom.kind == Symptom::kOldNumpy) name_user_of_numpy(symptom, diagnosis);
   if (symptom.from_ldd)
     diagnosis.add_fact(
         "caveat", "this is from ldd, which does not know what an interpreter or an earlier import supplies");

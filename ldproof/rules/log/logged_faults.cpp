@@ -14,6 +14,7 @@ bool is_the_logged_fault(const Fault& fault, const Symptom& symptom, const std::
   if (logged)
     return std::ranges::any_of(fault.members,
                                [&](const Diagnosis& member) { return has(member.subjects, *logged); });
+  if (symptom.kind == Symptom::kOldNumpy) return code == Code::kNumpyAbiMismatch && fault.severity != Severity::kNote;
   if (fault.severity != Severity::kError) return false;
   switch (symptom.kind) {
     case Symptom::kModuleAbsent: return code == Code::kPythonAbiMismatch;

@@ -2,6 +2,7 @@
 #include "elf/demangle.h"
 #include "imports/interpreter.h"
 #include "imports/python_layout.h"
+#include "rules/broken_import.h"
 #include "rules/remedies.h"
 
 namespace ldproof {
@@ -51,6 +52,7 @@ void check_init_function(RuleContext& c, const Load& load) {
       Code::kPythonInitMissing, severity,
       fmt::format("`{}` does not export `{}`, which importing it calls", c.name_of(load.root.object), wanted),
       c.path_of(load.root.object));
+  diagnosis.breaks = import_that_needs(c.machine, module.lookup_path);
   diagnosis.subjects = {{Subject::kImport, name.module}};
   if (is_hidden || (!others.empty() && others[0].starts_with("_Z"))) {
     diagnosis.add_fact(

@@ -1,10 +1,11 @@
 // Words the causes that symbol_cause.cpp finds, one diagnosis for each code and provider.
+#include "components/torch_symbols.h"
 #include "elf/demangle.h"
 #include "elf/near_miss.h"
 #include "imports/python_layout.h"
 #include "rules/library_search.h"
 #include "rules/load/package_records.h"
-#include "rules/remedies.h"
+#include "rules/misfit/misfit.h"
 #include "rules/symbols/symbol_cause.h"
 
 namespace ldproof {
@@ -64,7 +65,7 @@ class FaultWriter {
   }
 
   std::string need() const {
-    return fmt::format("`{}` needs `{}`", c_.name_of(requester_), brief_symbol(fault_.symbols[0]));
+    return fmt::format("{} needs `{}`", c_.name_with_package(requester_), brief_symbol(fault_.symbols[0]));
   }
 
   Diagnosis& add(const std::string& clause, ObjectId culprit) {
@@ -78,6 +79,30 @@ class FaultWriter {
                                     : c_.family_or_owner_of(id) != c_.family_or_owner_of(provider_);
     });
     return members;
+  }
+
+  // Says which packages are at odds, and how to mend that. Returns the broken pins.
+  std::vector<BrokenPin> add_misfit(Diagnosis& diagnosis, const std::string& rebuild_flags = "") const {
+    // No rebuild brings back a C function, which no header can have written for the caller.
+    bool lacks_c_function = cause_.code == Code::kSymbolMissing && provider_ != kNoObject &&
+                            cause_.provider_is_certain && std::ranges::none_of(fault_.symbols, is_mangled);
+    std::optional<TorchMisfit> torch;
+    if (std::ranges::any_of(fault_.symbols, is_torch_symbol)) torch = find_torch_misfit(c_, requester_);
+    std::vector<BrokenPin> pins;
+    if (torch) {
+      pins = add_torch_misfit(c_, diagnosis, requester_, *torch);
+    } else {
+      pins = add_broken_pins(c_, diagnosis, requester_, family());
+      if (pins.empty() && cause_.provider_is_certain)
+        add_unpinned_misfit(c_, diagnosis, requester_, provider_, lacks_c_function);
+    }
+    if (!lacks_c_function) {
+      add_rebuild_advice(c_, diagnosis, requester_, provider_, rebuild_flags);
+    } else if (diagnosis.remedies.empty()) {
+      diagnosis.advise(fmt::format("use a release of `{}` that defines it, or a release of `{}` that does without",
+                                   c_.name_of(provider_), c_.name_of(requester_)));
+    }
+    return pins;
   }
 
   Cause root_cause() const {
@@ -115,8 +140,7 @@ class FaultWriter {
                        {"in", c_.describe(provider_) + ", built with " + theirs},
                        {"but", fmt::format("`{}` was built with {}", c_.name_of(requester_),
                                            string_abi_flag(string_abi_of(fault_.symbols[0])))}};
-    add_broken_pins(c_, diagnosis, requester_, family());
-    add_rebuild_advice(c_, diagnosis, requester_, provider_, theirs);
+    add_misfit(diagnosis, theirs);
     return diagnosis;
   }
 
@@ -128,8 +152,7 @@ class FaultWriter {
     diagnosis.facts = {{"nearest", "`" + brief_symbol(cause_.other) + "`"}, {"in", c_.describe(provider_)}};
     if (brief_symbol(cause_.other) != demangle(cause_.other))
       diagnosis.add_fact("differs", first_difference(fault_.symbols[0], cause_.other));
-    add_broken_pins(c_, diagnosis, requester_, family());
-    add_rebuild_advice(c_, diagnosis, requester_, provider_);
+    add_misfit(diagnosis);
     return diagnosis;
   }
 
@@ -137,6 +160,12 @@ class FaultWriter {
     Diagnosis& diagnosis =
         add(fmt::format(", which `{}` defines but does not export", c_.name_of(provider_)), provider_);
     diagnosis.facts = {{"hidden in", c_.describe(provider_)}};
+    // A release may stop exporting what its users were built on.
+    if (is_torch_symbol(fault_.symbols[0]) && c_.family_or_owner_of(provider_) == "torch" &&
+        c_.machine.components.built_for(c_.process[requester_].lookup_path).torch) {
+      add_misfit(diagnosis);
+      return diagnosis;
+    }
     add_broken_pins(c_, diagnosis, requester_, family());
     diagnosis.advise(
         c_.process[provider_].elf->is_program()
@@ -203,13 +232,12 @@ class FaultWriter {
                          "torch's CUDA build");
       diagnosis.causes.push_back({Cause::kMisfit, c_.owner_of(requester_)});
     }
-    for (const BrokenPin& pin : add_broken_pins(c_, diagnosis, requester_, family())) {
+    add_other_copy(diagnosis);
+    for (const BrokenPin& pin : add_misfit(diagnosis)) {
       for (ObjectId id : inquiry_.suspects())
         if (c_.package_of(id) == pin.installed) diagnosis.culprit = c_.path_of(id);
       if (provider_ != kNoObject) diagnosis.culprit = c_.path_of(provider_);
     }
-    add_other_copy(diagnosis);
-    add_rebuild_advice(c_, diagnosis, requester_, provider_);
     return diagnosis;
   }
 
@@ -235,13 +263,15 @@ class FaultWriter {
 };
 
 // For a plugin, an undefined symbol is normal unless the evidence points at a library of somebody else's.
-bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause) {
+bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause, const std::string& symbol) {
   Code code = cause.code;
   if (!cause.provider_is_certain || code == Code::kSymbolNotGlobal) return false;
   const Package* owner = c.package_of(requester);
   if (!owner || code == Code::kLibraryShadowed) return true;
   if (owner == c.package_of(cause.provider)) return false;
-  return code != Code::kSymbolMissing || !c.machine.packages.broken_pins(*owner).empty();
+  if (code != Code::kSymbolMissing || !c.machine.packages.broken_pins(*owner).empty()) return true;
+  // Nobody but torch defines what torch's releases export.
+  return is_in_torch_table(symbol);
 }
 
 void diagnose_python_symbols(RuleContext& c, Severity severity, ObjectId requester, const Strings& symbols) {
@@ -288,7 +318,7 @@ void diagnose_library_symbols(RuleContext& c, const Load& load, Failures failure
   if (has_somebody_to_blame(c, requester, inquiry)) {
     for (const Failure* failure : failures) {
       SymbolCause cause = inquiry.cause_of(*failure);
-      if (c.evidence.host_unknown && !is_attributable(c, requester, cause)) continue;
+      if (c.evidence.host_unknown && !is_attributable(c, requester, cause, failure->name)) continue;
       auto fault = std::ranges::find_if(
           faults, [&](const SymbolFault& known) { return is_same_cause(known.cause, cause); });
       if (fault == faults.end()) fault = faults.insert(fault, {cause});

@@ -1,4 +1,4 @@
-// Running the toolchain's programs out of the user's sight, in a folder of our own.
+// Running other programs out of the user's sight, in a folder of our own.
 #pragma once
 
 #include "base/text.h"

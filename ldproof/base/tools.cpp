@@ -1,4 +1,4 @@
-#include "linker/tools.h"
+#include "base/tools.h"
 
 #include <fcntl.h>
 #include <ftw.h>
