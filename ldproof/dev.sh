@@ -78,6 +78,7 @@ ldproof_bench() {
   "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/dating.py" "$LDPROOF_BUILD/bin/ldproof"
 }
 
 need_conda_torch() { need_conda_env torch-cpu python=3.13 'pytorch=2.14.1=cpu_mkl_py313*' numpy; }

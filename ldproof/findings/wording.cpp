@@ -131,13 +131,11 @@ void add_broken_imports(const Fault& fault, Finding& finding) {
   }
   Strings texts;
   for (const auto& [name, library] : libraries) {
-    // Nothing in a package can be imported once its top fails.
-    if (auto top = libraries.find(name.substr(0, name.find('.')));
-        top != libraries.end() && top->first != name && top->second.empty())
-      continue;
+    // The package's top says it all.
+    if (contains(name, ".") && libraries.contains(name.substr(0, name.find('.')))) continue;
     if (finding.breaks.size() < kMostImports) finding.breaks.push_back(name);
     texts.push_back("import " + name);
-    if (!library.empty()) texts.back() += fmt::format(", or the part of it that opens `{}`", library);
+    if (!library.empty()) texts.back() += fmt::format(" (or its use of `{}`)", library);
   }
   if (!texts.empty()) finding.evidence.push_back(line_of({"breaks", some_of(texts)}));
 }
@@ -204,6 +202,8 @@ Finding word_finding(const Fault& fault) {
     }
   }
   if (finding.fixes.empty() && !lead.last_resort.empty()) finding.fixes.push_back({.text = lead.last_resort});
+  if (finding.fixes.empty() && std::ranges::any_of(fault.attempts, &Attempt::was_sent_to_installer))
+    finding.fixes.push_back({.text = "no release that your installer offers cures it here; give that package an environment of its own"});
   return finding;
 }
 

@@ -164,18 +164,26 @@ ImportContext::Staged ImportContext::stage(const Target& target) const {
     if (python) process = simulate(target, python, {});
   }
   Strings earlier;
-  auto add_a_provider = [&](const Failure* absent) {
-    std::string provider =
-        python ? find_earlier_import(target, *python, absent->name) : find_opened_host(target, absent->name);
-    return !provider.empty() && add_unique(earlier, provider);
+  // What is loaded first may need others before it.
+  auto add_a_provider = [&] {
+    for (size_t number = python ? 1 : 0; number < process->loads().size(); ++number) {
+      for (const Failure& failure : process->loads()[number].failures) {
+        if (failure.kind != Failure::kNotFound || failure.is_ignored || (!python && number + 1 < process->loads().size())) continue;
+        std::string provider =
+            python ? find_earlier_import(target, *python, failure.name) : find_opened_host(target, failure.name);
+        if (provider.empty() || has(earlier, provider) || provider == target.path) continue;
+        earlier.insert(std::ranges::find(earlier, process->loads()[number].call.name), provider);
+        return true;
+      }
+    }
+    return false;
   };
-  evidence.first_judged_load = python ? 1 : 0;
-  while (earlier.size() < kMostEarlierLoads &&
-         std::ranges::any_of(failures_of(*process, evidence.first_judged_load, Failure::kNotFound),
-                             add_a_provider)) {
-    process = simulate(target, python, earlier);
-    evidence.first_judged_load = 1 + earlier.size();
-  }
+  while (earlier.size() < kMostEarlierLoads && add_a_provider()) process = simulate(target, python, earlier);
+  evidence.first_judged_load = 1 + earlier.size();
+  // A library of its own package that does not load is its business too.
+  for (size_t number = earlier.size(); python && number; --number)
+    if (!process->loads()[number].succeeded && graph_.top_folder(earlier[number - 1]) == graph_.top_folder(target.path))
+      evidence.first_judged_load = number;
   if (earlier.empty()) evidence.first_judged_load = 0;
   evidence.hosts = find_hosts(target, python, *process);
   evidence.host_unknown =

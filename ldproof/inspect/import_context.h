@@ -54,6 +54,7 @@ class ImportContext {
   Reliance reliance_on(const Target& target) const;
   bool has_other_modules(const Target& target, const Python* python) const;
   std::string find_better_alternative(const Target& target, const Python* python) const;
+  bool is_dead_package(const Target& target, const Python* python) const;
   Severity weigh_numpy_misfit(const Target& target, const Python* python) const;
   void weigh_use(const Target& target, Staged& staged) const;
 
@@ -63,6 +64,7 @@ class ImportContext {
   const ImportGraph& graph_;
   Memo<std::string, std::optional<Python>> pythons_;
   Memo<std::string, Closure> closures_;
+  Memo<std::string, bool> dead_packages_;
   Memo<std::string, std::string> interpreter_paths_, earlier_imports_, opened_hosts_, best_alternatives_;
   Memo<std::string, std::unique_ptr<const LibraryIndex>> libraries_;
 };

@@ -64,7 +64,9 @@ std::string ImportContext::find_earlier_import(const Target& target, const Pytho
         if (std::string module = module_that_loads_it(top, most); !module.empty()) return module;
     // Python code can also preload a library by name, as torch does for the CUDA wheels.
     std::string_view stem = LibraryName(name).stem;
-    bool is_named = graph_.names_library(folders[0], stem) ||
+    // Its own package may compute the number at the end.
+    std::string_view unnumbered = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
+    bool is_named = graph_.names_library(folders[0], unnumbered) ||
                     std::ranges::any_of(
                         folders, [&](const std::string& top) { return graph_.mentions_at_top(top, stem); });
     for (const std::string& copy : copies)

@@ -61,7 +61,9 @@ bool Targets::add_import(const Machine& machine, const std::string& name, const 
       return !reach.modules.contains(module_stem(file)) && !ModuleName(file).tag.empty() &&
              machine.imports.reliance_on(file) == Reliance::kOnDemand;
     });
+    size_t first = files.size();
     add_found(machine, native, python);
+    for (size_t i = first; !next && i < files.size(); ++i) files[i].is_of_named_import = true;
     add_listed_files(machine, folder, false);
   }
   return true;

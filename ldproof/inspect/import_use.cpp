@@ -60,11 +60,15 @@ Reliance ImportContext::reliance_on(const Target& target) const {
 bool ImportContext::has_other_modules(const Target& target, const Python* python) const {
   const std::string& top = graph_.top_folder(target.path);
   std::string own = without_numbers(machine_.files.real_entry(target.path));
-  return std::ranges::any_of(
-      libraries_around(target.path, python).in_top_folder(top), [&](const std::string& path) {
-        const ElfFile* file = machine_.system.elf(path);
-        return file && without_numbers(path) != own && is_extension_module(*file, path);
-      });
+  auto is_other_module = [&](const std::string& path) {
+    const ElfFile* file = machine_.system.elf(path);
+    return file && without_numbers(path) != own && is_extension_module(*file, path);
+  };
+  if (std::ranges::any_of(libraries_around(target.path, python).in_top_folder(top), is_other_module)) return true;
+  // One wheel may fill several top folders.
+  const Package* owner = machine_.packages.environment_owner(target.path);
+  return owner && owner->manager == "pip" &&
+         std::ranges::any_of(owner->database->libraries_of(*owner), is_other_module, &Claim::path);
 }
 
 std::string ImportContext::find_better_alternative(const Target& target, const Python* python) const {
@@ -92,6 +96,19 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
   return best == path ? "" : best;
 }
 
+// Whether none of the native files of its package loads.
+bool ImportContext::is_dead_package(const Target& target, const Python* python) const {
+  const std::string& top = graph_.top_folder(target.path);
+  return dead_packages_.get(top, [&] {
+    return std::ranges::none_of(libraries_around(target.path, python).in_top_folder(top), [&](const std::string& path) {
+      const ElfFile* file = machine_.system.elf(path);
+      if (!file) return false;
+      Target other{path, kind_of_target(*file, path), false, "", target.python};
+      return progress_of(machine_, stage(other).evidence).first == kLoadCompletes;
+    });
+  });
+}
+
 void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   ProcessEvidence& evidence = staged.evidence;
   if (progress_of(machine_, evidence).first == kLoadCompletes || lacks_only_a_driver(machine_, evidence))
@@ -100,6 +117,7 @@ void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   if (reliance == Reliance::kAtImport) return;
   if (reliance <= Reliance::kConditional && staged.python)
     evidence.better_alternative = find_better_alternative(target, staged.python);
+  if (target.is_of_named_import && reliance == Reliance::kNone && is_dead_package(target, staged.python)) return;
   if (target.kind != Target::kModule || reliance == Reliance::kGuarded ||
       reliance == Reliance::kConditional || contains(target.path, "/lib-dynload/")) {
     evidence.may_be_unused = true;

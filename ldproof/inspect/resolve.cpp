@@ -165,6 +165,8 @@ class InstallerResolver : public Resolver {
     if (answer.kind != InstallerAnswer::kDone) return answer;
     if (answer.added.size() > kMostReleasesOfOneCandidate)
       return {InstallerAnswer::kUnanswered, fmt::format("it takes {} packages, over the limit of {}", answer.added.size(), kMostReleasesOfOneCandidate)};
+    auto was_asked_for = [open = call.open_packages()](const Release& release) { return has(open, normalise_package_name(release.name)); };
+    std::ranges::stable_partition(answer.added, was_asked_for);
     installation.added = answer.added;
     installation.removed = answer.removed;
     auto [fetched, is_new] = fetched_.try_emplace(answer.added, folder + "/files");

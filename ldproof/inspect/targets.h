@@ -15,6 +15,7 @@ struct Target {
   bool is_named = false;  // by the user, and not found in a folder or a wheel
   std::string script;     // the script that it interprets, if that is what was named
   std::string python;     // the interpreter whose editable install it is part of
+  bool is_of_named_import = false;
 };
 
 Target::Kind kind_of_target(const ElfFile& file, const std::string& path);

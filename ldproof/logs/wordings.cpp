@@ -143,6 +143,7 @@ constexpr Wording kWordings[] = {
     // Python and its frameworks.
     {kInitAbsent, "dynamic module does not define module export function (PyInit_{name})"},
     {kModuleAbsent, "ModuleNotFoundError: No module named '{name}'"},
+    {kOldNumpy, "A module that was compiled using NumPy 1.x cannot be run in"},
     {kOldNumpy, "_ARRAY_API not found"},
     {kOldNumpy, "numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header, got 88"},
     {kCauseHidden, "Could not load this library: {object}"},

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json_cursor.h"
 #include "base/path.h"
+#include "elf/elf_file.h"
 #include "packages/databases.h"
 
 namespace ldproof {
@@ -43,6 +44,33 @@ Origin conda_origin(const FileSystem& files, const Package& package) {
   return {.source = channel};
 }
 
+std::string comments_of(const FileSystem& files, const std::string& path) {
+  try {
+    ElfFile file(files.map(path));
+    if (const Section* comments = file.section(".comment")) return std::string(comments->content.view());
+  } catch (const InputError&) {
+    // An absent or damaged file names no compiler.
+  }
+  return "";
+}
+
+// Each link takes in gcc's crtbeginS.o, and with it the exact name of that gcc's build.
+bool was_linked_here(const FileSystem& files, const Package& package) {
+  const auto& libraries = package.database->libraries_of(package);
+  if (libraries.empty()) return false;
+  std::string comments = comments_of(files, libraries[0]->path);
+  Strings prefixes = {"/usr", "/usr/local", dir_name(dir_name(dir_name(package.database->location())))};
+  for (const FolderEntry& toolset : files.list("/opt/rh")) prefixes.push_back("/opt/rh/" + toolset.name + "/root/usr");
+  for (const std::string& prefix : prefixes)
+    for (const FolderEntry& target : files.list(prefix + "/lib/gcc"))
+      for (const FolderEntry& release : files.list(prefix + "/lib/gcc/" + target.name)) {
+        std::string own = comments_of(files, join({prefix, "lib/gcc", target.name, release.name, "crtbeginS.o"}, "/"));
+        auto names = words(own, std::string_view("\0", 1));
+        if (!names.empty() && contains(comments, names[0])) return true;
+      }
+  return false;
+}
+
 }  // namespace
 
 // The fields are those of the Python packaging specification "Direct URL Data Structure".
@@ -62,9 +90,9 @@ bool was_built_from_source(const FileSystem& files, const Package& package) {
   if (package.manager != "pip") return false;
   if (package.is_egg()) return true;
   if (Origin::Kind kind = origin_of(files, package).kind; kind != Origin::kIndex) return kind != Origin::kWheelFile;
-  // PyPI takes no wheel with a plain linux tag. The private indexes that do also add a local version.
+  // A build here has a plain linux tag. So have PyTorch's wheels, whose files are only renamed for PyPI.
   Strings tags = header_values(files.read(package.record + "/WHEEL").value_or(""), "Tag");
-  return !tags.empty() && contains(tags[0], "-linux_") && !contains(package.version, "+");
+  return !tags.empty() && contains(tags[0], "-linux_") && was_linked_here(files, package);
 }
 
 std::string index_for_version(std::string_view version) {

@@ -11,13 +11,22 @@ constexpr size_t kScreenWidth = 80, kScreenHeight = 24;
 // From the most to the least that is said of each fault.
 enum class Brevity : uint8_t { kEvidence, kFix, kHeadline };
 
-void write_fault(Page& page, const Finding& finding, Brevity brevity) {
+// The interpreter stands at the foot of the screen, and a path that begins at its site folder fits a line.
+std::string without_site_folders(std::string line, const Report& report) {
+  if (!report.python) return line;
+  for (const std::string& folder : report.python->path)
+    for (size_t at = 0; folder.ends_with("-packages") && (at = line.find(folder + "/", at)) != line.npos;)
+      line.erase(at, folder.size() + 1);
+  return line;
+}
+
+void write_fault(Page& page, const Report& report, const Finding& finding, Brevity brevity) {
   constexpr size_t kMostEvidence = 2;
   if (brevity != Brevity::kHeadline) page.gap();
   write_headline(page, finding, Style::kBold);
   if (brevity == Brevity::kHeadline) return;
   size_t lines = brevity == Brevity::kEvidence ? kMostEvidence : !finding.breaks.empty();
-  for (size_t i = 0; i < std::min(lines, finding.evidence.size()); ++i) page.line({{finding.evidence[i]}}, 2, 11);
+  for (size_t i = 0; i < std::min(lines, finding.evidence.size()); ++i) page.line({{without_site_folders(finding.evidence[i], report)}}, 2, 11);
   if (finding.fixes.empty()) return;
   const Fix& fix = finding.fixes[0];
   page.line({{"help: ", Style::kBlue}, {fix.text}, {fix.verified ? " (verified)" : "", Style::kGreen}}, 2, 6);
@@ -30,7 +39,7 @@ std::string screen_of(const Report& report, const Terminal& terminal, Brevity br
   size_t faults = report.count(Severity::kError) + report.count(Severity::kWarning), shown = 0;
   if (brevity == Brevity::kHeadline) page.gap();
   for (const Finding& finding : report.findings)
-    if (finding.severity != Severity::kNote && shown++ < most_faults) write_fault(page, finding, brevity);
+    if (finding.severity != Severity::kNote && shown++ < most_faults) write_fault(page, report, finding, brevity);
   if (faults > most_faults) page.line(fmt::format("and {} more", faults - most_faults));
   if (report.plan && brevity == Brevity::kHeadline && report.plan->commands.size() <= most_faults) {
     page.gap();

@@ -67,6 +67,15 @@ def test_an_import_name_narrows_the_check_to_what_it_loads(w, site):
         assert w.ldproof("check", name, env=activated(w)).status == int(not works), name
 
 
+def test_a_named_package_none_of_whose_builds_loads(w, site):
+    for major in (4, 5):
+        w.library(f"{site}/sprout/libcore{major}.so", "int core;", w.library(f"linked/libgone.so.{major}", LEAF))
+    w.write(f"{site}/sprout/__init__.py", "import ctypes\nctypes.CDLL(f'{__path__[0]}/libcore{2 + 3}.so')\n")
+    w.record_wheel(site, "sprout", "1.0", *w.root.glob(f"{site}/sprout/*.so"))
+    assert "libgone" in w.run("env/bin/python", "-c", "import sprout").stderr
+    w.ldproof("check", "sprout", env=activated(w)).only("library-missing")
+
+
 def test_a_name_that_nothing_imports(w, site):
     package(w, site, "sprout")
     for name in ("sprouts", "sprout.root"):

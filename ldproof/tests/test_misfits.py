@@ -58,6 +58,43 @@ def test_what_was_built_here_is_rebuilt(w):
     assert "--no-binary=sprout" in both_ways(w, "sprout", "signature-changed")["fixes"][0]["command"]
 
 
+def test_a_renamed_wheel_from_another_machine_is_not(w):
+    torch_wheel(w, "2.9.0")
+    companion_wheel(w, "sprout", "1.0", "2.5", tag=f"py3-none-linux_{platform.machine()}")
+    install(w, "uv", "torch", "sprout")
+    [module] = w.root.glob(f"env/{SITE}/sprout/*.so")
+    w.write(module, module.read_bytes().replace(b"GCC: (", b"GCC: ["))
+    assert "no-binary" not in str(both_ways(w, "sprout", "signature-changed"))
+
+
+def test_a_module_on_a_library_that_its_package_opens_first(w):
+    torch_wheel(w, "2.5.0")
+    for version, absent in [("1.0", []), ("2.0", [w.library("linked/libgone.so", LEAF)])]:
+        core = w.library("source/sprout/libsprout.so", LEAF, w.library("linked/libc10_cuda.so", "int c10;"), *absent)
+        w.extension("source/sprout/_ops", core, calls="leaf")
+        opening = "import ctypes, torch\nctypes.CDLL(__path__[0] + '/libsprout.so')\nfrom . import _ops\n"
+        w.write("source/sprout/__init__.py", opening)
+        pack_wheel(w, "sprout", version)
+    install(w, "uv", "torch", "sprout==1.0")
+    assert imports(w, "sprout")
+    w.ldproof("check", "env").assert_silent()
+    install(w, "uv", "sprout==2.0")
+    assert "libgone.so" in both_ways(w, "sprout", "library-missing")["message"]
+
+
+def test_an_optional_part_in_a_second_top_folder_is_no_fault(w):
+    for major in (4, 5):
+        core = w.library(f"source/twig/libtwig{major}.so", LEAF, w.library(f"linked/libgone.so.{major}", "int gone;"))
+        w.extension(f"source/twig/_twig{major}", core, calls="leaf", suffix=".so")
+    w.write("source/twig/__init__.py", "def load(major):\n    return f'libtwig{major}', f'_twig{major}'\n")
+    w.extension("source/sprout/_ops")
+    w.write("source/sprout/__init__.py", "import twig\nfrom . import _ops\n")
+    pack_wheel(w, "sprout", "1.0")
+    install(w, "uv", "sprout")
+    assert imports(w, "sprout")
+    w.ldproof("check", "env").assert_silent()
+
+
 def nvidia_wheel(w, name, version, library, source=LEAF):
     w.library(f"source/nvidia/{library}", source)
     pack_wheel(w, name, version)
@@ -105,7 +142,7 @@ def test_in_a_project_the_release_goes_through_its_tool(w, lock, start):
     w.write(lock, "")
     w.write(f".venv/{SITE}/sprout-1.0.dist-info/INSTALLER", start.split()[0])
     command = w.ldproof("check", ".venv").only("signature-changed")["fixes"][0]["command"]
-    assert command == start + "'sprout>1.0' torch==2.9.0"
+    assert command.startswith(start) and command.endswith(f"{w.root} 'sprout>1.0' torch==2.9.0")
 
 
 def test_a_library_of_ones_own_is_dated_too(w):

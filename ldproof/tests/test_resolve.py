@@ -67,7 +67,7 @@ def test_no_candidate(w, installer):
     misfit(w, installer)
     answer = resolve(w)
     assert "finds no such release" in str(answer.only("signature-changed")["evidence"])
-    assert answer.report["plan"] is None
+    assert answer.report["plan"] is None and "an environment of its own" in answer.stdout
 
 
 def test_it_stops_after_eight_releases(w):

@@ -220,7 +220,7 @@ bool add_cpu_build_evidence(const Absence& a, Diagnosis& diagnosis) {
 // The absent library may belong to the torch or the CUDA that the requester was built for.
 std::optional<TorchMisfit> misfit_behind(const Absence& a) {
   const ComponentRule* rule = rule_for_name(a.failure.name);
-  bool is_of_cuda = rule && (rule->traits & kCudaToolkit), is_of_torch = any_glob_matches("libc10*.so libtorch*.so", a.failure.name);
+  bool is_of_cuda = rule && (rule->traits & kCudaToolkit), is_of_torch = any_glob_matches("libc10*.so libtorch.so libtorch_*.so", a.failure.name);
   if (a.is_probe || (!is_of_cuda && !is_of_torch)) return std::nullopt;
   std::optional<TorchMisfit> misfit = find_torch_misfit(a.c, a.requester);
   if (misfit && (misfit->cuda || misfit->needs_cuda_build || (is_of_torch && misfit->lacking))) return misfit;
@@ -321,6 +321,14 @@ bool is_installed_in_environment(const Absence& a) {
   });
 }
 
+// Its package opens this library first, and that load's own failure is the cause.
+bool was_staged_in_vain(const Absence& a) {
+  return std::ranges::any_of(a.c.process.loads(), [&](const Load& earlier) {
+    return earlier.call.as_context && !earlier.succeeded && earlier.number >= a.c.evidence.first_judged_load &&
+           earlier.number < a.load.number && base_name(earlier.call.name) == a.failure.name;
+  });
+}
+
 // Why an absence that would stop a load is no fault here; empty if it is one.
 std::string excuse(const Absence& a, bool package_is_at_fault) {
   const ProcessEvidence& evidence = a.c.evidence;
@@ -347,6 +355,7 @@ std::string excuse(const Absence& a, bool package_is_at_fault) {
 
 void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& failure) {
   Absence a{c, load, failure};
+  if (was_staged_in_vain(a)) return;
   if ((!c.evidence.files_only && blame_package_records(a)) || blame_architecture(a)) return;
   if (failure.name.empty() && !c.process.profile()) {
     // A library does not name its loader.

@@ -61,7 +61,9 @@ void check_numpy_abi(RuleContext& c) {
     diagnosis.headline = fmt::format("{} was built for NumPy 1; this environment has {}",
                                      owner ? owner->label() : "`" + c.name_of(id) + "`", numpy ? numpy->label() : "NumPy 2");
     diagnosis.causes = {{Cause::kOldNumpy, c.owner_of(id)}};
-    diagnosis.breaks = import_that_needs(c.machine, c.process[load.root.object].lookup_path);
+    bool was_imported = c.evidence.was_heard && !ended_with_words(c.evidence, "failed to import") &&
+                        !ended_with_words(c.evidence, "size changed");
+    if (!was_imported) diagnosis.breaks = import_that_needs(c.machine, c.process[load.root.object].lookup_path);
     diagnosis.add_fact("file", c.describe(id));
     offer_numpy_remedies(c, diagnosis, id, numpy);
   }
