@@ -101,8 +101,8 @@ def nvidia_wheel(w, name, version, library, source=LEAF):
 
 
 def test_an_nvidia_wheel_that_is_older_than_its_user_needs(w):
-    nvidia_wheel(w, "nvidia-nccl-cu12", "2.18.1", "nccl/lib/libnccl.so.2")
-    newer = "int ncclCommShrink(void) { return 0; }"
+    nvidia_wheel(w, "nvidia-nccl-cu12", "2.18.1", "nccl/lib/libnccl.so.2", "int ncclSend;")
+    newer = "int ncclSend; int ncclCommShrink(void) { return 0; }"
     nvidia_wheel(w, "nvidia-nccl-cu12", "2.27.3", "nccl/lib/libnccl.so.2", newer)
     linked = w.library("linked/libnccl.so.2", newer)
     w.extension("source/sprout/_ops", linked, runpath("$ORIGIN/../nvidia/nccl/lib"), calls="ncclCommShrink")

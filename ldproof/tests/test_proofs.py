@@ -103,7 +103,8 @@ def test_a_fix_that_only_leads_to_another_error_is_not_offered(w):
     w.library("private/libleaf.so", defining())
     answer = w.ldproof("check", "app")
     finding = answer.only("library-missing")
-    assert [fix["command"] for fix in finding["fixes"]] == [None] and answer.report["plan"] is None
+    assert [fix["verified"] for fix in finding["fixes"]] == [False] and answer.report["plan"] is None
+    assert "LD_LIBRARY_PATH" not in str(finding["fixes"])
     assert "the next fault is: `app` needs `leaf`" in finding["evidence"][-1]
 
 
