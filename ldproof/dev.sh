@@ -4,13 +4,14 @@
 LDPROOF_BUILD_PACKAGES=(
   g++ cmake ninja-build
   libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev zlib1g-dev
-  libdw-dev libelf-dev
+  libdw-dev libelf-dev libbz2-dev liblzma-dev
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
   binutils clang dash db-util gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
   default-jdk-headless libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 make procps valgrind
+  libprotobuf-dev protobuf-compiler
 )
 
 # ldproof_configure [PRESET]

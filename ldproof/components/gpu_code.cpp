@@ -11,7 +11,7 @@ namespace {
 
 // Magic, version 1 and the header's size.
 constexpr std::string_view kContainerStart("\x50\xed\x55\xba\x01\x00\x10\x00", 8);
-constexpr uint64_t kContainerHeader = 16, kSmallestEntry = 48;
+constexpr uint64_t kContainerHeader = 16, kSmallestEntry = 48, kZstdFlag = 0x8000;
 
 // nvcc leaves such a cubin, for its default architecture, where a device link or a source has no kernel.
 bool is_empty_cubin(const Bytes& cubin) {
@@ -32,7 +32,8 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
     return 0;
   Bytes entries = bytes.slice(kContainerHeader, bytes.u64(8), "a fat binary");
   std::set<std::tuple<int, uint32_t, std::string_view>> found;
-  bool has_cubins = false, has_contents = false;
+  bool has_cubins = false, has_contents = false, has_zstd = false;
+  std::string ptx;
   for (uint64_t at = 0; at < entries.size();) {
     if (!entries.holds(at, kSmallestEntry)) return 0;
     uint64_t kind = entries.u16(at), header = entries.u32(at + 4), payload = entries.u64(at + 8),
@@ -44,6 +45,9 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
                     flags & 0x100000   ? "a"
                     : flags & 0x200000 ? "f"
                                        : "");
+    has_zstd |= (flags & kZstdFlag) != 0;
+    if (std::string version = fmt::format("{}.{}", entries.u16(at + 26), entries.u16(at + 24)); kind == 1 && compare_versions(version, ptx) > 0)
+      ptx = version;
     if (kind == 2) {
       has_cubins = true;
       has_contents = has_contents || !is_empty_cubin(entries.slice(at + header, payload, "a cubin"));
@@ -59,8 +63,11 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
                                               : "lto",
                                   number, suffix));
   if (!targets.empty()) {
-    ++code[targets].containers;
-    code[targets].bytes += entries.size();
+    ContainerCount& count = code[targets];
+    ++count.containers;
+    count.bytes += entries.size();
+    count.has_zstd |= has_zstd;
+    if (compare_versions(ptx, count.ptx) > 0) count.ptx = ptx;
   }
   return kContainerHeader + entries.size();
 }
@@ -108,17 +115,32 @@ GpuCode read_gpu_code(const ElfFile& file, const Strings& gpus) {
 
 // Machine code runs within its major architecture, and PTX on anything later. The suffix `a` ties either to
 // one GPU, and `f` to one major architecture.
-bool serves_gpu(const Strings& targets, std::string_view gpu) {
+bool serves_gpu(const Strings& targets, std::string_view gpu, std::string_view cuda) {
   auto number = [](std::string_view name) {
     name = name.substr(name.find('_') + 1);
-    return parse_number(name.substr(0, name.find_first_of("af"))).value_or(0);
+    uint64_t value = parse_number(name.substr(0, name.find_first_of("af"))).value_or(0);
+    return value == 101 ? 110 : value;  // CUDA 13 renamed it
   };
-  return std::any_of(targets.begin(), targets.end(), [&, wanted = number(gpu)](const std::string& target) {
+  // As torch's cuda/__init__.py has it, Jetson's GPUs and the others did not share machine code before CUDA 13.2.
+  auto is_jetsons = [](uint64_t value) { return has(std::array<uint64_t, 4>{53, 62, 72, 87}, value); };
+  bool is_before_sharing = !cuda.empty() && compare_versions(cuda, "13.2") < 0;
+  uint64_t wanted = number(gpu);
+  return std::ranges::any_of(targets, [&](const std::string& target) {
     uint64_t built = number(target);
-    if (target.ends_with('a')) return built == wanted;
-    bool stays_in_major = target.starts_with("sm_") || target.ends_with('f');
+    bool is_machine_code = target.starts_with("sm_");
+    if (target.ends_with('a') || (is_machine_code && (is_jetsons(built) || (is_jetsons(wanted) && is_before_sharing))))
+      return built == wanted;
+    bool stays_in_major = is_machine_code || target.ends_with('f');
     return built <= wanted && (!stays_in_major || built / 10 == wanted / 10);
   });
+}
+
+// From the release history in NVIDIA's PTX manual. CUDA 12.6 brought no new version.
+std::string cuda_for_ptx(std::string_view ptx) {
+  auto parts = split(ptx, ".");
+  uint64_t major = parse_number(parts[0]).value_or(0), minor = parse_number(parts.back()).value_or(0);
+  if (major < 7) return "10.0";
+  return fmt::format("{}.{}", major + 4, minor + (major == 8 && minor >= 6));
 }
 
 std::string normalise_gpu(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "elf/elf_file.h"
 
+#include <bit>
+
 #include <fmt/core.h>
 
 #include "base/error.h"
@@ -183,6 +185,15 @@ bool ElfFile::has_zero_filled_tail() const {
 }
 
 std::string ElfFile::build_id() const { return hex(gnu_note(NT_GNU_BUILD_ID).view().substr(0, 256)); }
+
+int ElfFile::needed_cpu_level() const {
+  constexpr uint32_t kIsaNeeded = 0xc0008002;  // GNU_PROPERTY_X86_ISA_1_NEEDED, with one bit for each level
+  if (architecture().machine != EM_X86_64) return 0;
+  Bytes properties = gnu_note(NT_GNU_PROPERTY_TYPE_0);
+  for (uint64_t at = 0; properties.holds(at, 12); at += 8 + (uint64_t{properties.u32(at + 4)} + 7) / 8 * 8)
+    if (properties.u32(at) == kIsaNeeded) return static_cast<int>(std::bit_width(properties.u32(at + 8)));
+  return 0;
+}
 
 uint32_t ElfFile::minimum_kernel() const {
   Bytes note = gnu_note(NT_GNU_ABI_TAG);

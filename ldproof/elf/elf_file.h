@@ -104,6 +104,8 @@ class ElfFile {
   std::string build_id() const;
   // The oldest kernel that the ABI note accepts, as major << 16 | minor << 8 | patch; 0 without one.
   uint32_t minimum_kernel() const;
+  // The x86-64 level that its note asks for; 0 without one.
+  int needed_cpu_level() const;
 
  private:
   void read_segments();

@@ -19,6 +19,7 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kLibraryInvalid, "library-invalid", kLoading) \
   ROW(kLibraryUnreadable, "library-unreadable", kLoading) \
   ROW(kWrongArchitecture, "wrong-architecture", kLoading) \
+  ROW(kCpuUnsupported, "cpu-unsupported", kLoading) \
   ROW(kSonameMismatch, "soname-mismatch", kLoading) \
   ROW(kStubLibrary, "stub-library", kLoading) \
   ROW(kLibraryShadowed, "library-shadowed", kLoading) \
@@ -41,9 +42,13 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kMappingRefused, "mapping-refused", kLoading) \
   ROW(kVersionSkew, "version-skew", kRunning) \
   ROW(kDuplicateRuntime, "duplicate-runtime", kRunning) \
+  ROW(kDuplicateRegistration, "duplicate-registration", kLoading) \
+  ROW(kBindingAbiMismatch, "binding-abi-mismatch", kRunning) \
   ROW(kSymbolClash, "symbol-clash", kRunning) \
   ROW(kDriverMismatch, "driver-mismatch", kRunning) \
   ROW(kGpuArchMissing, "gpu-arch-missing", kRunning) \
+  ROW(kPluginRejected, "plugin-rejected", kRunning) \
+  ROW(kCrash, "crash", kRunning) \
   ROW(kFileReplaced, "file-replaced", kRunning) \
   ROW(kRankMismatch, "rank-mismatch", kComparing) \
   ROW(kBaselineDrift, "baseline-drift", kComparing) \
@@ -52,9 +57,12 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kMultipleDefinition, "multiple-definition", kLinking) \
   ROW(kOdrViolation, "odr-violation", kLinking) \
   ROW(kRegistrationDropped, "registration-dropped", kLinking) \
+  ROW(kToolMissing, "tool-missing", kCompiling) \
+  ROW(kToolchainMismatch, "toolchain-mismatch", kCompiling) \
   ROW(kHeaderMissing, "header-missing", kCompiling) \
   ROW(kStandardTooOld, "standard-too-old", kCompiling) \
   ROW(kNotPositionIndependent, "not-position-independent", kLinking) \
+  ROW(kUnexplained, "unexplained", kAny) \
   ROW(kNotChecked, "not-checked", kAny)
 // clang-format on
 

@@ -52,13 +52,19 @@ struct Cause {
     kNoexecMount,     // a device
     kStaticTls,       // a real path
     kSkew,            // a component or family; the folder of the odd file
-    kTwoRuntimes,     // "OpenMP" or "MPI"
+    kTwoRuntimes,     // "OpenMP", "MPI", "torch", or "libstdc++" and an owner
     kCaptor,          // the real path of a file that takes another's calls
     kDriverLibrary,   // its version
     kOldDriver,       // its version
     kNoDeviceCode,    // the GPU; a package's name or a real path
     kOptionalPart,    // an owner; why the part is optional
     kOldNumpy,        // an owner
+    kCrash,           // the signal and the place; the real path of the file
+    kNewerCpu,        // an owner
+    kRegisteredTwice, // the real path of the later file
+    kOtherBindings,   // an owner
+    kOtherLibc,       // an owner
+    kBuildTool,       // the tool, header or library that a build cannot use
     kUnchecked,       // what was left out; an owner
   };
   Kind kind = kBadFile;

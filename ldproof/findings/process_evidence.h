@@ -19,6 +19,7 @@ struct ProcessEvidence {
   bool was_heard = false;
   bool ran_another_program = false;  // by exec, so the exit was not its own
   bool ended_well = false;           // with status 0, whatever became of the command
+  std::shared_ptr<const Crash> crash;
   bool files_only = false;           // for `tree`: no rule that reads symbols or packages
   bool compare_hashes = false;       // every loaded file against its package's record
 

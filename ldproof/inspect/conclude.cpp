@@ -27,7 +27,7 @@ std::optional<DriverReport> find_driver(const std::string& root) {
   auto driver = read_kernel_driver(FileSystem(root));
   if (!driver) return std::nullopt;
   DriverReport report{driver->version, driver->evidence};
-  for (const Gpu& gpu : driver->gpus) report.gpus.push_back({gpu.model, gpu.target});
+  for (const Gpu& gpu : driver->gpus) report.gpus.push_back({gpu.model, gpu.target, gpu.uuid});
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/json_cursor.h"
 #include "base/path.h"
 #include "components/embedded.h"
 #include "components/gpu_code.h"
@@ -116,7 +117,26 @@ void add_cuda_facts(const ElfFile& file, const std::optional<Component>& own, co
       report.embedded.push_back({part.name, part.version, part.evidence});
   if (detail.gpu_code)
     for (const auto& [targets, count] : read_gpu_code(file, detail.gpus))
-      report.gpu_code.push_back({targets, count.containers, count.bytes});
+      report.gpu_code.push_back({targets, count.containers, count.bytes, count.ptx, count.has_zstd});
+}
+
+// The note holds JSON, with a member such as "driver":[535,570].
+Strings forward_branches_of(const ElfFile& libcuda) {
+  const Section* note = libcuda.section(".note.cuda.fwd_compatibility");
+  std::string_view text = note ? note->content.view() : "";
+  Strings branches;
+  if (!contains(text, "{\"")) return branches;
+  try {
+    std::string json(text.substr(text.find("{\"")));
+    JsonCursor cursor(json, libcuda.name());
+    cursor.members([&](std::string_view key) {
+      if (key != "driver") return cursor.skip();
+      cursor.items([&] { branches.emplace_back(cursor.number()); });
+    });
+  } catch (const InputError&) {
+    return {};
+  }
+  return branches;
 }
 
 // The runtime opens libcuda at its first call, so a process that lacks it may be about to get it.
@@ -126,14 +146,17 @@ std::optional<DriverLibraryReport> driver_library_of(const Machine& machine, con
   if (ObjectId id = process.loaded("libcuda.so.1"); id != kNoObject) {
     path = process[id].lookup_path, rule = process[id].found.rule;
   } else {
-    for (const Candidate& candidate : process.all_candidates(0, "libcuda.so.1"))
+    ObjectId runtime = 0;
+    for (ObjectId id : process.load_order())
+      if (base_name(process[id].path).starts_with("libcudart")) runtime = id;
+    for (const Candidate& candidate : process.all_candidates(runtime, "libcuda.so.1"))
       if (path.empty() && candidate.verdict == Verdict::kChosen)
         path = join_path(process.launch().cwd, candidate.path), rule = candidate.rule;
   }
   const std::optional<Component>& component = machine.components.identify(path);
   if (!component) return std::nullopt;
   return DriverLibraryReport{path, component->from_package ? "" : component->version,
-                             std::string(rule_name(rule))};
+                             std::string(rule_name(rule)), forward_branches_of(*machine.system.elf(path))};
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ class Survey {
   void add_copies(const Strings& asked) {
     constexpr size_t kMostFolders = 30000;
     for (const ProcessReport& process : evidence_.report.processes)
-      if (process.driver_library) add_copy(process.driver_library->path);
+      if (process.driver_library) add_copy(process.driver_library->path, true);
     const LdCache& cache = machine_.system.cache("/etc/ld.so.cache");
     for (std::string_view folder : words(variable(environment_, "LD_LIBRARY_PATH"), ":"))
       search({std::string(folder)}, 1);
@@ -129,13 +129,14 @@ class Survey {
                   torch->label() + " requires " + requirement.name);
   }
 
-  void add_copy(const std::string& path) {
+  void add_copy(const std::string& path, bool is_on_path = false) {
     const auto& component = is_new_file(path) ? machine_.components.identify(path) : std::nullopt;
     if (!component) return;
     bool is_stub = machine_.components.is_stub(path);
+    // A toolkit's compat folder counts only where a process finds it.
+    bool is_driver = component->name == "cuda-driver" && !is_stub && (is_on_path || !contains(path, "/compat/"));
     LayerReport& row =
-        add_row(component->name,
-                component->name == "cuda-driver" && !is_stub ? Layer::kUserModeDriver : Layer::kOtherCopy,
+        add_row(component->name, is_driver ? Layer::kUserModeDriver : Layer::kOtherCopy,
                 component->version, path);
     row.kind = "on-disk";
     if (is_stub) row.remark = "a link-time stub";

@@ -30,8 +30,10 @@ std::optional<ProcessReport> predict(const Machine& machine, const RunRequest& r
   if (reason.empty()) return std::nullopt;
   remove_audit_settings(call.environment);
   Launch launch{program, call.environment, call.cwd, system.runs_secure(program)};
-  ReplayedGroup result = judge_process(machine, {std::make_shared<Process>(system, launch, Depth::kSymbols)},
-                                       observation, request.detail);
+  ProcessEvidence evidence{std::make_shared<Process>(system, launch, Depth::kSymbols)};
+  auto is_observed = [&](const Image& image) { return image.pid == call.pid && !image.ran_another_program && !image.episodes.empty(); };
+  if (std::ranges::none_of(observation.log.images, is_observed)) evidence.crash = crash_without_stack(observation, call.pid);
+  ReplayedGroup result = judge_process(machine, std::move(evidence), observation, request.detail);
   append(gathered.diagnoses, std::move(result.diagnoses));
   ProcessReport& report = result.report;
   if (call.pid) report.pid = call.pid;
@@ -185,10 +187,7 @@ void gather_run(const Machine& machine, const RunRequest& request, const Observa
   report.is_unfinished = !observation.has_ended;
   if (report.is_unfinished) report.summary = "unfinished, saved while the command still ran";
   if (observation.is_hurried) report.summary += "; its libraries are listed and not yet checked";
-  if (outcome.signal) {
-    const char* name = sigabbrev_np(outcome.signal);
-    report.summary = "the command was killed by SIG" + (name ? name : std::to_string(outcome.signal));
-  }
+  if (outcome.signal) report.summary = "the command was killed by " + signal_name(outcome.signal);
   if (request.try_fixes && observation.has_ended) evidence.rerun = std::make_shared<RerunScenario>(request);
 }
 

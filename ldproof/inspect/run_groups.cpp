@@ -52,6 +52,8 @@ std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images) {
   };
   std::vector<ImageGroup> groups;
   std::vector<size_t> group_of;
+  constexpr size_t kMostStacks = 32;
+  size_t crashes = 0;
   std::unordered_map<std::string, size_t> by_key;
   for (const Image& image : images) {
     size_t index = group_of.size();
@@ -67,6 +69,9 @@ std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images) {
     // What a process printed bears only on a load that failed.
     if (std::ranges::any_of(image.episodes, may_have_failed))
       key += fmt::format(" said {}", std::hash<std::string>()(join(last_words_of(index), "\n")));
+    // Every abort is at one place, so each stack is unwound unless there are very many.
+    if (image.crash)
+      key += fmt::format(" died of {} at {} {}", image.crash->signal, image.crash->site, std::min(++crashes, kMostStacks));
     auto [entry, is_new] = by_key.try_emplace(std::move(key), groups.size());
     if (is_new) groups.emplace_back(std::move(group)).last_words = last_words_of(index);
     groups[entry->second].members.push_back(index);

@@ -7,6 +7,7 @@
 #include "inspect/run_files.h"
 #include "inspect/run_groups.h"
 #include "observe/instruments.h"
+#include "observe/unwind.h"
 
 namespace ldproof {
 namespace {
@@ -227,7 +228,7 @@ class Replay {
       }
     }
     auto failed = [](const Load& load) { return !load.failures.empty(); };
-    bool did_nothing = image.forked_from &&
+    bool did_nothing = image.forked_from && !image.crash &&
                        process.load_order().size() + progress.set_aside.size() == inherited_objects &&
                        std::none_of(process.loads().begin() + inherited_loads, process.loads().end(), failed);
     if (!did_nothing && plans_[group].state == disk.state) conclude(disk, group, inherited_loads, progress);
@@ -250,6 +251,11 @@ class Replay {
     evidence.has_unreadable_files = progress.has_unreadable_files;
     for (const SeenFile* file : progress.changed_files)
       for (std::string& path : files_.stale_paths(*file)) evidence.stale_files.push_back(std::move(path));
+    if (image.crash && !observation_.is_hurried)
+      evidence.crash = std::make_shared<Crash>(unwind(*image.crash, *evidence.process, evidence.stale_files));
+    for (size_t member : groups_[group].members)
+      if (const Image& one = observation_.log.images[member]; !one.crash && !one.ran_another_program && !evidence.crash)
+        evidence.crash = crash_without_stack(observation_, one.pid);
     ReplayedGroup& result = results_[group] =
         judge_process(disk.machine, std::move(evidence), observation_, detail_, disk.owner);
     result.members = groups_[group].members;
@@ -316,6 +322,12 @@ std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observ
   return Replay(observation, detail).run(today);
 }
 
+std::shared_ptr<const Crash> crash_without_stack(const Observation& observation, int pid) {
+  const Outcome& outcome = observation.outcome;
+  if (pid != outcome.pid || !audit::is_fatal_signal(outcome.signal)) return nullptr;
+  return std::make_shared<Crash>(Crash{signal_name(outcome.signal)});
+}
+
 ReplayedGroup judge_process(const Machine& machine, ProcessEvidence evidence, const Observation& observation,
                             const Detail& detail, const std::shared_ptr<const Machine>& owner) {
   if (observation.is_hurried) return {.report = list_files(machine, evidence)};
@@ -329,6 +341,7 @@ ReplayedGroup judge_process(const Machine& machine, ProcessEvidence evidence, co
   ReplayedGroup result{.diagnoses = examine(machine, evidence, owner)};
   result.report = describe_process(machine, *evidence.process, detail);
   result.report.observed = evidence.observed;
+  if (evidence.crash) result.report.crash = *evidence.crash;
   return result;
 }
 

@@ -18,6 +18,9 @@ struct ReplayedGroup {
 std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observation& observation,
                                               const Detail& detail);
 
+// For the command's own process, if a fatal signal ended it; else null.
+std::shared_ptr<const Crash> crash_without_stack(const Observation& observation, int pid);
+
 // Applies the rules to one of the command's processes and describes it. `owner` is as for examine().
 ReplayedGroup judge_process(const Machine& machine, ProcessEvidence evidence, const Observation& observation,
                             const Detail& detail, const std::shared_ptr<const Machine>& owner = nullptr);

@@ -67,6 +67,15 @@ void Process::check_versions() {
                                .path = objects_[id].path,
                                .reason = "DT_RELR without GLIBC_ABI_DT_RELR dependency"});
   }
+  // glibc: sysdeps/x86/dl-prop.h, _dl_check_isa_level.
+  for (ObjectId id : added)
+    if (profile()->checks_cpu_level && system_->needs_newer_cpu(*objects_[id].elf))
+      load.failures.push_back({.kind = Failure::kRefused,
+                               .requester = id,
+                               .provider = id,
+                               .path = objects_[id].path,
+                               .reason = "CPU ISA level is lower than required",
+                               .bar = MappingBar::kCpuLevel});
 }
 
 void Process::relocate() {

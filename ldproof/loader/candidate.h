@@ -7,7 +7,7 @@
 namespace ldproof {
 
 // Why a sound file is not mapped.
-enum class MappingBar : uint8_t { kNone, kNoexecMount, kMisaligned, kExecutableStack };
+enum class MappingBar : uint8_t { kNone, kNoexecMount, kMisaligned, kExecutableStack, kCpuLevel };
 
 struct Refusal {
   const char* reason = nullptr;  // in the loader's words; null if the file maps

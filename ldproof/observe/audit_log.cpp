@@ -159,7 +159,8 @@ std::optional<std::pair<SeenFile, int>> AuditLogBuilder::take(std::string_view b
     ++state.log.lost_records;
     return std::nullopt;
   }
-  auto pieces = split(bytes.substr(sizeof record), std::string_view("\0", 1));
+  std::string_view content = bytes.substr(sizeof record);
+  auto pieces = split(record.kind == Record::kCrash ? "" : content, std::string_view("\0", 1));
   Strings text(pieces.begin(), pieces.end() - 1);
   text.resize(std::max<size_t>(text.size(), 3));
   std::optional<std::pair<SeenFile, int>> met;
@@ -189,6 +190,8 @@ std::optional<std::pair<SeenFile, int>> AuditLogBuilder::take(std::string_view b
   state.weight -= builder.weight();
   if (met) {
     builder.take_file(record, met->first);
+  } else if (record.kind == Record::kCrash) {
+    builder.take_crash(record, content);
   } else if (record.kind == Record::kGiveUp) {
     state.on_give_up(record, builder);
   } else {

@@ -29,6 +29,14 @@ struct Episode {
 // Equal for episodes that did the same with the same files.
 uint64_t fingerprint(const Episode& episode);
 
+struct CapturedCrash {
+  int signal = 0, sender = 0, pid = 0;
+  audit::CrashState state = {};
+  std::string stack;
+  std::map<std::string, uint64_t> biases;  // the load address of each object, by the loader's name for it
+  uint64_t site = 0;                       // equal for crashes at one place in one file
+};
+
 // What one process ran between an exec or a fork and its next exec.
 struct Image {
   int pid = 0;
@@ -46,6 +54,7 @@ struct Image {
   // The last 8 KB that it wrote to descriptor 2 through libc; empty where they cannot be had. They may hold
   // secrets, so they are never saved as such.
   std::string stderr_tail;
+  std::optional<CapturedCrash> crash;
 };
 
 // A program that an observed process ran, and that may not have been observed itself.

@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include <cstring>
 #include <unordered_set>
 
 #include "base/path.h"
@@ -131,6 +132,21 @@ void ImageBuilder::take_file(const Record& record, SeenFile file) {
   // A file is logged when it is tried, and again when it is mapped.
   if (thread.last_file && thread.last_file->path != file.path) thread.settle_last_file();
   thread.last_file = std::move(file);
+}
+
+void ImageBuilder::take_crash(const Record& record, std::string_view content) {
+  // Unlike other records it is no sign that the start-up libraries bound. Of several threads, the first counts.
+  ++sequence_;
+  if (image.crash || content.size() < sizeof(audit::CrashState)) return;
+  CapturedCrash& crash = image.crash.emplace(CapturedCrash{static_cast<int>(record.a), static_cast<int>(record.b), record.pid});
+  std::memcpy(&crash.state, content.data(), sizeof crash.state);
+  crash.stack = content.substr(sizeof crash.state);
+  weight_ += record.size;
+  for (const ImageBuilder* builder = this; builder; builder = builder->parent_)
+    for (const auto& [address, path] : builder->by_address_)
+      if (crash.biases.try_emplace(path, address).second) weight_ += path.size();
+  auto [bias, path] = object_at(static_cast<int64_t>(crash.state.pc));
+  crash.site = FileStamp::mix(hash_text(path), crash.state.pc - bias);
 }
 
 void ImageBuilder::take(const Record& record, const Strings& text) {
@@ -303,6 +319,8 @@ Image ImageBuilder::finish() {
     if (Episode* last = thread.episode; last && last->witness.outcome == Witness::kOpenedNothing)
       last->is_open_ended = last->witness.error.empty();
   }
+  // It may have crashed in a destructor, after `main` returned.
+  if (image.crash) image.ended_well = false;
   if (folded_size_ && !episodes_.empty()) fold_repeats();
   for (Episode& episode : episodes_)
     if (episode.kind == Episode::kStart || !episode.call.name.empty())

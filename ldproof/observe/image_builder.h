@@ -16,6 +16,7 @@ class ImageBuilder {
   // `text` has at least three strings.
   void take(const audit::Record& record, const Strings& text);
   void take_file(const audit::Record& record, SeenFile file);
+  void take_crash(const audit::Record& record, std::string_view content);
   // Forgets the loads, for an image that runs itself again.
   void discard();
   Image finish();

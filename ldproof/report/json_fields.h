@@ -70,6 +70,8 @@ void fields(auto& v, GpuCodeReport& x) {
   v.always("targets", x.targets);
   v.always("containers", x.containers);
   v.always("bytes", x.bytes);
+  v.if_set("ptx", x.ptx);
+  v.if_set("zstd", x.has_zstd);
 }
 
 void fields(auto& v, CandidateReport& x) {
@@ -144,6 +146,19 @@ void fields(auto& v, DriverLibraryReport& x) {
   v.always("path", x.path);
   v.nullable("version", x.version);
   v.nullable("found_by", x.found_by);
+  v.if_set("forward_branches", x.forward_branches);
+}
+
+void fields(auto& v, StackFrame& x) {
+  v.nullable("path", x.path);
+  v.always("offset", x.offset);
+  v.nullable("function", x.function);
+  v.if_set("source", x.source);
+}
+
+void fields(auto& v, Crash& x) {
+  v.always("signal", x.signal);
+  v.always("frames", x.frames);
 }
 
 void fields(auto& v, ProcessReport& x) {
@@ -153,6 +168,7 @@ void fields(auto& v, ProcessReport& x) {
   v.nullable("parent", x.parent);
   v.nullable("argv", x.argv);
   v.nullable("status", x.status);
+  v.if_set("crash", x.crash);
   v.if_set("target", x.target);
   v.if_set("caveats", x.caveats);
   v.if_set("rank", x.rank);

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "components/built_for.h"
+#include "observe/crash.h"
 #include "report/layer.h"
 
 namespace ldproof {
@@ -74,6 +75,8 @@ struct ProbeReport {
 struct GpuCodeReport {
   Strings targets;
   uint64_t containers = 0, bytes = 0;
+  std::string ptx;  // the newest version of PTX among them
+  bool has_zstd = false;
 };
 
 // One place where the loader looked.
@@ -134,6 +137,7 @@ struct MountReport {
 // The libcuda that a process has loaded, or would get if it asked.
 struct DriverLibraryReport {
   std::string path, version, found_by;
+  Strings forward_branches;  // of the older kernel modules that it says it can run on
 };
 
 using Variables = std::map<std::string, std::string>;
@@ -153,12 +157,14 @@ struct ProcessReport {
   std::vector<MountReport> mounts;
   std::optional<DriverLibraryReport> driver_library;
   std::vector<int64_t> pids;  // under --compact, of all the processes that it stands for, if more than one
+  std::optional<Crash> crash;
 
   const ObjectReport* object(std::string_view path) const;
 };
 
 struct GpuReport {
   std::string model, target;
+  std::string uuid;  // not saved
 };
 
 struct DriverReport {

@@ -86,6 +86,11 @@ bool ended_the_program(const Machine& machine, const ProcessEvidence& evidence, 
   if (evidence.ended_well || is_probe || has_traceback ||
       (evidence.was_heard && is_called_by_python(machine, process, load)))
     return false;
+  // A crash has a stack, which must lead to the code that made the call.
+  if (evidence.crash && !evidence.crash->frames.empty()) {
+    auto nearest = std::span(evidence.crash->frames).first(std::min<size_t>(evidence.crash->frames.size(), 4));
+    if (!std::ranges::count(nearest, process[load.caller].realpath, &StackFrame::path)) return false;
+  }
   return is_last_load(process, load);
 }
 

@@ -60,4 +60,11 @@ std::optional<Remedy> add_run_path(const RuleContext& c, ObjectId id, const std:
   return Remedy{AddRunPath{object.realpath, entry, object.has_runpath()}};
 }
 
+// Of two settings of one tunable, the later counts.
+Remedy set_tunable(const RuleContext& c, std::string_view name, uint64_t value, std::string purpose) {
+  std::string_view before = variable(c.process.launch().environment, "GLIBC_TUNABLES");
+  std::string all = fmt::format("{}{}{}={}", before, before.empty() ? "" : ":", name, value);
+  return {SetVariable{SetVariable::kTunables, all}, std::move(purpose)};
+}
+
 }  // namespace ldproof

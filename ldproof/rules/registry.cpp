@@ -5,6 +5,7 @@
 #include "rules/broken_import.h"
 #include "rules/context.h"
 #include "rules/link/link_context.h"
+#include "rules/load/other_libc.h"
 
 // clang-format off
 #define LDPROOF_FAILURE_RULES(RULE) \
@@ -24,6 +25,8 @@
   RULE(check_unreadable_copies) \
   RULE(check_soname) \
   RULE(check_stub) \
+  RULE(check_cpu_level) \
+  RULE(check_nccl_plugins) \
   RULE(check_shadowing)
 
 #define LDPROOF_PROCESS_RULES(RULE) \
@@ -32,7 +35,16 @@
   RULE(check_numpy_abi) \
   RULE(check_version_skew) \
   RULE(check_duplicate_runtimes) \
-  RULE(check_symbol_clashes)
+  RULE(check_symbol_clashes) \
+  RULE(check_free_threading) \
+  RULE(check_binding_internals) \
+  RULE(check_mpi_launcher) \
+  RULE(check_driver_search) \
+  RULE(check_second_torch) \
+  RULE(check_static_cxx_library) \
+  RULE(check_registrations) \
+  RULE(check_illegal_instruction) \
+  RULE(check_crash)
 
 #define LDPROOF_FILE_RULES(RULE) \
   RULE(check_file_is_library) \
@@ -104,7 +116,11 @@ LDPROOF_SILENT_LINK_RULES(LDPROOF_LINK_RULE)
 namespace {
 
 void apply_failure_rules(RuleContext& c, const Load& load) {
-  for (const Failure& failure : load.failures) {
+  Failures failures;
+  for (const Failure& failure : load.failures)
+    if (!blame_other_libc(c, load, failure)) failures.push_back(&failure);
+  for (const Failure* one : failures) {
+    const Failure& failure = *one;
     size_t first = c.found.size();
     for (auto [kind, rule] : {LDPROOF_FAILURE_RULES(LDPROOF_LISTED_BY_KIND)})
       if (kind == failure.kind) rule(c, load, failure);
@@ -113,9 +129,9 @@ void apply_failure_rules(RuleContext& c, const Load& load) {
   }
   for (auto [kind, rule] : {LDPROOF_REQUESTER_RULES(LDPROOF_LISTED_BY_KIND)}) {
     std::map<ObjectId, Failures> by_requester;
-    for (const Failure& failure : load.failures)
-      if (failure.kind == kind) by_requester[failure.requester].push_back(&failure);
-    for (const auto& [requester, failures] : by_requester) rule(c, load, failures);
+    for (const Failure* failure : failures)
+      if (failure->kind == kind) by_requester[failure->requester].push_back(failure);
+    for (const auto& [requester, its_own] : by_requester) rule(c, load, its_own);
   }
 }
 

@@ -11,6 +11,7 @@ Remedy prepend_to_library_path(const RuleContext& c, const std::string& folder);
 Remedy remove_from_library_path(const RuleContext& c, const std::string& entry);
 Remedy preload(const RuleContext& c, const std::string& path, const std::string& purpose);
 Remedy stop_preloading(const RuleContext& c, const std::string& name);
+Remedy set_tunable(const RuleContext& c, std::string_view name, uint64_t value, std::string purpose);
 // Edits the file, so it is only for one that no package owns.
 std::optional<Remedy> add_run_path(const RuleContext& c, ObjectId id, const std::string& folder);
 

@@ -1,36 +1,10 @@
 #include "system/gpu_driver.h"
 
+#include "base/path.h"
+#include "system/gpu_models.h"
+
 namespace ldproof {
 namespace {
-
-// The driver publishes a GPU's name, but not its compute capability. The first row that matches a word wins.
-constexpr std::pair<std::string_view, const char*> kGpuModels[] = {
-    {"GB10", "sm_121"},
-    {"Blackwell", "sm_120"},
-    {"B300 GB300", "sm_103"},
-    {"B100 B200 GB200", "sm_100"},
-    {"H100 H200 H800 H20 GH200", "sm_90"},
-    {"Ada L4 L20 L40 L40S", "sm_89"},
-    {"A100 A800 A30", "sm_80"},
-    {"A10 A10G A16 A2 A40 A2000 A4000 A4500 A5000 A5500 A6000", "sm_86"},
-    {"T4 T4G", "sm_75"},
-    {"V100 V100S", "sm_70"},
-    {"P40 P4", "sm_61"},
-    {"P100", "sm_60"},
-};
-constexpr std::pair<std::string_view, const char*> kGeForceModels[] = {
-    {"50?0", "sm_120"}, {"40?0", "sm_89"}, {"30?0", "sm_86"}, {"20[678]0 16?0", "sm_75"}, {"10?0", "sm_61"}};
-
-std::string target_of_model(std::string_view model) {
-  auto parts = words(model, " \t\r-");
-  auto look_up = [&](const auto& table) -> std::string {
-    for (auto [names, target] : table)
-      for (std::string_view part : parts)
-        if (any_glob_matches(names, part)) return target;
-    return "";
-  };
-  return has(parts, "GeForce") ? look_up(kGeForceModels) : look_up(kGpuModels);
-}
 
 // The open and the proprietary module word the line differently, so take its first dotted number.
 std::string first_dotted_number(std::string_view text) {
@@ -40,40 +14,80 @@ std::string first_dotted_number(std::string_view text) {
   return "";
 }
 
-}  // namespace
+// JetPack 5 writes its own release, such as 35.4.1, and Jetson's library is libcuda.so.1.1.
+bool is_driver_release(std::string_view version) { return compare_versions(version, "100") >= 0; }
 
-std::optional<KernelDriver> read_kernel_driver(const FileSystem& files) {
-  for (const char* path : {"/proc/driver/nvidia/version", "/sys/module/nvidia/version"}) {
-    KernelDriver driver{first_dotted_number(files.read(path).value_or("")), path};
-    if (driver.version.empty()) continue;
-    const std::string folder = "/proc/driver/nvidia/gpus/";
-    for (const FolderEntry& entry : files.list(folder)) {
-      std::string information = files.read(folder + entry.name + "/information").value_or("");
-      for (std::string_view line : words(information, "\n"))
-        if (line.starts_with("Model:"))
-          driver.gpus.push_back({std::string(trim(line.substr(6))), target_of_model(line.substr(6))});
+// In the order of their PCI addresses.
+std::vector<Gpu> read_gpus(const FileSystem& files) {
+  const std::string folder = "/proc/driver/nvidia/gpus/";
+  std::vector<Gpu> gpus;
+  for (const FolderEntry& entry : files.list(folder)) {
+    Gpu gpu;
+    std::string information = files.read(folder + entry.name + "/information").value_or("");
+    for (std::string_view line : words(information, "\n")) {
+      if (line.starts_with("Model:")) gpu.model = trim(line.substr(6));
+      if (line.starts_with("GPU UUID:")) gpu.uuid = trim(line.substr(9));
     }
-    return driver;
+    std::string device = files.read("/sys/bus/pci/devices/" + entry.name + "/device").value_or("");
+    uint64_t id = device.starts_with("0x") ? parse_number(trim(device).substr(2), 16).value_or(0) : 0;
+    gpu.target = target_of_gpu(gpu.model, id);
+    if (!gpu.model.empty()) gpus.push_back(std::move(gpu));
+  }
+  return gpus;
+}
+
+// gVisor and WSL2 have no version file. The libraries that they put in place are of the host's release.
+std::optional<KernelDriver> driver_by_its_libraries(const FileSystem& files) {
+  for (const char* folder : driver_folders()) {
+    std::string path = files.realpath(join_path(folder, "libcuda.so.1"));
+    if (!files.status(path).size) continue;
+    if (folder == std::string_view(kWslDriverFolder))
+      for (const FolderEntry& entry : files.list_starting_with(folder, "libnvidia-gpucomp.so.")) path = join_path(folder, entry.name);
+    std::string version(LibraryName(path).version);
+    if (!is_driver_release(version) || contains(path, "/compat/")) return std::nullopt;
+    return KernelDriver{version, path};
   }
   return std::nullopt;
 }
 
-// The branch that came with each toolkit, from the CUDA release notes.
+}  // namespace
+
+std::span<const char* const> driver_folders() {
+  static constexpr const char* kFolders[] = {
+      kWslDriverFolder,          "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64",
+      "/usr/local/nvidia/lib64", "/.singularity.d/libs",      "/run/opengl-driver/lib",     "/usr/lib"};
+  return kFolders;
+}
+
+std::optional<KernelDriver> read_kernel_driver(const FileSystem& files) {
+  for (const char* path : {"/proc/driver/nvidia/version", "/sys/module/nvidia/version"}) {
+    std::string version = first_dotted_number(files.read(path).value_or(""));
+    if (is_driver_release(version)) return KernelDriver{version, path, read_gpus(files)};
+    if (!version.empty()) return std::nullopt;
+  }
+  return driver_by_its_libraries(files);
+}
+
+// The branch that came with each toolkit, from the CUDA release notes. 540 is Jetson's alone.
 CudaSupport cuda_supported_by(std::string_view driver_version) {
-  constexpr std::pair<uint64_t, const char*> kBranches[] = {
-      {595, "13.2"}, {590, "13.1"}, {580, "13.0"}, {575, "12.9"}, {570, "12.8"}, {565, "12.7"}, {560, "12.6"},
-      {555, "12.5"}, {550, "12.4"}, {545, "12.3"}, {535, "12.2"}, {530, "12.1"}, {525, "12.0"}, {520, "11.8"},
-      {515, "11.7"}, {510, "11.6"}, {495, "11.5"}, {470, "11.4"}, {465, "11.3"}, {460, "11.2"}, {455, "11.1"},
-      {450, "11.0"}, {440, "10.2"}, {418, "10.1"}, {410, "10.0"}};
-  uint64_t branch = parse_number(driver_version.substr(0, driver_version.find('.'))).value_or(0);
+  constexpr std::pair<std::string_view, const char*> kBranches[] = {
+      {"595", "13.2"}, {"590", "13.1"}, {"580", "13.0"}, {"575", "12.9"},   {"570", "12.8"}, {"565", "12.7"}, {"560", "12.6"},
+      {"555", "12.5"}, {"550", "12.4"}, {"545", "12.3"}, {"540.4", "12.6"}, {"535", "12.2"}, {"530", "12.1"}, {"525", "12.0"},
+      {"520", "11.8"}, {"515", "11.7"}, {"510", "11.6"}, {"495", "11.5"},   {"470", "11.4"}, {"465", "11.3"}, {"460", "11.2"},
+      {"455", "11.1"}, {"450", "11.0"}, {"440", "10.2"}, {"418", "10.1"},   {"410", "10.0"}};
   for (auto [first, cuda] : kBranches)
-    if (branch >= first) return {cuda, branch > kBranches[0].first};
+    if (compare_versions(driver_version, first) >= 0)
+      return {cuda, compare_versions(version_prefix(driver_version, 1), kBranches[0].first) > 0};
   return {};
 }
 
+// Before CUDA 11, each minor release needed its own driver.
 std::string oldest_driver_for(std::string_view cuda_version) {
-  std::string_view major = cuda_version.substr(0, cuda_version.find('.'));
-  return major == "13" ? "580" : major == "12" ? "525" : major == "11" ? "450" : major == "10" ? "410" : "";
+  constexpr std::pair<std::string_view, const char*> kFloors[] = {{"13", "580"},   {"12", "525"},   {"11", "450"},
+                                                                  {"10.2", "440"}, {"10.1", "418"}, {"10", "410"}};
+  for (auto [cuda, driver] : kFloors)
+    if (version_prefix(cuda_version, contains(cuda, ".") ? 2 : 1) == cuda) return driver;
+  return "";
 }
 
 }  // namespace ldproof

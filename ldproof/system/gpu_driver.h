@@ -1,6 +1,8 @@
 // NVIDIA's kernel module and its GPUs, from /proc and /sys. Nothing is opened under /dev.
 #pragma once
 
+#include <span>
+
 #include "system/file_system.h"
 
 namespace ldproof {
@@ -8,12 +10,17 @@ namespace ldproof {
 struct Gpu {
   std::string model;
   std::string target;  // "sm_90"; empty for a model that is not in the table
+  std::string uuid;
 };
 
 struct KernelDriver {
   std::string version, evidence;
   std::vector<Gpu> gpus;
 };
+
+constexpr const char* kWslDriverFolder = "/usr/lib/wsl/lib";
+// Where distributions, container runtimes and clusters put the driver's libraries.
+std::span<const char* const> driver_folders();
 
 std::optional<KernelDriver> read_kernel_driver(const FileSystem& files);
 

@@ -144,6 +144,7 @@ LoaderProfile read_loader_profile(const FileSystem& files, const ElfFile& loader
   profile.refuses_executable_stack = profile.minor >= 41;
   profile.asserts_on_lost_versions = profile.minor > 17 && profile.minor < 41;
   profile.checks_relr_version = says("DT_RELR without GLIBC_ABI_DT_RELR");
+  profile.checks_cpu_level = says("CPU ISA level is lower than required");
   profile.stops_at_named_file = says(" with link time reference");
   profile.shares_protected_data = profile.minor >= 22 && profile.minor < 36;
   return profile;

@@ -31,6 +31,7 @@ struct LoaderProfile {
   bool refuses_executable_stack = false;
   bool asserts_on_lost_versions = false;
   bool checks_relr_version = false;
+  bool checks_cpu_level = false;
   bool stops_at_named_file = false;    // a versioned lookup goes no further than the file that it names
   bool shares_protected_data = false;  // a library uses the program's copy of its protected variable
 };

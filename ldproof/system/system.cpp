@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "system/cpu.h"
 #include "base/sha256.h"
 
 namespace ldproof {
@@ -56,6 +57,17 @@ bool System::is_noexec(std::string_view path) const {
   // A bind mount can differ from the rest of its device, so a "yes" is confirmed for the very file.
   return noexec_devices_.get(files.status(path).id.device, [&] { return files.is_mounted_noexec(path); }) &&
          files.is_mounted_noexec(path);
+}
+
+int System::cpu_level_for(const ElfFile& file) const {
+  if (cpu_level || file.architecture() != host_architecture()) return cpu_level;
+  // glibc takes the level before GLIBC_TUNABLES masks any feature.
+  return describe_cpu(file.architecture(), "").level;
+}
+
+bool System::needs_newer_cpu(const ElfFile& file) const {
+  int needed = file.needed_cpu_level();
+  return needed > 1 && cpu_level_for(file) && needed > cpu_level_for(file);
 }
 
 bool System::runs_secure(std::string_view path) const {

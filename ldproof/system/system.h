@@ -39,6 +39,10 @@ class System {
   // Whether the kernel would start this program in secure-execution mode for the current user.
   bool runs_secure(std::string_view path) const;
 
+  // The x86-64 level of the CPU that would run the file; 0 if that is not known.
+  int cpu_level_for(const ElfFile& file) const;
+  bool needs_newer_cpu(const ElfFile& file) const;
+
   // The first executable file of that name on the environment's PATH, or the name itself if it has a slash.
   std::string find_program(const std::string& name, const Environment& environment,
                            std::string_view cwd = "") const;

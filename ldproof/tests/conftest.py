@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("story", "workshop")
 
-from workshop import Workshop  # noqa: E402
+from workshop import Workshop, runpath  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -38,3 +38,13 @@ def w(tmp_path, request):
         return Workshop(tmp_path)
     folder.mkdir(parents=True, exist_ok=True)
     return Workshop(tmp_path, folder / re.sub(r"\W", "_", request.node.nodeid.split("/")[-1])[:200])
+
+
+@pytest.fixture
+def image(w):
+    """Builds libraries that need no libc, under a root that has a loader."""
+    loader = w.ldproof("tree", "/bin/true").report["processes"][0]["objects"][-1]["path"]
+    w.must("install", "-D", loader, w.path("." + loader))
+    return lambda name, source, *flags: w.library(
+        name, source, "-O2", "-nostdlib", runpath("/usr/lib"), *flags
+    )

@@ -17,7 +17,7 @@ PACKAGES=(
   qemu-user-static binutils-aarch64-linux-gnu {cpp,gcc,g++}-12-aarch64-linux-gnu
   {libc6,libc6-dev,linux-libc-dev,libgcc-s1,libgcc-12-dev,libstdc++6,libstdc++-12-dev}-arm64-cross
   {libc6,libgcc-s1,libstdc++6,libiberty-dev,libminizip-dev,libsqlite3-dev,libssl-dev,zlib1g-dev}:arm64
-  {libdw-dev,libelf-dev,libc-bin}:arm64
+  {libdw-dev,libelf-dev,libbz2-dev,liblzma-dev,libc-bin}:arm64
 )
 
 unpack_packages() {

@@ -11,7 +11,7 @@ from workshop import REPOSITORY, needs
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
 
-def image(w, release, *absent):
+def lacking(w, release, *absent):
     """A root whose one program needs these libraries."""
     for name in ("libc.so.6", "ld-linux-x86-64.so.2"):
         w.write(f"image{LIBRARIES}/{name}", needs(LIBRARIES / name).read_bytes())
@@ -33,18 +33,18 @@ def image(w, release, *absent):
     ],
 )
 def test_one_line_installs_all_that_is_lacking(w, release, words):
-    command = image(w, release, "libGL.so.1", "libgthread-2.0.so.0")["fixes"][0]["command"]
+    command = lacking(w, release, "libGL.so.1", "libgthread-2.0.so.0")["fixes"][0]["command"]
     assert [part for part in words if part not in command] == [], command
 
 
 def test_an_unknown_library_gets_the_command_that_looks_it_up(w):
-    [fix] = image(w, "ID=debian\n", "libunheard.so.3")["fixes"]
+    [fix] = lacking(w, "ID=debian\n", "libunheard.so.3")["fixes"]
     assert "apt-file search /libunheard.so.3" in fix["command"]
 
 
 @pytest.mark.parametrize(("soname", "is_packaged"), [("libavcodec.so.59", True), ("libavcodec.so.61", False)])
 def test_the_systems_ffmpeg_is_offered_only_if_it_is_the_right_one(w, soname, is_packaged):
-    finding = image(w, 'ID=debian\nVERSION_ID="12"\n', soname)
+    finding = lacking(w, 'ID=debian\nVERSION_ID="12"\n', soname)
     assert f"FFmpeg {int(soname[-2:]) - 54}" in finding["message"]
     assert ("install ffmpeg" in str(finding["fixes"][0]["command"])) == is_packaged
 

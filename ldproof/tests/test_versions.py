@@ -5,7 +5,7 @@ import os
 
 import pytest
 from jobs import job, nccl
-from workshop import CUDA, LDPROOF, REPOSITORY, needs, runpath
+from workshop import CUDA, LDPROOF, REPOSITORY, needs
 
 PROPRIETARY = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  {}  Fri Oct 25\nGCC version:  gcc 12.2.0\n"
 
@@ -77,16 +77,6 @@ def test_nothing_is_executed_without_probe(w):
     assert not (w.root / "ran").exists()
     w.ldproof("versions", "--probe", "job")
     assert (w.root / "ran").exists()
-
-
-@pytest.fixture
-def image(w):
-    """Builds libraries that need no libc, under a root with a loader and a driver's /proc files."""
-    loader = w.ldproof("tree", "/bin/true").report["processes"][0]["objects"][-1]["path"]
-    w.must("install", "-D", loader, w.path("." + loader))
-    return lambda name, source, *flags: w.library(
-        name, source, "-O2", "-nostdlib", runpath("/usr/lib"), *flags
-    )
 
 
 def test_the_table_of_layers(w, image):

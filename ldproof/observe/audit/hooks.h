@@ -28,14 +28,24 @@ enum Hook {
   kWritev,
   kPrctl,
   kDlerror,
+  kSigaction,
+  kInnerSigaction,
+  kSignal,
+  kBsdSignal,
+  kSysvSignal,
+  kIsoSignal,
+  kSigset,
+  kRaise,
+  kAbort,
   kStdioWrite,  // reached through stdio's table of operations, not through a symbol
   kHookCount
 };
 inline const char kHookNames[kHookCount][16] = {
     "dlopen", "dlclose", "execve", "execv",       "execvp",       "execvpe",
     "execl",  "execlp",  "execle", "posix_spawn", "posix_spawnp", "system",
-    "popen",  "write",   "writev", "prctl",       "dlerror",      "_IO_file_write"};
+    "popen",  "write",   "writev", "prctl",       "dlerror", "sigaction", "__sigaction", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset", "raise", "abort", "_IO_file_write"};
 inline uintptr_t real_function[kHookCount];
+inline bool has_hooks;
 inline char*** program_environ;
 
 // Each stub is 16 bytes. The shared tail saves the argument registers as an array, followed by one more
@@ -45,7 +55,7 @@ constexpr int kRegisterArguments = 6;
 asm(R"(.text
   .balign 16
 ldproof_stubs:
-  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
+  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26
   endbr64; mov $\index, %r11d; jmp 1f
   .balign 16
   .endr
@@ -60,7 +70,7 @@ constexpr int kRegisterArguments = 8;
 asm(R"(.text
   .balign 16
 ldproof_stubs:
-  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17
+  .irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26
   hint 34; mov w17, \index; b 1f
   .balign 16
   .endr
@@ -71,7 +81,7 @@ ldproof_stubs:
   ldp x8, x30, [sp, 64]; ldp x6, x7, [sp, 48]; ldp x4, x5, [sp, 32]; ldp x2, x3, [sp, 16]; ldp x0, x1, [sp], 80
   br x16)");
 #endif
-static_assert(kHookCount == 18, "each hook has a stub above");
+static_assert(kHookCount == 27, "each hook has a stub above");
 extern "C" __attribute__((visibility("hidden"))) const char ldproof_stubs[];
 
 inline uintptr_t stub_of(int hook) { return reinterpret_cast<uintptr_t>(ldproof_stubs + 16 * hook); }
@@ -113,8 +123,9 @@ inline void install_hooks(const link_map* map) {
   auto redirect = [&] {
     for (int i = 0; i < count; ++i) entries[i].symbol->st_value = stub_of(entries[i].hook) - map->l_addr;
   };
-  if (count && while_writable(map, Relocated::kNo, first, &last->st_size, redirect) && has_dlopen)
-    send({Record::kHooked});
+  if (!count || !while_writable(map, Relocated::kNo, first, &last->st_size, redirect)) return;
+  has_hooks = true;
+  if (has_dlopen) send({Record::kHooked});
 }
 
 // stdio calls write directly, but reaches that call through a table. glibc: libio/libioP.h, _IO_jump_t.

@@ -78,6 +78,11 @@ class Writer {
     return *this;
   }
 
+  void add_bytes(const void* start, size_t size) {
+    for (size_t i = 0; room_ && i < size; ++i) put(static_cast<const char*>(start)[i]);
+    if (!room_) size_ += size;
+  }
+
  private:
   uint64_t position_, room_, size_ = 0;
 };
@@ -181,7 +186,8 @@ template <class Word>
 void add_invocation(Writer& out, const char* program, const char* cwd, int count, const Word& word,
                     char* const* variables) {
   constexpr size_t kLongestArgument = 4096;
-  static const char kPrefixes[][16] = {"LD_", "GLIBC_TUNABLES=", "PATH=", "CONDA_PREFIX=", "CUDA_", "NCCL_"};
+  static const char kPrefixes[][24] = {"LD_", "GLIBC_TUNABLES=", "PATH=", "CONDA_PREFIX=", "CUDA_", "NCCL_",
+                                       "OMPI_COMM_WORLD_SIZE=", "PMI_SIZE=", "PMIX_NAMESPACE=", "MPI_LOCALNRANKS="};
   out.add(program).add(cwd);
   for (int i = 0; i < count; ++i) out.add(word(i), kLongestArgument);
   for (const auto& prefix : kPrefixes)

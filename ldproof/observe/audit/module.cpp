@@ -3,6 +3,7 @@
 #include <linux/prctl.h>
 #include <stdio.h>
 
+#include "observe/audit/crash.h"
 #include "observe/audit/exec_calls.h"
 #include "observe/audit/static_tls.h"
 #include "observe/audit/stderr_tail.h"
@@ -124,8 +125,11 @@ extern "C" __attribute__((used)) uintptr_t ldproof_on_call(Hook hook, char** wor
       if (reinterpret_cast<FILE*>(frame[0])->_fileno == STDERR_FILENO) keep_stderr(frame[1], frame.number(2));
       break;
     case kPrctl:
-      if (first == PR_SET_SECCOMP || first == PR_SET_NO_NEW_PRIVS) is_confined = true;
+      if (first != PR_SET_SECCOMP && first != PR_SET_NO_NEW_PRIVS) break;
+      stop_watching_for_crashes();
+      is_confined = true;
       break;
+    case kSigaction ... kAbort: return on_signal_call(hook, first);
     default: return on_exec(hook, frame);
   }
   return real_function[hook];
@@ -170,6 +174,7 @@ unsigned la_objopen(link_map* map, Lmid_t space, uintptr_t*) {
   const char* name = last_component(map->l_name);
   if (equal(name, "libc.so.6")) libc = map;
   if (map == libc || equal(name, "libdl.so.2") || equal(name, "libpthread.so.0")) install_hooks(map);
+  if (map == libc) watch_for_crashes();
   return 0;
 }
 

@@ -7,6 +7,7 @@
 // them, and then stamps them with their position, so it holds no lock that its death could leave behind.
 #pragma once
 
+#include <signal.h>
 #include <stdint.h>
 
 namespace ldproof::audit {
@@ -62,6 +63,7 @@ struct Record {
             // spawned, or -1 if that is unknown; as for kStart
     kExecFailed,
     kEndedWell,  // exit(0), or a return of 0 from main
+    kCrash,      // a: signal, b: its sender or 0; in place of strings, a CrashState and then the stack
     kFile,       // what lies at a path that is tried or was mapped; a, b, c: its FileStamp; path, cwd
   };
   uint32_t size;
@@ -70,6 +72,20 @@ struct Record {
   int32_t pid;
   int32_t thread;
   int64_t a, b, c;
+};
+
+inline bool is_fatal_signal(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT;
+}
+
+// See Note [Crashes].
+struct CrashState {
+  static constexpr uint64_t kStackBytes = 64 << 10;
+
+  uint64_t registers[32];  // by their DWARF numbers
+  uint64_t pc, stack_start;
+  uint64_t has_faulted;  // the thread has had a signal from the CPU, now or earlier
+  uint64_t has_address, address;
 };
 
 // One state of one file. All zero where there is none.

@@ -114,8 +114,8 @@ class LayerScale {
 
  private:
   Ruling weigh_driver_library(const LayerReport& row) const {
-    if (compare_versions(version_prefix(row.version, 1), version_prefix(kernel_, 1)) > 0)
-      return uncertain("a newer libcuda works only from the forward-compatibility package");
+    if (compare_versions(row.version, kernel_) > 0)
+      return uncertain("a newer libcuda works only through forward compatibility");
     if (row.kind != "loaded")
       return uncertain("it would not work with this kernel module, and is not seen to be loaded");
     return harmful("the library and the kernel module must be of one release");

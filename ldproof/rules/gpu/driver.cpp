@@ -1,12 +1,32 @@
 // Whether a stack fits the installed driver. This reads only the report, and does no GPU work.
+#include "rules/gpu/driver.h"
+
 #include <fmt/core.h>
 
 #include "base/path.h"
-#include "rules/gpu/severity.h"
 #include "system/gpu_driver.h"
+#include "system/gpu_models.h"
 
 namespace ldproof {
 namespace {
+
+bool is_systems_copy(const DriverLibraryReport& library) { return library.found_by == "cache" || library.found_by == "default"; }
+
+// Newer ones list the branches that they run on. Of the others, only the place tells what they are meant for.
+bool is_meant_for_older_kernels(const DriverLibraryReport& library, const DriverReport& kernel) {
+  if (!library.forward_branches.empty()) return compare_versions(library.version, kernel.version) > 0;
+  return compare_versions(version_prefix(library.version, 1), version_prefix(kernel.version, 1)) > 0 &&
+         (contains(library.path, "compat") || !is_systems_copy(library));
+}
+
+// Empty if nothing stands against it.
+std::string obstacle_to_forward_compatibility(const DriverLibraryReport& library, const DriverReport& kernel) {
+  if (!library.forward_branches.empty() && !has(library.forward_branches, version_prefix(kernel.version, 1)))
+    return "it runs on the older branches " + some_of(library.forward_branches, 8) + " only";
+  if (!kernel.gpus.empty() && std::ranges::all_of(kernel.gpus, is_consumer_gpu, &GpuReport::model))
+    return fmt::format("forward compatibility does not work on the {} (error 804)", kernel.gpus[0].model);
+  return "";
+}
 
 // The driver's libraries and its kernel module must be of one release, except for a newer libcuda from the
 // forward-compatibility package.
@@ -19,15 +39,13 @@ std::optional<Diagnosis> judge_driver_library(const DriverLibraryReport& library
   diagnosis.causes = {{Cause::kDriverLibrary, library.version}};
   diagnosis.add_fact("library", fmt::format("{}  ({})", library.path, library.found_by));
   diagnosis.add_fact("kernel", fmt::format("{}  ({})", kernel.version, kernel.evidence));
-  bool is_system_copy = library.found_by == "cache" || library.found_by == "default";
-  if (is_libcuda &&
-      compare_versions(version_prefix(library.version, 1), version_prefix(kernel.version, 1)) > 0 &&
-      (contains(library.path, "compat") || !is_system_copy)) {
-    diagnosis.severity = Severity::kNote;
-    diagnosis.message += ": that is forward compatibility, which works on data-centre GPUs";
+  if (is_libcuda && is_meant_for_older_kernels(library, kernel)) {
+    std::string obstacle = obstacle_to_forward_compatibility(library, kernel);
+    if (obstacle.empty()) diagnosis.severity = Severity::kNote;
+    diagnosis.message += ": " + (obstacle.empty() ? "that is forward compatibility, which works on data-centre GPUs" : obstacle);
   }
   diagnosis.advise(
-      is_system_copy && !contains(library.path, "compat")
+      is_systems_copy(library) && !contains(library.path, "compat")
           ? "if the driver was upgraded, reboot or reload the nvidia module; in a container, "
             "remove the image's own copy so that the host's is mounted"
           : fmt::format("take `{}` off the search path, so that the installed driver's copy is loaded",
@@ -72,6 +90,20 @@ std::optional<Diagnosis> judge_runtimes(const ProcessReport& process, const std:
 
 }  // namespace
 
+Severity severity_of_gpu_fault(const Report& report) {
+  bool observed = false, failed = false;
+  for (const ProcessReport& process : report.processes) {
+    observed |= process.observed;
+    failed |= process.status.value_or(0) != 0;
+  }
+  return observed && !failed ? Severity::kWarning : Severity::kError;
+}
+
+std::string effective_driver(const DriverReport& kernel, const ProcessReport& process) {
+  const auto& library = process.driver_library;
+  return library && compare_versions(library->version, kernel.version) > 0 ? library->version : kernel.version;
+}
+
 void judge_driver(Evidence& evidence, const Policy&) {
   const Report& report = evidence.report;
   if (!report.driver || report.was_saved) return;
@@ -81,7 +113,6 @@ void judge_driver(Evidence& evidence, const Policy&) {
     if (diagnosis) evidence.diagnoses.push_back(std::move(*diagnosis));
   };
   for (const ProcessReport& process : report.processes) {
-    std::string effective = kernel.version;
     bool uses_cuda = false;
     for (const ObjectReport& object : process.objects) {
       std::string name = object.component ? object.component->name : "";
@@ -91,11 +122,10 @@ void judge_driver(Evidence& evidence, const Policy&) {
                                  worst));
     }
     if (!uses_cuda) continue;
-    if (const auto& library = process.driver_library) {
-      add(judge_driver_library(*library, true, kernel, worst));
-      if (compare_versions(library->version, effective) > 0) effective = library->version;
-    }
-    add(judge_runtimes(process, effective, worst));
+    // Under WSL every library of a Linux driver is wrong, and the search for libcuda says so.
+    if (process.driver_library && !kernel.evidence.starts_with(kWslDriverFolder))
+      add(judge_driver_library(*process.driver_library, true, kernel, worst));
+    add(judge_runtimes(process, effective_driver(kernel, process), worst));
   }
 }
 

@@ -1,4 +1,5 @@
 // The loader found a file and could not take it: library-invalid, mapping-refused.
+#include "rules/crash/cpu.h"
 #include "rules/load/package_records.h"
 #include "rules/remedies.h"
 
@@ -8,10 +9,11 @@ namespace {
 void add_mapping_advice(const RuleContext& c, const Failure& failure, const std::string& file,
                         Diagnosis& diagnosis) {
   if (failure.bar == MappingBar::kExecutableStack) {
-    diagnosis.add_fact("cause", "it asks for an executable stack, which dlopen refuses from glibc 2.41 on");
+    diagnosis.add_fact("cause", "it asks for an executable stack, which glibc from 2.41 on refuses in dlopen, and at the start under glibc.rtld.execstack=0");
     diagnosis.offer(
         {Repair{"relink it with -Wl,-z,noexecstack or, if it runs no code on the stack, clear the flag",
                 {"patchelf", "--clear-execstack", file}}});
+    diagnosis.offer(set_tunable(c, "glibc.rtld.execstack", 2, "so that the stack is executable from the start"));
   } else if (failure.bar == MappingBar::kMisaligned) {
     diagnosis.add_fact(
         "cause",
@@ -123,6 +125,7 @@ void check_mapped_wrecks(RuleContext& c) {
 void diagnose_unusable_file(RuleContext& c, const Load& load, const Failure& failure) {
   std::string path = c.absolute(failure.path), file = c.machine.files.real_entry(path);
   Severity severity = c.severity_of(load, failure);
+  if (failure.bar == MappingBar::kCpuLevel) return add_cpu_level(c, failure.provider, severity);
   const ElfFile* elf = c.machine.system.elf(path);
   if (auto damage = c.evidence.files_only ? std::nullopt : check_package_records(c.machine, path, true))
     c.found.push_back(std::move(*damage));

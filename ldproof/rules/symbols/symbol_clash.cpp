@@ -4,6 +4,7 @@
 #include <set>
 
 #include "elf/demangle.h"
+#include "rules/crash/stack.h"
 #include "rules/remedies.h"
 
 namespace ldproof {
@@ -136,9 +137,33 @@ void report_clash(RuleContext& c, ObjectId victim, ObjectId captor, const String
                   c.name_of(captor), c.name_of(victim), c.name_of(victim)));
 }
 
+// Libraries of one standard, such as BLAS, can mostly stand in for each other. A crash just past such a call
+// shows that these two cannot.
+void blame_captured_call(RuleContext& c) {
+  std::vector<const StackFrame*> frames = telling_frames(c);
+  auto outer = std::ranges::find_if(frames, [&](const StackFrame* frame) { return frame->path != frames[0]->path; });
+  if (outer == frames.end()) return;
+  const StackFrame& callee = **std::prev(outer);
+  ObjectId victim = object_of(c, **outer), captor = object_of(c, callee);
+  const Object& object = c.process[victim];
+  if (!object.bindings || c.family_or_owner_of(victim) == c.family_or_owner_of(captor)) return;
+  Strings symbols;
+  for (const Binding& binding : *object.bindings)
+    if (Symbol own = object.elf->symbols()[binding.symbol]; binding.definer == captor && is_plain_function(own) && !is_replaceable(own.name))
+      symbols.emplace_back(own.name);
+  // The function that was called may have jumped on to one without a name.
+  auto called = std::ranges::find(symbols, callee.function);
+  if (symbols.empty() || (called == symbols.end() && has(c.process.closure_of(victim), captor))) return;
+  if (called != symbols.end()) std::iter_swap(symbols.begin(), called);
+  report_clash(c, victim, captor, symbols);
+  c.found.back().severity = Severity::kWarning;
+  blame_for_crash(c, c.found.back());
+}
+
 }  // namespace
 
 void check_symbol_clashes(RuleContext& c) {
+  if (c.evidence.crash) blame_captured_call(c);
   for (ObjectId id : c.judged_objects()) {
     const Object& object = c.process[id];
     if (!object.bindings || object.state == Object::kRolledBack || object.elf->is_program()) continue;
