@@ -1,6 +1,7 @@
 #include "inspect/doctor.h"
 
 #include "cli/source.h"
+#include "inspect/toolchain.h"
 
 namespace ldproof {
 namespace {
@@ -12,6 +13,7 @@ class DoctorCommand : public Command {
   void declare(Flags& flags) override {
     model_.declare(flags);
     output_.declare(flags);
+    flags.push_back({"--build", &needs_toolchain_, "", "Also: can extensions be compiled here? Runs the compilers for their versions"});
   }
 
   int run() override {
@@ -22,12 +24,14 @@ class DoctorCommand : public Command {
     show_progress_of(request);
     Evidence evidence = start_evidence(name);
     examine_environment(machine, request, evidence);
+    examine_toolchain(machine, evidence.report.python->interpreter, request.environment, needs_toolchain_, evidence);
     return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:
   ModelFlags model_;
   Output output_;
+  bool needs_toolchain_ = false;
 };
 
 const Registration kDoctorCommand = register_command<DoctorCommand>(5);

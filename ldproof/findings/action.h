@@ -26,7 +26,7 @@ struct PreloadEdit {
 };
 
 struct SetVariable {
-  enum Name : uint8_t { kLibraryPath, kPreload, kTunables };
+  enum Name : uint8_t { kLibraryPath, kPreload, kTunables, kProgramPath, kHeaderPath, kLinkPath, kLinkFlags, kCCompiler, kCxxCompiler, kCudaHome, kArchList };
   Name name = kLibraryPath;
   std::optional<std::string> value;
 };

@@ -64,7 +64,6 @@ struct Cause {
     kRegisteredTwice, // the real path of the later file
     kOtherBindings,   // an owner
     kOtherLibc,       // an owner
-    kBuildTool,       // the tool, header or library that a build cannot use
     kUnchecked,       // what was left out; an owner
   };
   Kind kind = kBadFile;

@@ -27,6 +27,8 @@ std::string find_torch(const System& system, const std::string& place, const Env
                   folders.empty() ? "`" + place + "`" : some_of(folders)));
 }
 
+}  // namespace
+
 // The release's CMake package states it, and its headers refuse an older one.
 std::string cxx_standard_of_torch(const FileSystem& files, const std::string& torch,
                                   const std::string& prefix) {
@@ -38,11 +40,8 @@ std::string cxx_standard_of_torch(const FileSystem& files, const std::string& to
     std::string digits = at == text.npos ? "" : text.substr(at + strlen(before), 2);
     if (parse_number(digits)) return digits;
   }
-  throw InputError(
-      fmt::format("`{}`: neither TorchConfig.cmake nor ATen.h says which C++ standard it needs", torch));
+  return "";
 }
-
-}  // namespace
 
 BuildFlags torch_build_flags(const System& system, const std::string& place, const Environment& environment) {
   const FileSystem& files = system.files;
@@ -55,10 +54,13 @@ BuildFlags torch_build_flags(const System& system, const std::string& place, con
   const Binary& c10 = system.binary(libraries + "/libc10.so");
   if (!c10.elf) throw Malformed(libraries + "/libc10.so", c10.problem);
 
+  std::string standard = cxx_standard_of_torch(files, flags.torch, prefix);
+  if (standard.empty())
+    throw InputError(fmt::format("`{}`: neither TorchConfig.cmake nor ATen.h says which C++ standard it needs", flags.torch));
   StringAbi abi = StringAbi::kOld;
   for (const Symbol& symbol : c10.elf->symbols().exports())
     if (symbol.name.starts_with("_ZN3c10")) abi = std::max(abi, string_abi_of(symbol.name));
-  flags.compile = {"-std=c++" + cxx_standard_of_torch(files, flags.torch, prefix), string_abi_flag(abi),
+  flags.compile = {"-std=c++" + standard, string_abi_flag(abi),
                    "-I" + prefix + "/include", "-I" + prefix + "/include/torch/csrc/api/include"};
 
   // A GPU back end only registers itself, so --as-needed would drop it. libtorch.so depends on each one.

@@ -14,4 +14,7 @@ struct BuildFlags {
 // Throws InputError if there is no libtorch, or no header, to build against.
 BuildFlags torch_build_flags(const System& system, const std::string& place, const Environment& environment);
 
+// "17"; empty if its files do not say.
+std::string cxx_standard_of_torch(const FileSystem& files, const std::string& torch, const std::string& prefix);
+
 }  // namespace ldproof

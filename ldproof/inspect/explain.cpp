@@ -34,6 +34,7 @@ bool is_what_the_log_says(const Process& process, const Failure& failure, const 
       return failure.kind == Failure::kStaticTls && is_file(failure.path, symptom.object);
     case Symptom::kExecutableStack:
     case Symptom::kMappingFailed:
+    case Symptom::kCpuTooOld:
     case Symptom::kMisaligned:
       return failure.kind == Failure::kRefused && is_file(failure.path, symptom.object);
     default: return false;

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "components/constants.h"
+#include "components/toolkit.h"
 #include "imports/import_path.h"
 #include "imports/python_layout.h"
 #include "system/folder_walk.h"
@@ -17,15 +18,6 @@ namespace {
 constexpr std::string_view kCopyNames =
     "libnccl.so* libnccl-????????.so* librccl.so* libcudart.so* libcudart-*.so* libcudnn.so* libcuda.so* "
     "libtorch_cpu.so";
-
-std::optional<uint64_t> macro_value(std::string_view header, std::string_view name) {
-  for (size_t at = 0; (at = header.find(name, at)) != header.npos; ++at) {
-    size_t start = header.rfind('\n', at) + 1;
-    auto parts = words(header.substr(start, header.find('\n', at) - start), " \t\r#");
-    if (parts.size() >= 3 && parts[0] == "define" && parts[1] == name) return parse_number(parts[2]);
-  }
-  return std::nullopt;
-}
 
 class Survey {
  public:
@@ -93,16 +85,8 @@ class Survey {
 
   void add_nvcc(const std::string& path) {
     // A script of that name only passes the call on.
-    const ElfFile* file = machine_.system.elf(path);
-    if (!file || !is_new_file(path)) return;
-    std::string version;
-
-    find_marker(*file, ".rodata", "Cuda compilation tools, release ", [&](std::string_view rest) {
-      auto parts = words(rest.substr(0, rest.find('\0')), ", V\n");
-      if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
-      return !version.empty();
-    });
-    add_row("cudart", Layer::kToolkit, version, path);
+    if (machine_.system.elf(path) && is_new_file(path))
+      add_row("cudart", Layer::kToolkit, nvcc_version(machine_.system, path), path);
   }
 
   void add_header(const char* component, const std::string& path, const Strings& macros) {

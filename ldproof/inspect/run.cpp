@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "inspect/run_builds.h"
 #include "inspect/run_replay.h"
 #include "observe/instruments.h"
 #include "report/secrets.h"
@@ -120,6 +121,7 @@ void gather_processes(const Machine& machine, const RunRequest& request, const O
   add_command_if_unobserved(machine, request, observation, gathered);
   add_observed(machine, request, observation, gathered);
   add_unobserved_children(machine, request, observation, gathered);
+  append(gathered.diagnoses, examine_builds(machine, observation));
   std::vector<ProcessReport>& processes = gathered.report.processes;
   auto is_command = [&](const ProcessReport& process) { return process.pid == observation.outcome.pid; };
   auto last = std::find_if(processes.rbegin(), processes.rend(), is_command);

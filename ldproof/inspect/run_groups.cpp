@@ -12,18 +12,6 @@ bool may_have_failed(const Episode& episode) {
   return witness.outcome != Witness::kSucceeded;
 }
 
-// For each image, the one that its parent process was running when it began.
-std::vector<std::optional<size_t>> find_parents(const std::vector<Image>& images) {
-  std::vector<std::optional<size_t>> parents;
-  std::unordered_map<int, size_t> latest;
-  for (const Image& image : images) {
-    auto parent = latest.find(image.parent_pid);
-    parents.push_back(parent == latest.end() ? image.forked_from : parent->second);
-    latest[image.pid] = parents.size() - 1;
-  }
-  return parents;
-}
-
 std::string conduct_of(const Image& image) {
   uint64_t episodes = 0;
   for (const Episode& episode : image.episodes)
@@ -37,6 +25,17 @@ std::string conduct_of(const Image& image) {
 }
 
 }  // namespace
+
+std::vector<std::optional<size_t>> find_parents(const std::vector<Image>& images) {
+  std::vector<std::optional<size_t>> parents;
+  std::unordered_map<int, size_t> latest;
+  for (const Image& image : images) {
+    auto parent = latest.find(image.parent_pid);
+    parents.push_back(parent == latest.end() ? image.forked_from : parent->second);
+    latest[image.pid] = parents.size() - 1;
+  }
+  return parents;
+}
 
 std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images) {
   // A child's error is often printed by its parent, but hardly by an ancestor far above.

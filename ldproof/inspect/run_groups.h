@@ -15,4 +15,7 @@ struct ImageGroup {
 
 std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images);
 
+// For each image, the one that its parent process was running when it began.
+std::vector<std::optional<size_t>> find_parents(const std::vector<Image>& images);
+
 }  // namespace ldproof

@@ -2,6 +2,7 @@
 // garbage collection, linker-made symbols and LTO all change what counts as undefined.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "linker/link_command.h"
@@ -12,7 +13,8 @@ namespace ldproof {
 struct Complaints {
   Strings undefined;  // mangled, in the order reported
   std::set<std::string, std::less<>> duplicated;
-  std::string first_error;
+  std::map<std::string, std::string> versions;  // at which some of the undefined ones are wanted
+  std::string first_error, text;
 };
 
 // Links again into `folder`, with names left mangled.

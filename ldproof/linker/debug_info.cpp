@@ -12,6 +12,7 @@ namespace {
 
 // Bounds every walk, since references in a damaged file may form a cycle.
 constexpr int kDeepestDie = 32;
+constexpr const char* kTypeUnits = "its types are in type units (-fdebug-types-section)";
 
 std::string_view text_of(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
@@ -256,12 +257,20 @@ class UnitReader {
 DebugInfo read_debug_info(const ElfFile& file) {
   DebugInfo info;
   if (!has_debug_info(file)) return info;
+  // libdw reads one .debug_info of an object, and DwarfFile relocates only 32-bit offsets.
+  bool is_object = file.header().type == ET_REL;
+  if (file.section(".debug_types") || std::ranges::count(file.sections(), ".debug_info", &Section::name) > 1)
+    file.bytes().fail(kTypeUnits);
   DwarfFile dwarf(file);
   Dwarf_CU* unit = nullptr;
   uint8_t kind = 0;
   int end = 0;
   for (Dwarf_Die root;
        (end = dwarf_get_units(dwarf.get(), unit, &unit, nullptr, &kind, &root, nullptr)) == 0;) {
+    uint8_t offset_size = 0;
+    dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, &offset_size);
+    if (is_object && offset_size == 8) file.bytes().fail("its debug information is in the 64-bit format");
+    if (kind == DW_UT_type) file.bytes().fail(kTypeUnits);
     info.is_split |= kind == DW_UT_skeleton;
     if (kind == DW_UT_compile) UnitReader(root, info).read();
   }

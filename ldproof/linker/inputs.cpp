@@ -73,6 +73,8 @@ void Link::add_item(const LinkItem& item, const std::string& script, const std::
   std::string foreign;
   std::string path =
       item.kind == LinkItem::kLibrary ? find_library(item, foreign) : find_script_input(item.name, script);
+  if (item.kind == LinkItem::kScript && !system_.files.is_file(path))
+    path = find_library({LinkItem::kLibrary, ":" + item.name}, foreign);
   if (path.empty() || !system_.files.is_file(path)) {
     bad_inputs_.push_back({foreign.empty() ? BadInput::kNotFound : BadInput::kForeign, item, foreign});
     return;
@@ -157,6 +159,8 @@ std::string Link::find_library(const LinkItem& item, std::string& foreign) const
         if (!system_.files.is_file(path)) continue;
         if (!is_foreign(path)) return path;
         if (foreign.empty()) foreign = path;
+        // The others pass over it.
+        if (line_.linker == Linker::kLld) return "";
       }
     }
     return "";

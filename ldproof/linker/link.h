@@ -83,6 +83,7 @@ class Link {
   const ObjectFile& member(const Input& archive, size_t index) const { return read_member(archive, index); }
   // The -L folders, then the linker's own.
   Strings library_folders() const;
+  bool is_foreign(const std::string& path) const;
   // The word of the user's command that stands for an input.
   const std::string& word_for(const Input& input) const;
 
@@ -94,7 +95,6 @@ class Link {
   std::string find_library(const LinkItem& item, std::string& foreign) const;
   std::string find_script_input(const std::string& name, const std::string& script) const;
   std::string in_sysroot(const std::string& path) const;
-  bool is_foreign(const std::string& path) const;
   Input& input_for(const std::string& path, const LinkItem& item, const std::string& written);
   ObjectFile& read_member(const Input& input, size_t index) const;
   // resolution.cpp

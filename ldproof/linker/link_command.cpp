@@ -60,6 +60,11 @@ std::string redirect_linker_option(std::string_view option, const std::string& f
 
 }  // namespace
 
+bool is_compiler_or_linker(std::string_view path) {
+  std::string name = base_name(path);
+  return name == "nvcc" || any_glob_matches(kCompilerNames, name) || any_glob_matches(kLinkerNames, name);
+}
+
 LinkCommand::LinkCommand(const Strings& command) : words_(expand_response_files(command)) {
   for (; tool_position_ < words_.size(); ++tool_position_) {
     const std::string& word = words_[tool_position_];

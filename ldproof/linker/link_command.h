@@ -37,6 +37,8 @@ class LinkCommand {
   bool under_mold_ = false;
 };
 
+bool is_compiler_or_linker(std::string_view path);
+
 // The name of the output within the folder given to writing_into().
 constexpr std::string_view kTrialOutput = "output";
 

@@ -4,83 +4,23 @@ namespace ldproof {
 namespace {
 
 // Options whose value may be the next word, which must not be taken for an input.
-constexpr std::string_view kOptionsWithValue[] = {"A",
-                                                  "b",
-                                                  "c",
-                                                  "e",
-                                                  "F",
-                                                  "f",
-                                                  "G",
-                                                  "h",
-                                                  "I",
-                                                  "L",
-                                                  "l",
-                                                  "m",
-                                                  "O",
-                                                  "o",
-                                                  "P",
-                                                  "R",
-                                                  "T",
-                                                  "u",
-                                                  "Y",
-                                                  "y",
-                                                  "z",
-                                                  "Map",
-                                                  "Tbss",
-                                                  "Tdata",
-                                                  "Ttext",
-                                                  "Ttext-segment",
-                                                  "assert",
-                                                  "audit",
-                                                  "auxiliary",
-                                                  "build-id-link-dir",
-                                                  "call-graph-ordering-file",
-                                                  "compress-debug-sections",
-                                                  "dT",
-                                                  "default-script",
-                                                  "defsym",
-                                                  "depaudit",
-                                                  "dependency-file",
-                                                  "dynamic-linker",
-                                                  "dynamic-list",
-                                                  "entry",
-                                                  "error-limit",
-                                                  "exclude-libs",
-                                                  "export-dynamic-symbol",
-                                                  "export-dynamic-symbol-list",
-                                                  "filter",
-                                                  "fini",
-                                                  "format",
-                                                  "hash-style",
-                                                  "icf",
-                                                  "image-base",
-                                                  "init",
-                                                  "just-symbols",
-                                                  "library",
-                                                  "library-path",
-                                                  "mllvm",
-                                                  "oformat",
-                                                  "out-implib",
-                                                  "output",
-                                                  "plugin",
-                                                  "plugin-opt",
-                                                  "require-defined",
-                                                  "retain-symbols-file",
-                                                  "rpath",
-                                                  "rpath-link",
-                                                  "script",
-                                                  "section-ordering-file",
-                                                  "section-start",
-                                                  "soname",
-                                                  "sort-section",
-                                                  "symbol-ordering-file",
-                                                  "sysroot",
-                                                  "thread-count",
-                                                  "trace-symbol",
-                                                  "undefined",
-                                                  "unresolved-symbols",
-                                                  "version-script",
-                                                  "wrap"};
+constexpr std::string_view kOptionsWithValue =
+    "A b c e F f G h I L l m O o P R T u Y y z Map Tbss Tdata Ttext Ttext-segment assert audit auxiliary "
+    "build-id-link-dir call-graph-ordering-file compress-debug-sections dT default-script defsym depaudit "
+    "dependency-file dynamic-linker dynamic-list entry error-limit exclude-libs export-dynamic-symbol "
+    "export-dynamic-symbol-list filter fini format hash-style icf image-base init just-symbols library "
+    "library-path mllvm oformat out-implib output plugin plugin-opt require-defined retain-symbols-file "
+    "rpath rpath-link script section-ordering-file section-start soname sort-section symbol-ordering-file "
+    "sysroot thread-count trace-symbol undefined unresolved-symbols version-script wrap orphan-handling "
+    "threads pack-dyn-relocs Trodata-segment Tldata-segment hash-size spare-dynamic-tags "
+    "error-handling-script ignore-unresolved-symbol undefined-glob keep-unique why-extract reproduce "
+    "remap-inputs-file lto-partitions thinlto-jobs thinlto-cache-dir package-metadata target2 "
+    "dynamic-list-file ";
+
+bool takes_value(std::string_view option) {
+  static const auto kOptions = words(kOptionsWithValue);
+  return has(kOptions, option);
+}
 
 class LinkLineParser {
  public:
@@ -93,9 +33,11 @@ class LinkLineParser {
       }
       bool is_long = word[1] == '-';
       std::string_view option = word.substr(is_long ? 2 : 1), name = option.substr(0, option.find('='));
-      if (has(kOptionsWithValue, option)) {
+      // gold's --threads is a switch.
+      bool is_switch = option == "threads" && (at + 1 == arguments.size() || !parse_number(arguments[at + 1]));
+      if (takes_value(option) && !is_switch) {
         if (++at < arguments.size()) set_value(option, arguments[at]);
-      } else if (name.size() > 1 && has(kOptionsWithValue, name)) {
+      } else if (name.size() > 1 && name != option && takes_value(name)) {
         set_value(name, option.substr(name.size() + 1));
       } else if (!set_switch(option) && !is_long && contains("lLouemRT", option.substr(0, 1))) {
         set_value(option.substr(0, 1), option.substr(1));
@@ -117,7 +59,7 @@ class LinkLineParser {
     if (name == "sysroot" && value != "/") line_.sysroot = value;
     if (name == "wrap") line_.wrapped_symbols.emplace_back(value);
     if (name == "b" || name == "format") is_raw_data_ = value == "binary";
-    if (name == "T" || name == "script") add(LinkItem::kFile, value);
+    if (name == "T" || name == "script") add(LinkItem::kScript, value);
     if (name == "u" || name == "undefined" || name == "require-defined" || name == "e" || name == "entry")
       line_.required_symbols.emplace_back(value);
     if (name == "rpath" || name == "rpath-link" || name == "R")

@@ -16,7 +16,7 @@ struct InputState {
 };
 
 struct LinkItem {
-  enum Kind : uint8_t { kFile, kLibrary, kStartGroup, kEndGroup };
+  enum Kind : uint8_t { kFile, kScript, kLibrary, kStartGroup, kEndGroup };
   Kind kind = kFile;
   std::string name;  // a path, or what follows -l
   InputState state;

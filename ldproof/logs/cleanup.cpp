@@ -12,7 +12,7 @@ constexpr std::string_view kDigits = "0123456789";
 // A colour may have lost its escape character, or had it spelled out.
 size_t colour_length(std::string_view text) {
   size_t start = 0;
-  for (std::string_view escape : {"\033", "\\x1b", "\\033", "\\u001b", "^[", "␛", "\uFFFD"})
+  for (std::string_view escape : {"\033", "\\x1b", "\\033", "^[", "␛", "\uFFFD"})
     if (text.starts_with(escape)) start = escape.size();
   if (!text.substr(start).starts_with('[')) return 0;
   size_t end = text.find_first_not_of("0123456789;?", start + 1);
@@ -32,18 +32,61 @@ std::string decode_url(std::string_view text) {
   return plain;
 }
 
+// JSON's \uXXXX and HTML's entities and tags. They may stand for a quote, so this comes before the rest.
+std::string decode_escapes(std::string_view text) {
+  static constexpr std::pair<std::string_view, std::string_view> kEntities[] = {
+      {"&gt;", ">"}, {"&lt;", "<"}, {"&amp;", "&"}, {"&quot;", "'"}, {"&apos;", "'"}, {"&nbsp;", " "}, {"&grave;", "'"},
+      {"<br>", "\n"}, {"<br/>", "\n"}, {"<br />", "\n"}, {"</span>", ""}, {"<pre>", ""}, {"</pre>", ""}, {"<code>", ""}, {"</code>", ""}};
+  auto unit_at = [&](size_t at) {
+    bool is_escape = text.size() >= at + 6 && text.substr(at, 2) == "\\u";
+    return is_escape ? parse_number(text.substr(at + 2, 4), 16).value_or(0) : 0;
+  };
+  std::string plain;
+  for (size_t at = 0; (at = text.find_first_of("\\&<")) != text.npos;) {
+    plain += text.substr(0, at);
+    text.remove_prefix(at);
+    uint64_t code = unit_at(0), length = code ? 6 : 1;
+    if (code >> 10 == 0x36 && unit_at(6) >> 10 == 0x37) {
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(6) & 0x3ff));
+      length = 12;
+    }
+    if (size_t end = text.substr(0, 10).find(';'); text.starts_with("&#") && end != text.npos) {
+      bool is_hex = text[2] == 'x';
+      code = parse_number(text.substr(2 + is_hex, end - 2 - is_hex), is_hex ? 16 : 10).value_or(0) % 0x110000;
+      if (code) length = end + 1;
+    }
+    const auto* entity = std::ranges::find_if(kEntities, [&](const auto& row) { return text.starts_with(row.first); });
+    if (code) {
+      // An escape within an escaped string has a backslash more.
+      while (text[0] == '\\' && plain.ends_with('\\')) plain.pop_back();
+      append_utf8(plain, static_cast<uint32_t>(code));
+    } else if (entity != std::end(kEntities)) {
+      plain += entity->second;
+      length = entity->first.size();
+    } else if (text.starts_with("<span") && contains(text.substr(0, 200), ">")) {
+      length = text.find('>') + 1;
+    } else {
+      plain += text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return plain.append(text);
+}
+
 // Takes one piece of decoration off the front of the text, and writes what it stood for.
 bool take_decoration(std::string_view& text, std::string& out) {
   static constexpr std::pair<std::string_view, std::string_view> kStandIns[] = {
       {"`", "'"},    {"\"", "'"},   {"‘", "'"},       {"’", "'"},      {"“", "'"},
       {"”", "'"},    {"« ", "'"},   {"«\u00a0", "'"}, {"«", "'"},      {"\u00a0»", "'"},
-      {"»", "'"},    {"：", ": "},  {"\u00a0", " "},  {"│", " "},      {"┃", " "},
-      {"&gt;", ">"}, {"&lt;", "<"}, {"&#39;", "'"},   {"&quot;", "'"}, {"&nbsp;", " "}};
+      {"»", "'"},    {"：", ": "},  {"\u00a0", " "},  {"│", " "},      {"┃", " "}};
   if (size_t length = colour_length(text)) return text.remove_prefix(length), true;
   for (auto [from, to] : kStandIns)
     if (text.starts_with(from)) return out += to, text.remove_prefix(from.size()), true;
   if (size_t end = text.find_first_not_of('\\'); end && end != text.npos) {
     char escaped = text[end];
+    // In "C:\temp\numpy" a backslash escapes nothing.
+    if (std::string_view word = std::string_view(out).substr(out.find_last_of("'\n") + 1); glob_matches("[A-Z]:", word.substr(0, 2)) && (word.size() == 2 || word[2] == '/'))
+      return out += '/', text.remove_prefix(end), true;
     if (escaped == 'n' || escaped == 'r' || escaped == 't')
       return out += escaped == 't' ? '\t' : '\n', text.remove_prefix(end + 1), true;
     return text.remove_prefix(end), true;
@@ -80,7 +123,10 @@ std::optional<uint32_t> number_in(std::string_view digits) {
 // The length of a prefix that a launcher, a container runtime, a logger or a test runner put on the line.
 size_t prefix_length(std::string_view text, std::optional<uint32_t>& rank) {
   std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
-  if (size_t close = text.find(']'); text.starts_with('[') && close < 80) {
+  // The marks of GitHub Actions and Azure Pipelines.
+  if (text.starts_with("##[") && contains(word, "]")) return text.find(']') + 1;
+  if (any_glob_matches("::error* ::warning*", word) && contains(text.substr(2), "::")) return text.find("::", 2) + 2;
+  if (size_t close = text.find(']'); text.starts_with('[') && close < 80 && !text.starts_with("[Errno") && !text.starts_with("[WinError")) {
     std::string_view inside = text.substr(1, close - 1), rest = text.substr(close + 1);
     bool is_mpi = rest.starts_with("<std");
     if (is_mpi) rank = number_in(inside.substr(inside.find(',') + 1));
@@ -148,7 +194,7 @@ bool continues_path(const CleanLine& left, const CleanLine& right, size_t wrap_w
 }  // namespace
 
 CleanLine clean_line(std::string_view raw) {
-  std::string plain = contains(raw, "%20") ? strip_decoration(decode_url(raw)) : strip_decoration(raw);
+  std::string plain = strip_decoration(decode_escapes(contains(raw, "%20") ? decode_url(raw) : std::string(raw)));
   CleanLine line{.width = plain.find_last_not_of(' ') + 1};
   std::string_view text = trim(plain);
   while (size_t length = text.empty() ? 0 : prefix_length(text, line.rank)) text = trim(text.substr(length));

@@ -12,7 +12,7 @@
 namespace ldproof {
 namespace {
 
-constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400;
+constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400, kLinesOfAPaste = 20;
 
 // What repeated tries have in common: "FFmpeg6" and "FFmpeg4", "libcudart.so.12" and "libcudart.so.11.0".
 std::string attempt_key(std::string_view name) {
@@ -39,16 +39,27 @@ void LogReader::add_line(std::string_view raw, uint64_t number) {
   newest.number = number;
   newest.hints = wordings_hinted_by(raw);
   newest.cleaned.reset();
+  newest.is_understood = false;
   ++added_;
-  if (!line(kReach).raw.empty() &&
-      (line(kReach - 1).hints.any() || line(kReach).hints.any() || line(kReach + 1).hints.any()))
-    read_middle_line();
+  Line& middle = line(kReach);
+  if (middle.raw.empty()) return;
+  if (line(kReach - 1).hints.any() || middle.hints.any() || line(kReach + 1).hints.any()) read_middle_line();
+  // A known message may begin on this line and have its fixed words on the next.
+  if (middle.is_understood && log_.unknown_failure_line + 1 == middle.number && line(kReach - 1).is_understood)
+    log_.unknown_failure.clear();
+  if (middle.is_understood) return;
+  if (tells_of_failure(middle.raw)) {
+    log_.unknown_failure.assign(middle.raw, 0, kLongestQuote);
+    log_.unknown_failure_line = middle.number;
+  } else if (middle.number <= kLinesOfAPaste && hints_at_failure(middle.raw)) {
+    vague_failure_ = {middle.raw.substr(0, kLongestQuote), middle.number};
+  }
 }
 
 void LogReader::read_middle_line() {
   const auto& rank = line(kReach).clean().rank;
   std::string text;
-  std::vector<std::pair<size_t, const Line*>> starts;
+  std::vector<std::pair<size_t, Line*>> starts;
   CleanLine before;
   size_t from = 0, to = 0, wrap_width = 0;
   for (size_t offset = 0; offset < window_.size(); ++offset) {
@@ -67,16 +78,24 @@ void LogReader::read_middle_line() {
        find_matches(text, from, to, line(kReach - 1).hints | line(kReach).hints | line(kReach + 1).hints)) {
     // The raw lines still have the log level. One that ends in a colon introduces the next.
     std::string context;
-    for (size_t i = 0; i < starts.size() && starts[i].first < end; ++i)
-      if (i + 1 == starts.size() || starts[i + 1].first > start ||
-          (starts[i + 1].first == start && starts[i].second->cleaned->text.ends_with(':')))
-        context += starts[i].second->raw;
+    std::vector<Line*> spanned;
+    for (size_t i = 0; i < starts.size() && starts[i].first < end; ++i) {
+      if (i + 1 < starts.size() && starts[i + 1].first <= start &&
+          !(starts[i + 1].first == start && starts[i].second->cleaned->text.ends_with(':')))
+        continue;
+      context += (spanned.empty() ? "" : "\n") + starts[i].second->raw;
+      spanned.push_back(starts[i].second);
+    }
     symptom.quote = trim(std::string_view(text).substr(start, std::min(end - start, kLongestQuote)));
     std::replace_if(
         symptom.quote.begin(), symptom.quote.end(), [](char c) { return c == '\n' || c == '\t'; }, ' ');
     symptom.line = line(kReach).number;
     if (rank) symptom.ranks = {*rank};
-    if (interpret(symptom, std::string_view(text).substr(0, start), context)) record(std::move(symptom));
+    bool is_real = interpret(symptom, std::string_view(text).substr(0, start), context);
+    // An absent module is a finding only if its file is here, so that line may yet be unexplained.
+    bool is_message = symptom.kind < Symptom::kFrame && symptom.kind != Symptom::kModuleAbsent;
+    for (Line* one : spanned) one->is_understood |= symptom.kind == Symptom::kHarmless || (is_real && is_message);
+    if (is_real) record(std::move(symptom));
   }
 }
 
@@ -94,7 +113,7 @@ void LogReader::record(Symptom symptom) {
       for (Symptom& earlier : log_.symptoms)
         if (std::string family = attempt_key(symptom.name);
             earlier.kind == Symptom::kLibraryAbsent && !family.empty() &&
-            (earlier.attempt == family || attempt_key(earlier.name) == family))
+            (earlier.attempt == family || (!earlier.is_raised && attempt_key(earlier.name) == family)))
           earlier.tone = Symptom::kAside, earlier.detail = "the log goes on to load `" + symptom.name + "`";
       return;
     default: break;
@@ -107,7 +126,7 @@ void LogReader::record(Symptom symptom) {
     ++first.count;
     first.tone = std::max(first.tone, symptom.tone);
     if (first.ranks.size() < kMostRanks) first.ranks.merge(symptom.ranks);
-  } else if (++kind_counts_[symptom.kind] > kMostOfOneKind) {
+  } else if (++kind_counts_[{symptom.kind, symptom.tone}] > kMostOfOneKind) {
     ++log_.unlisted;
   } else {
     known_.emplace(std::move(key), log_.symptoms.size());
@@ -123,6 +142,9 @@ Log LogReader::finish() {
   for (Symptom& symptom : log_.symptoms)
     if (gave_up_ && symptom.kind == Symptom::kLibraryAbsent && symptom.detail.empty())
       symptom.tone = std::max(symptom.tone, Symptom::kWarned);
+  if (log_.unknown_failure.empty() && log_.symptoms.empty() && log_.lines <= kLinesOfAPaste)
+    std::tie(log_.unknown_failure, log_.unknown_failure_line) = vague_failure_;
+  log_.unknown_failure = clean_line(log_.unknown_failure).text;
   return std::move(log_);
 }
 
@@ -133,7 +155,7 @@ Log read_log(const std::string& path) {
   for (bool is_first = true; ssize_t count = read(file.get(), piece.data(), piece.size()); is_first = false) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw_system_error(path, errno);
-    if (const char* format = is_first ? binary_format_of(piece) : nullptr) throw Malformed(path, format);
+    if (const char* format = is_first ? binary_format_of(std::string_view(piece).substr(0, count)) : nullptr) throw Malformed(path, format);
     reader.feed(std::string_view(piece).substr(0, count));
   }
   return reader.finish();

@@ -28,6 +28,7 @@ class LogReader {
     uint64_t number = 0;
     WordingSet hints;
     std::optional<CleanLine> cleaned;
+    bool is_understood = false;
 
     const CleanLine& clean() { return cleaned ? *cleaned : cleaned.emplace(clean_line(raw)); }
   };
@@ -45,7 +46,8 @@ class LogReader {
   std::string attempt_;
   bool gave_up_ = false;
   std::map<std::string, size_t> known_;
-  std::map<Symptom::Kind, size_t> kind_counts_;
+  std::map<std::pair<Symptom::Kind, Symptom::Tone>, size_t> kind_counts_;
+  std::pair<std::string, uint64_t> vague_failure_;  // with its line
   Log log_;
 };
 

@@ -63,7 +63,7 @@ class Index {
   WordingSet scan(std::string_view line) const {
     WordingSet found;
     // Text copied from a web page may have these between all its words.
-    if (contains(line, "\u00a0") || contains(line, "&nbsp;")) return found.set();
+    if (contains(line, "\u00a0") || contains(line, "&nbsp;") || contains(line, "\\u00a0")) return found.set();
     for (size_t at = 0; at + kKey <= line.size(); ++at) {
       uint64_t key = key_at(line.data() + at);
       if (!filter_[slot(key)]) continue;
@@ -148,22 +148,35 @@ struct Cursor {
     return trim(since(start));
   }
 
-  // A path may hold spaces if it is absolute, and a linker may add "(.text+0x5)" or "(member.o)" to one.
-  std::string_view take_word(bool is_path) {
+  // A path may hold blanks, commas and brackets if it is absolute, and a linker may add "(.text+0x5)" or "(member.o)" to one.
+  std::string_view take_word(bool is_path, std::string_view next) {
     if (is_path && backwards && peek() == ')') {
       take_while([](char c) { return c != '(' && c != '\n'; });
       take_while([](char c) { return c == '(' || c == ':'; });
     }
     size_t start = at;
     std::string_view word = take_while(is_word_character);
-    if (!is_path || !contains(word, "/") || peek() != ' ') return word;
-    Cursor wider = *this;
-    std::string_view more = wider.take_while([](char c) { return c == ' ' || is_word_character(c); });
-    if (backwards ? word[0] == '/' || word[0] == '.' || !trim(more).starts_with('/')
-                  : contains(word, ".so") || wider.peek() != ')')
-      return word;
-    *this = wider;
-    return trim(since(start));
+    if (!is_path || !contains(word, "/")) return word;
+    if (backwards) {
+      bool is_whole = (word[0] == '/' || word[0] == '.') && peek() != ')' && peek() != ']';
+      if (!is_whole) at = start_of_path();
+    } else if (next.starts_with(')') && !contains(word, ".so")) {
+      std::string_view rest = text.substr(at, text.find('\n', at) - at);
+      size_t library = rest.find(".so"), close = rest.find(')', library == rest.npos ? 0 : library);
+      if (close != rest.npos && !contains(rest.substr(0, close), ": ")) at += close;
+    }
+    return since(start);
+  }
+
+  // Where the absolute path begins whose end the cursor has passed; the cursor's own place if there is none.
+  size_t start_of_path() const {
+    constexpr size_t kLongestPath = 4096;
+    for (size_t i = at; i-- && at - i < kLongestPath && text[i] != '\n';) {
+      std::string_view rest = text.substr(i);
+      if (rest.starts_with(": ") || rest.starts_with(", ") || rest.starts_with(".so")) break;
+      if (text[i] == '/' && (!i || contains(" \t\n'(,=:[", text.substr(i - 1, 1)))) return i;
+    }
+    return at;
   }
 };
 
@@ -182,7 +195,7 @@ size_t read_outwards(const Pattern& pattern, Cursor cursor, Symptom& symptom) {
       value = cursor.text.substr(whole.at + lead, cursor.at - whole.at - lead);
       cursor.at = whole.at + lead;
     } else {
-      value = cursor.take_word(blank.field && blank.field != &Symptom::version);
+      value = cursor.take_word(blank.field && blank.field != &Symptom::version, next);
     }
     if (value.empty() || !cursor.take_fixed(next)) return kNoMatch;
     if (blank.field) symptom.*blank.field = value;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/path.h"
+#include "linker/link_command.h"
 #include "logs/cleanup.h"
 
 namespace ldproof {
@@ -30,6 +31,8 @@ std::string program_before(std::string_view before, Symptom::Kind kind) {
   bool is_start = drop("error while loading shared libraries:") || drop("symbol lookup error:") ||
                   drop("relocation error:");
   if (!(is_start || kind == Symptom::kVersionAbsent) || !drop(":") || before.ends_with("rror")) return "";
+  std::string_view line = before.substr(before.rfind('\n') + 1);
+  if (line.starts_with('/') && !contains(line, ": ")) return std::string(line);
   return std::string(before.substr(before.find_last_of(" \t\n'") + 1));
 }
 
@@ -38,7 +41,12 @@ Symptom::Tone tone_of(const Symptom& symptom, std::string_view lines) {
   if (symptom.kind == Symptom::kPreloadIgnored || symptom.kind == Symptom::kLinkDependencyAbsent ||
       symptom.from_ldd)
     return Symptom::kWarned;
-  if (!symptom.program.empty() || symptom.kind < Symptom::kLibraryAbsent) return Symptom::kFatal;
+  if (symptom.kind == Symptom::kPluginAbsent) return Symptom::kAside;
+  if (symptom.kind == Symptom::kPluginRejected) return Symptom::kWarned;
+  // A build that has no CUDA code gets by without the toolkit, and says so in a warning.
+  bool is_about_tools = symptom.kind == Symptom::kToolAbsent || symptom.kind == Symptom::kToolkitAbsent;
+  if (!symptom.program.empty() || symptom.is_raised || (symptom.kind < Symptom::kLibraryAbsent && !is_about_tools))
+    return Symptom::kFatal;
   // NCCL looks for each kind of plugin whether or not one is installed. One that is there and fails is a
   // loss.
   if (contains(lines, "NCCL INFO"))
@@ -67,6 +75,27 @@ bool interpret_undefined(Symptom& symptom, std::string_view before) {
   // Without a file, a plain word is more likely prose than a symbol.
   return !symptom.name.empty() &&
          (!symptom.object.empty() || symptom.name != lower_case(symptom.name) || contains(symptom.name, "_"));
+}
+
+// The same words are said of any program or file that is not there.
+bool interpret_tool(Symptom& symptom) {
+  if (symptom.name.empty()) symptom.name = "gcc";
+  if (symptom.name == "C") symptom.name = "cc";
+  if (symptom.name == "C++" || symptom.name == "CXX" || symptom.name == "cc1plus") symptom.name = "c++";
+  if (symptom.name == "Ninja") symptom.name = "ninja";
+  if (symptom.name == "CUDA" || base_name(symptom.name) == "nvcc") {
+    symptom.kind = Symptom::kToolkitAbsent;
+    symptom.object = std::exchange(symptom.name, "");
+    return true;
+  }
+  return symptom.name == "ninja" || is_compiler_or_linker(symptom.name);
+}
+
+// "OSError: " at the very start of a line that has no log level.
+bool is_text_of_exception(std::string_view before, std::string_view lines) {
+  std::string_view lead = trim(before.substr(before.rfind('\n') + 1)), raw = lines.substr(lines.rfind('\n') + 1);
+  if (!lead.ends_with("Error:") || contains(lead, " ") || !contains(raw, lead)) return false;
+  return !contains_any(raw.substr(0, raw.find(lead)), {"WARN", "INFO", "DEBUG", "[W", " W ", "] W"});
 }
 
 bool interpret_absent(Symptom& symptom) {
@@ -100,20 +129,38 @@ bool interpret(Symptom& symptom, std::string_view before, std::string_view lines
       if (!contains(symptom.object, ".")) symptom.object.clear();
       break;
     case Symptom::kLinkLibraryAbsent: is_real = !symptom.name.empty(); break;
+    case Symptom::kToolAbsent: is_real = interpret_tool(symptom); break;
     case Symptom::kVersionSkew: is_real = symptom.version != symptom.provider; break;
     default: break;
   }
+  symptom.is_raised = is_text_of_exception(before, lines);
   symptom.tone = tone_of(symptom, lines);
   return is_real;
 }
 
 const char* binary_format_of(std::string_view start) {
   if (start.starts_with("\177ELF")) return "an ELF file, not a log; `ldproof check` judges those";
-  for (std::string_view magic : {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4"})
+  for (std::string_view magic : {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4", "BZh9", "BZh1", "\x04\x22\x4d\x18", "7z\xbc\xaf"})
     if (start.starts_with(magic)) return "a compressed file; unpack it into `ldproof explain -`";
   for (std::string_view magic : {"\x89PNG", "\xff\xd8\xff"})
     if (start.starts_with(magic)) return "an image; copy the error as text";
+  auto is_control = [](unsigned char c) { return c && c < ' ' && !contains("\b\t\n\f\r\033", std::string(1, static_cast<char>(c))); };
+  std::string text = decode_text(start.substr(0, 4096));
+  if (std::ranges::count_if(text, is_control) > 8 + std::ssize(text) / 20) return "a binary file, not a log; give its text to `ldproof explain -`";
   return nullptr;
+}
+
+bool tells_of_failure(std::string_view line) {
+  // Most lines of a large log get no further than this.
+  if (!contains_any(line, {"rror", "RROR", "xception", "atal", "ATAL", "panic"})) return false;
+  if (contains_any(line, {"Warning:", "warning:", "WARN", "INFO", "DEBUG"})) return false;
+  return contains_any(line, {"Error: ", "error: ", "ERROR: ", "ERROR ", "Exception: ", "fatal: ", "Fatal ", "FATAL", "panicked at", "panic: "}) ||
+                    trim(line).ends_with("Error");
+}
+
+bool hints_at_failure(std::string_view line) {
+  return contains_any(lower_case(line), {"failed", "cannot ", "could not ", "unable to ", "not found", "killed", "aborted", "no such "}) &&
+         !contains_any(line, {" 0 failed", "INFO", "DEBUG"});
 }
 
 }  // namespace ldproof

@@ -12,6 +12,12 @@ struct Symptom {
     // Compiling.
     kHeaderAbsent,
     kStandardTooOld,
+    kToolAbsent,
+    kToolkitAbsent,
+    kToolkitOfOtherMajor,
+    kHostCompilerTooNew,
+    kTargetUnsupported,
+    kTargetUnset,
     // Linking.
     kLinkLibraryAbsent,
     kLinkDependencyAbsent,
@@ -22,6 +28,9 @@ struct Symptom {
     kLinkOtherCpu,
     kLinkSkipped,
     kLinkNotPic,
+    kLinkFileAbsent,
+    kLinkHidden,
+    kLinkExportAbsent,
     // Loading.
     kLibraryAbsent,
     kLibraryUnopened,
@@ -33,12 +42,22 @@ struct Symptom {
     kStaticTls,
     kExecutableStack,
     kMappingFailed,
+    kCpuTooOld,
     kMisaligned,
     kPreloadIgnored,
     kInitAbsent,
     kModuleAbsent,
     kOldNumpy,
     kCauseHidden,
+    // Loading, where no file here can be the one meant.
+    kOtherPython,
+    kRegisteredTwice,
+    kWindowsLibraryAbsent,
+    kWindowsSymbolAbsent,
+    kWindowsOtherCpu,
+    kMacLibraryAbsent,
+    kMacSymbolAbsent,
+    kMacOtherCpu,
     // Running.
     kStubDriver,
     kDriverTooOld,
@@ -49,6 +68,18 @@ struct Symptom {
     kSublibraryFailed,
     kRanksDiffer,
     kTwoRuntimes,
+    kNoDriver,
+    kPtxTooNew,
+    kPtxCompilerAbsent,
+    kBadGpuCode,
+    kTorchWithoutCuda,
+    kCompanionOfOtherCuda,
+    kNcclRefusesCaller,
+    kPluginRejected,
+    kPluginAbsent,
+    kUnknownBoundType,
+    kIllegalInstruction,
+    kCrash,
     // Lines that only say how to read others.
     kFrame,
     kTraceback,
@@ -72,6 +103,7 @@ struct Symptom {
   std::string attempt;   // what the program said it was trying at the time
   Strings frames;        // the last files of the Python traceback before it, innermost last
   bool from_ldd = false;
+  bool is_raised = false;  // it is the text of an exception, with no log level before it
   uint64_t line = 0;  // of its first appearance
   uint64_t count = 1;
   std::set<uint32_t> ranks;
@@ -89,6 +121,9 @@ struct Log {
   std::vector<Symptom> symptoms;  // each once, in order of appearance
   uint64_t lines = 0;
   uint64_t unlisted = 0;  // messages beyond the limit on different ones of a kind
+  // The last line that tells of a failure and matches no wording.
+  std::string unknown_failure;
+  uint64_t unknown_failure_line = 0;
 };
 
 }  // namespace ldproof

@@ -196,6 +196,7 @@ std::optional<std::pair<SeenFile, int>> AuditLogBuilder::take(std::string_view b
     state.on_give_up(record, builder);
   } else {
     builder.take(record, text);
+    if (record.kind == Record::kExit) builder.image.images_at_exit = state.builders.size();
   }
   state.weight += builder.weight();
   return met;

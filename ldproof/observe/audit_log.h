@@ -50,6 +50,8 @@ struct Image {
   bool is_hooked = false;
   bool ran_another_program = false;  // by exec
   bool ended_well = false;           // known to have exited with 0
+  std::optional<int> exit_status;
+  size_t images_at_exit = 0;  // how many had begun by then
   std::vector<Episode> episodes;
   // The last 8 KB that it wrote to descriptor 2 through libc; empty where they cannot be had. They may hold
   // secrets, so they are never saved as such.

@@ -155,7 +155,10 @@ void ImageBuilder::take(const Record& record, const Strings& text) {
   switch (record.kind) {
     case Record::kHooked: image.is_hooked = true; break;
     case Record::kMain: has_run_ = true; break;
-    case Record::kEndedWell: image.ended_well = true; break;
+    case Record::kExit:
+      image.exit_status = static_cast<int>(record.a);
+      image.ended_well = !record.a;
+      break;
     case Record::kDlopen:
       begin(thread, {text[0], object_at(record.b).second, static_cast<int>(record.a), true, text[1]});
       break;

@@ -58,6 +58,8 @@ std::string_view debian_package_for(std::string_view soname) {
 std::string Distribution::package_for(std::string_view soname) const {
   auto row = debian_row_of(soname);
   if (row.empty()) return "";
+  // dnf also takes a path.
+  if (soname.ends_with(".h") && family != kDebian) return family == kRedHat ? fmt::format("/usr/include/{}", soname) : "";
   switch (family) {
     case kDebian:
       if (!has_64_bit_time_names(*this)) return std::string(row[1]);

@@ -54,17 +54,22 @@
 
 #define LDPROOF_FAILED_LINK_RULES(RULE) \
   RULE(find_shadowed_dependencies) \
+  RULE(find_linker_with_own_sysroot) \
+  RULE(find_missing_versions) \
   RULE(find_undefined_references) \
-  RULE(find_multiple_definitions)
+  RULE(find_multiple_definitions) \
+  RULE(read_linkers_words)
 
 #define LDPROOF_SILENT_LINK_RULES(RULE) \
   RULE(find_odr_violations) \
   RULE(find_isa_leaks) \
   RULE(find_dropped_registrations) \
+  RULE(find_references_for_other_abi) \
   RULE(find_load_trouble)
 
 #define LDPROOF_LOG_RULES(RULE) \
-  RULE(diagnose_logged_faults)
+  RULE(diagnose_logged_faults) \
+  RULE(warn_of_unknown_failure)
 
 #define LDPROOF_REPORT_RULES(RULE) \
   RULE(judge_replaced_files) \
@@ -102,6 +107,8 @@ LDPROOF_FILE_RULES(LDPROOF_FILE_RULE)
 void note_other_build(RuleContext& c, const Load& load);
 void blame_lost_copies(RuleContext& c, const Load& load, size_t first);
 void blame_broken_copies(RuleContext& c, const Load& load, size_t first);
+void diagnose_failed_step(const Machine& machine, const FailedStep& step, Diagnoses& found);
+void judge_toolchain(const Machine& machine, const Toolchain& tools, Diagnoses& found);
 LDPROOF_LOG_RULES(LDPROOF_LOG_RULE)
 LDPROOF_REPORT_RULES(LDPROOF_REPORT_RULE)
 
@@ -226,15 +233,27 @@ Diagnoses apply_file_rules(const Machine& machine, const FileEvidence& file) {
 Diagnoses apply_link_rules(const LinkEvidence& link) {
   using namespace linking;
   LinkContext c(link);
+  if (link.hear_linker) c.complaints = link.hear_linker();
   if (!link.with_output) find_bad_inputs(c);
   // Every other complaint of the linker's may only follow from an absent or broken input.
   if (link.hear_linker && !c.found.empty()) return c.take_diagnoses();
-  if (link.hear_linker) c.complaints = link.hear_linker();
   if (!link.with_output)
     for (auto rule : {LDPROOF_FAILED_LINK_RULES(LDPROOF_LISTED)}) rule(c);
   if (!link.hear_linker)
     for (auto rule : {LDPROOF_SILENT_LINK_RULES(LDPROOF_LISTED)}) rule(c);
   return c.take_diagnoses();
+}
+
+Diagnoses apply_build_rules(const Machine& machine, const FailedStep& step) {
+  Diagnoses found;
+  diagnose_failed_step(machine, step, found);
+  return found;
+}
+
+Diagnoses apply_toolchain_rules(const Machine& machine, const Toolchain& tools) {
+  Diagnoses found;
+  judge_toolchain(machine, tools, found);
+  return within_root(machine, std::move(found));
 }
 
 Diagnoses apply_log_rules(const LogEvidence& log) {

@@ -57,10 +57,11 @@ def test_the_names_are_those_of_debians_own_index(w, suite, column):
         pytest.skip("apt has no Debian mirror")
     w.must("/usr/lib/apt/apt-helper", "download-file", f"{sites[0]}dists/{suite}/main/Contents-amd64.gz", w.path("all.gz"))
     listed = set()
-    for line in w.must("zgrep", "-E", r"^(usr/)?lib/.*\.so", "all.gz").splitlines():
+    for line in w.must("zgrep", "-E", r"^(usr/)?lib/.*\.so|^usr/include/", "all.gz").splitlines():
         path, packages = line.rsplit(None, 1)
-        listed |= {(Path(path).name, package.split("/")[-1]) for package in packages.split(",")}
+        name = re.sub(r"^usr/include/(x86_64-linux-gnu/)?|^(usr/)?lib/(.*/)?", "", path)
+        listed |= {(name, package.split("/")[-1]) for package in packages.split(",")}
     table = (REPOSITORY / "ldproof/packages/debian_libraries.txt").read_text()
-    rows = [line.split() for line in re.findall(r"^lib.*", table, re.M)]
+    rows = [line.split() for line in re.findall(r"^[a-z].*", table, re.M)]
     assert len(rows) > 100
     assert [row for row in rows if row[column] != "-" and (row[0], row[column]) not in listed] == []

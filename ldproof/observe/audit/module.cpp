@@ -82,7 +82,7 @@ char* logged_dlerror() {
 
 void log_exit(int status, void*) {
   // A fork that has logged nothing is not worth a stream.
-  if (!status && !is_confined && call(SYS_getpid) == stream.pid) send({Record::kEndedWell});
+  if (!is_confined && call(SYS_getpid) == stream.pid) send({Record::kExit, status & 255});
 }
 
 // A return from main reaches exit without the symbol table, so no hook would see it.

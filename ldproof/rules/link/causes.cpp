@@ -123,30 +123,6 @@ bool is_open_to(const Reason& reason, const NearbyFile& file) {
   return reason.kind == Reason::kUnknown || reason.kind == Reason::kSignature;
 }
 
-// With the wrong string ABI, the counterpart may be in a library that is only a dependency.
-void look_for_other_abi(const ElfFile& library, const std::string& path, std::vector<Reason>& reasons) {
-  auto is_open = [](const Reason& reason) {
-    return reason.kind == Reason::kUnknown || reason.kind == Reason::kSignature;
-  };
-  Strings names;
-  for (const Reason& reason : reasons)
-    if (is_open(reason)) names.push_back(reason.symbol);
-  if (names.empty()) return;
-  NearMissIndex index(names);
-  std::vector<Symbol> exports = library.symbols().exports();
-  for (size_t number = 0; number < exports.size(); ++number) index.add(exports[number].name, number);
-  for (Reason& reason : reasons) {
-    if (!is_open(reason)) continue;
-    WantedSymbol wanted(reason.symbol);
-    for (size_t number : index.namesakes(wanted)) {
-      if (wanted.compare(exports[number].name) != Resemblance::kOtherStringAbi) continue;
-      reason.kind = Reason::kStringAbi;
-      reason.provider = reason.provider_path = path;
-      reason.similar = exports[number].name;
-    }
-  }
-}
-
 void look_nearby(const Link& link, std::vector<Reason>& reasons) {
   std::vector<NearbyFile> nearby = files_near(link);
   // Among installed libraries, the language's own come first: `sqrt` means -lm.
@@ -172,12 +148,36 @@ void look_nearby(const Link& link, std::vector<Reason>& reasons) {
       reason.dependent = file.dependent;
     }
   }
+  // With the wrong string ABI, the counterpart may be in a library that is only a dependency.
   for (const NearbyFile& file : nearby)
     if (const ElfFile* library = file.dependent.empty() ? nullptr : link.system().elf(file.path))
       look_for_other_abi(*library, file.path, reasons);
 }
 
 }  // namespace
+
+void look_for_other_abi(const ElfFile& library, const std::string& path, std::vector<Reason>& reasons) {
+  auto is_open = [](const Reason& reason) {
+    return reason.kind == Reason::kUnknown || reason.kind == Reason::kSignature;
+  };
+  Strings names;
+  for (const Reason& reason : reasons)
+    if (is_open(reason)) names.push_back(reason.symbol);
+  if (names.empty()) return;
+  NearMissIndex index(names);
+  std::vector<Symbol> exports = library.symbols().exports();
+  for (size_t number = 0; number < exports.size(); ++number) index.add(exports[number].name, number);
+  for (Reason& reason : reasons) {
+    if (!is_open(reason)) continue;
+    WantedSymbol wanted(reason.symbol);
+    for (size_t number : index.namesakes(wanted)) {
+      if (wanted.compare(exports[number].name) != Resemblance::kOtherStringAbi) continue;
+      reason.kind = Reason::kStringAbi;
+      reason.provider = reason.provider_path = path;
+      reason.similar = exports[number].name;
+    }
+  }
+}
 
 std::vector<Reason> explain_undefined(const Link& link, const Strings& undefined) {
   std::vector<Reason> reasons;

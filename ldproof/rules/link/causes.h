@@ -28,6 +28,8 @@ struct Reason {
   std::string similar;    // the symbol that exists in its place
 };
 
+// Settles the open reasons whose symbol the library has for the other std::string ABI.
+void look_for_other_abi(const ElfFile& library, const std::string& path, std::vector<Reason>& reasons);
 std::vector<Reason> explain_undefined(const Link& link, const Strings& undefined);
 
 }  // namespace ldproof::linking

@@ -21,7 +21,7 @@ class LinkContext {
   const Link& link = evidence.link;
   const LinkCommand* command = evidence.command;
   const ElfFile* output = nullptr;       // once it has been linked
-  std::optional<Complaints> complaints;  // once it has failed, with sound inputs
+  std::optional<Complaints> complaints;  // once it has failed
   Diagnoses found;
 
  private:

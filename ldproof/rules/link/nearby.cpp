@@ -131,6 +131,19 @@ Strings likely_library_folders(const Link& link) {
   return folders;
 }
 
+// ld(1), under -rpath-link: those folders and -rpath's, then the environment's, and only then DT_RUNPATH.
+std::string copy_on_link_paths(const Link& link, const std::string& name) {
+  Strings folders = link.line().run_paths;
+  Environment environment = own_environment();
+  for (const char* list : {"LD_RUN_PATH", "LD_LIBRARY_PATH"})
+    for (std::string_view folder : words(variable(environment, list), ":")) folders.emplace_back(folder);
+  for (const std::string& folder : folders)
+    if (const ElfFile* file = link.system().elf(join_path(folder, name));
+        file && file->architecture() == link.architecture())
+      return join_path(folder, name);
+  return "";
+}
+
 Strings words_that_link(const Link& link, const std::string& path) {
   const FileSystem& files = link.system().files;
   std::string folder = dir_name(path), name = base_name(path);

@@ -18,6 +18,8 @@ std::vector<NearbyFile> files_near(const Link& link);
 Strings defined_in(const Link& link, const std::string& path, const Strings& wanted);
 // Folders that may hold a library which the search missed: the build tree, active environments, CUDA, /opt.
 Strings likely_library_folders(const Link& link);
+// Where GNU ld finds a linked library's dependency before it looks at that library's run path; or empty.
+std::string copy_on_link_paths(const Link& link, const std::string& name);
 // What to add to a command so that it links a file: "-Llib", "-lbase".
 Strings words_that_link(const Link& link, const std::string& path);
 

@@ -4,32 +4,20 @@
 #include "base/path.h"
 #include "elf/demangle.h"
 #include "loader/process.h"
-#include "rules/link/link_context.h"
+#include "rules/link/nearby.h"
 
 namespace ldproof::linking {
 namespace {
 
-// ld(1), under -rpath-link: those folders and -rpath's, then the environment's, and only then DT_RUNPATH.
-std::string copy_that_ld_takes(const Link& link, const std::string& name) {
-  Strings folders = link.line().run_paths;
-  Environment environment = own_environment();
-  for (const char* list : {"LD_RUN_PATH", "LD_LIBRARY_PATH"})
-    for (std::string_view folder : words(variable(environment, list), ":")) folders.emplace_back(folder);
-  for (const std::string& folder : folders)
-    if (const ElfFile* file = link.system().elf(join_path(folder, name));
-        file && file->architecture() == link.architecture())
-      return join_path(folder, name);
-  return "";
-}
-
 void blame_dependency(LinkContext& c, const Input& library, const std::string& name, const Object& own) {
-  std::string taken = copy_that_ld_takes(c.link, name);
+  std::string taken = copy_on_link_paths(c.link, name);
   const ElfFile* older = c.link.system().elf(taken);
   if (!older || !own.elf || older == own.elf) return;
   Diagnosis diagnosis{Code::kLibraryShadowed, Severity::kError, "", taken};
-  std::erase_if(c.complaints->undefined, [&](const std::string& complaint) {
-    std::string symbol = complaint.substr(0, complaint.find('@'));
-    if (older->symbols().find(symbol) || !own.elf->symbols().find(symbol)) return false;
+  std::erase_if(c.complaints->undefined, [&](const std::string& symbol) {
+    auto version = c.complaints->versions.find(symbol);
+    bool lacks_version = version != c.complaints->versions.end() && !older->symbols().defines_version(version->second);
+    if ((older->symbols().find(symbol) && !lacks_version) || !own.elf->symbols().find(symbol)) return false;
     diagnosis.subjects.push_back({Subject::kSymbol, symbol});
     return true;
   });

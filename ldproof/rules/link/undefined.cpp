@@ -34,6 +34,11 @@ void describe_missing(const Link& link, const std::vector<Reason>& group, const 
                       Diagnosis& diagnosis) {
   diagnosis.code = Code::kSymbolMissing;
   diagnosis.message = wants + ", which nothing in the link or near it defines";
+  for (const Input& input : link.inputs()) {
+    if (!input.shared || !input.shared->symbols().find(group[0].symbol) || exports_for_linking(*input.shared, HashedName(group[0].symbol))) continue;
+    diagnosis.message = fmt::format("{}, which `{}` keeps only for binaries that were linked long ago", wants, input.path);
+    return diagnosis.advise(fmt::format("move the code off `{}`, or compile it again with the headers of this release", demangle(group[0].symbol)));
+  }
   Strings cures, stripped;
   for (const Reason& reason : group)
     if (cures.size() < 4) add_unique(cures, advice_for_missing(reason.symbol));
@@ -156,6 +161,27 @@ Diagnosis describe(const LinkContext& c, const std::vector<Reason>& group) {
 }
 
 }  // namespace
+
+// A shared library may leave symbols undefined, so this link succeeds and the load fails.
+void find_references_for_other_abi(LinkContext& c) {
+  if (!c.output || c.output->is_program() || c.link.line().is_relocatable) return;
+  std::vector<Reason> reasons;
+  for (std::string_view name : c.output->imports()) {
+    const LinkSymbol* entry = c.link.symbol(name);
+    if (entry && entry->referrer && !entry->is_defined() && is_mangled(name) && !is_runtime_symbol(name))
+      reasons.push_back({std::string(name), entry->referrer->name, entry->referrer->input->path});
+  }
+  std::erase_if(reasons, [&](const Reason& reason) {
+    return std::ranges::any_of(c.link.inputs(), [&](const Input& input) { return input.shared && input.shared->symbols().find(reason.symbol); });
+  });
+  for (const Input& input : c.link.inputs())
+    if (input.shared && !input.is_runtime) look_for_other_abi(*input.shared, input.path, reasons);
+  std::erase_if(reasons, [](const Reason& reason) { return reason.kind != Reason::kStringAbi; });
+  if (reasons.empty()) return;
+  Diagnosis& diagnosis = c.found.emplace_back(describe(c, reasons));
+  diagnosis.severity = Severity::kWarning;
+  diagnosis.message += fmt::format("; `{}` links, and will not load", c.link.line().output);
+}
 
 void find_undefined_references(LinkContext& c) {
   if (!c.complaints) return;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/path.h"
+#include "packages/distribution.h"
 #include "report/secrets.h"
 
 namespace ldproof {
@@ -19,13 +20,17 @@ CauseInLog cause_in_log(const Symptom& symptom) {
   switch (symptom.kind) {
     case Symptom::kUndefined: return {symptom.kind, {base_name(symptom.object)}};
     case Symptom::kVersionAbsent: return {symptom.kind, {symptom.provider}};
-    case Symptom::kLibraryAbsent:
+    case Symptom::kLibraryAbsent: return {symptom.kind, {ffmpeg_major_of(symptom.name) ? "FFmpeg" : symptom.name}};
     case Symptom::kLinkDependencyAbsent: return {symptom.kind, {symptom.name}};
     case Symptom::kStandardTooOld:
     case Symptom::kLinkUndefined:
     case Symptom::kLinkDuplicate:
     case Symptom::kRanksDiffer:
     case Symptom::kOldNumpy:
+    case Symptom::kToolkitAbsent:
+    case Symptom::kHostCompilerTooNew:
+    case Symptom::kWindowsLibraryAbsent:
+    case Symptom::kNoGpuCode:
     case Symptom::kCauseHidden: return {symptom.kind, {}};
     default: return {symptom.kind, {symptom.object, symptom.name, symptom.provider}};
   }
@@ -50,6 +55,11 @@ bool explains_in_log(const Symptom& cause, const Symptom& effect) {
       if (effect.from_ldd) return cause.from_ldd && cause.kind == Symptom::kLibraryAbsent;
       return effect.object.empty() && cause.kind == Symptom::kUndefined && !cause.object.empty() &&
              cause.name.starts_with(effect.name);
+    case Symptom::kCrash: return cause.kind >= Symptom::kLibraryAbsent && cause.kind != Symptom::kCrash && cause.tone == Symptom::kFatal && cause.kind != Symptom::kModuleAbsent && cause.kind != Symptom::kCauseHidden;
+    case Symptom::kWindowsLibraryAbsent:
+      if (cause.kind == effect.kind) return effect.object.empty() && !cause.object.empty();
+      return cause.kind == Symptom::kWindowsSymbolAbsent || cause.kind == Symptom::kWindowsOtherCpu;
+    case Symptom::kMacLibraryAbsent: return cause.kind == Symptom::kMacOtherCpu;
     case Symptom::kCauseHidden:
     case Symptom::kSublibraryFailed: return stops_loading;
     default: return false;

@@ -1,12 +1,13 @@
-// What the text of a log proves by itself, for files that are not on this machine.
+// What the words of a message prove by themselves.
 #pragma once
 
 #include "rules/log/log_groups.h"
 
 namespace ldproof {
 
-// Nullopt where the text alone shows nothing about native code. `passes_here` is for a file that the log
-// names, and that loads on this machine.
-std::optional<Diagnosis> diagnose_text(const SymptomGroup& group, bool passes_here);
+// Nullopt for a message that says nothing without its files.
+std::optional<Diagnosis> diagnose_text(const SymptomGroup& group);
+// The command that settles the matter on the machine that wrote the log.
+std::optional<Remedy> next_step(const Symptom& symptom);
 
 }  // namespace ldproof

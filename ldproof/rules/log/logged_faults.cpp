@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "findings/fault.h"
+#include "report/secrets.h"
 #include "rules/log/log_text.h"
 
 namespace ldproof {
@@ -25,7 +26,7 @@ bool is_the_logged_fault(const Fault& fault, const Symptom& symptom, const std::
 }
 
 bool is_about_files(const Symptom& symptom) {
-  return symptom.kind >= Symptom::kLibraryAbsent && symptom.kind < Symptom::kStubDriver &&
+  return symptom.kind >= Symptom::kLibraryAbsent && symptom.kind <= Symptom::kCauseHidden &&
          symptom.kind != Symptom::kLookupFailed && symptom.kind != Symptom::kPreloadIgnored;
 }
 
@@ -49,8 +50,13 @@ Diagnoses diagnose_group(const LogEvidence& evidence, const SymptomGroup& group,
   for (size_t i = 0; i < suspects.size() && tries_left; ++i, --tries_left)
     if (Diagnoses found = diagnose_files(evidence, group, suspects[i]); !found.empty()) return found;
   bool passes_here = !suspects.empty() && (suspects[0] == symptom.object || suspects[0] == symptom.program);
-  std::optional<Diagnosis> diagnosis = diagnose_text(group, passes_here);
+  std::optional<Diagnosis> diagnosis = diagnose_text(group);
   if (!diagnosis) return {};
+  if (passes_here) {
+    diagnosis->advise("put `ldproof run --` before the failing command, in the job's own environment");
+  } else if (std::optional<Remedy> step = next_step(symptom)) {
+    diagnosis->offer(std::move(*step));
+  }
   std::string basis = "the log's text alone";
   if (passes_here)
     basis += fmt::format(
@@ -67,6 +73,18 @@ void diagnose_logged_faults(const LogEvidence& evidence, Diagnoses& found) {
   size_t tries_left = 256;
   for (const SymptomGroup& group : group_symptoms(evidence.log))
     append(found, diagnose_group(evidence, group, tries_left));
+}
+
+// After a known error, the lines that follow mostly repeat it.
+void warn_of_unknown_failure(const LogEvidence& evidence, Diagnoses& found) {
+  const Log& log = evidence.log;
+  auto accounts_for_it = [](const Diagnosis& diagnosis) {
+    return diagnosis.severity == Severity::kError || diagnosis.code == Code::kNotChecked;
+  };
+  if (log.unknown_failure.empty() || std::ranges::any_of(found, accounts_for_it)) return;
+  Diagnosis& diagnosis = found.emplace_back(Diagnosis{Code::kUnexplained, Severity::kWarning, "the log shows a failure that ldproof does not know"});
+  diagnosis.add_fact("log", fmt::format("{} (line {})", mask_log_line(log.unknown_failure), log.unknown_failure_line));
+  diagnosis.advise("if native code may be behind it, put `ldproof run --` before the failing command");
 }
 
 }  // namespace ldproof
