@@ -35,10 +35,14 @@ def pin_and_range(ldproof: str, release: str, folder: Path) -> tuple[Minor, Mino
     flags += [f"--platform={name}" for name in PLATFORMS]
     subprocess.run([sys.executable, "-m", "pip", "download", *flags, release], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        [metadata] = [wheel.read(name).decode() for name in wheel.namelist() if name.endswith("-info/METADATA")]
+        [metadata] = [
+            wheel.read(name).decode() for name in wheel.namelist() if name.endswith("-info/METADATA")
+        ]
         files = [wheel.extract(name, folder) for name in wheel.namelist() if name.endswith(".so")]
     [pin] = set(re.findall(r"^Requires-Dist: torch\W*==(\d+\.\d+)", metadata, re.M))
-    report = json.loads(subprocess.run([ldproof, "identify", "--json", *files], stdout=subprocess.PIPE, check=True).stdout)
+    report = json.loads(
+        subprocess.run([ldproof, "identify", "--json", *files], stdout=subprocess.PIPE, check=True).stdout
+    )
     dates = [entry["built_for"]["torch"] for process in report["processes"] for entry in process["objects"]]
     first = max(minor(date["min"] or "0.0") for date in dates if date)
     last = min(minor(date["max"] or "99.0") for date in dates if date)

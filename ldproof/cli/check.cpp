@@ -17,7 +17,8 @@ class CheckCommand : public Command {
 
   void declare(Flags& flags) override {
     flags.push_back({"targets", &targets_, "TARGET",
-                     "Programs, libraries, modules, wheels, folders, objects, archives or import names; by default the active environment"});
+                     "Programs, libraries, modules, wheels, folders, objects, archives or import names; by "
+                     "default the active environment"});
     model_.declare(flags);
     output_.declare(flags);
     flags.push_back({"--bindings", &bindings_, "", "Put every symbol binding in the report"});

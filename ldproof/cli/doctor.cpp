@@ -8,12 +8,15 @@ namespace {
 
 class DoctorCommand : public Command {
  public:
-  DoctorCommand() : Command("doctor", "Which packages of the active Python environment do not fit, and what cures that?") {}
+  DoctorCommand()
+      : Command("doctor",
+                "Which packages of the active Python environment do not fit, and what cures that?") {}
 
   void declare(Flags& flags) override {
     model_.declare(flags);
     output_.declare(flags);
-    flags.push_back({"--build", &needs_toolchain_, "", "Also: can extensions be compiled here? Runs the compilers for their versions"});
+    flags.push_back({"--build", &needs_toolchain_, "",
+                     "Also: can extensions be compiled here? Runs the compilers for their versions"});
   }
 
   int run() override {
@@ -24,7 +27,8 @@ class DoctorCommand : public Command {
     show_progress_of(request);
     Evidence evidence = start_evidence(name);
     examine_environment(machine, request, evidence);
-    examine_toolchain(machine, evidence.report.python->interpreter, request.environment, needs_toolchain_, evidence);
+    examine_toolchain(machine, evidence.report.python->interpreter, request.environment, needs_toolchain_,
+                      evidence);
     return output_.deliver(output_.conclude(std::move(evidence)));
   }
 

@@ -53,7 +53,8 @@ const Machine& lasting(std::unique_ptr<Machine> machine) {
 }
 
 void Output::declare_resolve(Flags& flags) {
-  flags.push_back({"--resolve", &resolve_, "", "Have your installer fetch candidates for a package fix, and check them"});
+  flags.push_back(
+      {"--resolve", &resolve_, "", "Have your installer fetch candidates for a package fix, and check them"});
 }
 
 void Output::declare(Flags& flags) {

@@ -20,7 +20,8 @@ bool has_constant_text(const ElfFile& file, std::string_view text) {
 }
 
 // NumPy's header compiles a check of the ABI into each user. A Cython module that never calls it still checks
-// the size of `numpy.dtype`, and holds the texts of NumPy's .pxd file. Both name `numpy._core` from NumPy 2 on.
+// the size of `numpy.dtype`, and holds the texts of NumPy's .pxd file. Both name `numpy._core` from NumPy 2
+// on.
 std::optional<int64_t> read_numpy_abi(const ElfFile& file) {
   if (!has(file.imports(), "PyImport_ImportModule")) return std::nullopt;
   std::set<int64_t> majors;

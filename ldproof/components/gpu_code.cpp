@@ -46,7 +46,8 @@ uint64_t add_container(const Bytes& bytes, GpuCode& code) {
                     : flags & 0x200000 ? "f"
                                        : "");
     has_zstd |= (flags & kZstdFlag) != 0;
-    if (std::string version = fmt::format("{}.{}", entries.u16(at + 26), entries.u16(at + 24)); kind == 1 && compare_versions(version, ptx) > 0)
+    if (std::string version = fmt::format("{}.{}", entries.u16(at + 26), entries.u16(at + 24));
+        kind == 1 && compare_versions(version, ptx) > 0)
       ptx = version;
     if (kind == 2) {
       has_cubins = true;
@@ -121,14 +122,16 @@ bool serves_gpu(const Strings& targets, std::string_view gpu, std::string_view c
     uint64_t value = parse_number(name.substr(0, name.find_first_of("af"))).value_or(0);
     return value == 101 ? 110 : value;  // CUDA 13 renamed it
   };
-  // As torch's cuda/__init__.py has it, Jetson's GPUs and the others did not share machine code before CUDA 13.2.
+  // As torch's cuda/__init__.py has it, Jetson's GPUs and the others did not share machine code before
+  // CUDA 13.2.
   auto is_jetsons = [](uint64_t value) { return has(std::array<uint64_t, 4>{53, 62, 72, 87}, value); };
   bool is_before_sharing = !cuda.empty() && compare_versions(cuda, "13.2") < 0;
   uint64_t wanted = number(gpu);
   return std::ranges::any_of(targets, [&](const std::string& target) {
     uint64_t built = number(target);
     bool is_machine_code = target.starts_with("sm_");
-    if (target.ends_with('a') || (is_machine_code && (is_jetsons(built) || (is_jetsons(wanted) && is_before_sharing))))
+    if (target.ends_with('a') ||
+        (is_machine_code && (is_jetsons(built) || (is_jetsons(wanted) && is_before_sharing))))
       return built == wanted;
     bool stays_in_major = is_machine_code || target.ends_with('f');
     return built <= wanted && (!stays_in_major || built / 10 == wanted / 10);

@@ -5,7 +5,8 @@ namespace ldproof {
 
 bool InstalledTorch::exports(std::string_view symbol) const {
   HashedName name(symbol);
-  return std::ranges::any_of(libraries, [&](const ElfFile* file) { return file->symbols().find(name).has_value(); });
+  return std::ranges::any_of(libraries,
+                             [&](const ElfFile* file) { return file->symbols().find(name).has_value(); });
 }
 
 const InstalledTorch& Components::torch_of(std::string_view library) const {

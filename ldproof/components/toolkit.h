@@ -7,8 +7,8 @@ namespace ldproof {
 
 struct CudaToolkit {
   std::string home;
-  std::string nvcc;     // empty if the folder has none
-  std::string version;  // "13.0"; empty when unknown
+  std::string nvcc;                                  // empty if the folder has none
+  std::string version;                               // "13.0"; empty when unknown
   std::optional<uint64_t> newest_gcc, newest_clang;  // the majors that it takes as host compiler
 };
 

@@ -46,7 +46,9 @@ class TorchTable {
  private:
   // After the keyword come the first and the last release of each run.
   void add_set(const std::vector<std::string_view>& parts) {
-    auto place_of = [&](std::string_view release) { return std::ranges::find(releases, release) - releases.begin(); };
+    auto place_of = [&](std::string_view release) {
+      return std::ranges::find(releases, release) - releases.begin();
+    };
     ReleaseSet& set = sets_.emplace_back();
     for (size_t i = 1; i + 1 < parts.size(); i += 2)
       for (auto place = place_of(parts[i]); place <= place_of(parts[i + 1]); ++place) set.set(place);
@@ -102,7 +104,8 @@ std::optional<TorchRange> date_by_torch_symbols(std::span<const std::string_view
   const TorchTable& table = torch_table();
   std::optional<ReleaseSet> common;
   for (std::string_view name : names)
-    if (const ReleaseSet* exporters = table.exporters_of(name)) common = common.value_or(*exporters) & *exporters;
+    if (const ReleaseSet* exporters = table.exporters_of(name))
+      common = common.value_or(*exporters) & *exporters;
   if (!common || common->none()) return std::nullopt;
   size_t first = 0, last = table.releases.size() - 1;
   while (!common->test(first)) ++first;

@@ -28,7 +28,9 @@ PYTHONS = ["3.11", "3.10", "3.13"]
 
 # Mangled names: functions and data of torch's namespaces, their vtables and typeinfo, and its C interfaces.
 NAMESPACES = r"_Z(T[VIS]|TH|TW)?N[KOR]*(2at|3c10|4c10d|5torch|6caffe2)"
-PUBLIC = re.compile(rf"{NAMESPACES}|(_Z\d+)?THC?P|aoti_torch_|torch_|_ZN8pybind116detail11type_casterIN(2at|3c10)")
+PUBLIC = re.compile(
+    rf"{NAMESPACES}|(_Z\d+)?THC?P|aoti_torch_|torch_|_ZN8pybind116detail11type_casterIN(2at|3c10)"
+)
 # Extensions do not call these, and they would be six symbols in seven.
 INTERNAL = re.compile(
     r"^(\w+ for )?(at::(native|meta|cpu|redispatch|composite\w+|functionalization)"
@@ -56,7 +58,15 @@ def numbers(release: str) -> tuple[int, ...]:
 
 def pip(*arguments: str, python: str) -> list[str]:
     platforms = [f"--platform={name}" for name in PLATFORMS]
-    return [sys.executable, "-m", "pip", *arguments, "--only-binary=:all:", f"--python-version={python}", *platforms]
+    return [
+        sys.executable,
+        "-m",
+        "pip",
+        *arguments,
+        "--only-binary=:all:",
+        f"--python-version={python}",
+        *platforms,
+    ]
 
 
 def list_releases() -> dict[str, str]:

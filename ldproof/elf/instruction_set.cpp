@@ -56,7 +56,8 @@ constexpr OpcodeRange kOpcodeRanges[] = {
 InstructionKind classify_x86(std::string_view code) {
   auto at = [&](size_t i) { return i < code.size() ? static_cast<unsigned char>(code[i]) : 0; };
   Opcode opcode;
-  while (std::string_view("\x66\xf3\xf2\x26\x2e\x36\x3e\x64\x65\x67").find(static_cast<char>(at(0))) != code.npos) {
+  while (std::string_view("\x66\xf3\xf2\x26\x2e\x36\x3e\x64\x65\x67").find(static_cast<char>(at(0))) !=
+         code.npos) {
     if (at(0) == 0x66 && !opcode.prefix) opcode.prefix = k66;
     if (at(0) == 0xf3) opcode.prefix = kF3;
     if (at(0) == 0xf2) opcode.prefix = kF2;
@@ -95,7 +96,8 @@ InstructionKind classify_aarch64(std::string_view code) {
       {0x7ee00000, 0x1ee00000, "FP16"},
   };
   uint32_t word = 0;
-  for (size_t i = 0; i < 4 && i < code.size(); ++i) word |= uint32_t{static_cast<unsigned char>(code[i])} << 8 * i;
+  for (size_t i = 0; i < 4 && i < code.size(); ++i)
+    word |= uint32_t{static_cast<unsigned char>(code[i])} << 8 * i;
   if (word >> 16 == 0) return {.is_trap = true};
   for (const Pattern& pattern : kPatterns)
     if ((word & pattern.mask) == pattern.value) return {pattern.extension};

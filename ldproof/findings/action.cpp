@@ -72,7 +72,17 @@ struct MeansOfAction {
 }  // namespace
 
 const char* variable_name(SetVariable::Name name) {
-  constexpr const char* kNames[] = {"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "PATH", "CPATH", "LIBRARY_PATH", "LDFLAGS", "CC", "CXX", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST"};
+  constexpr const char* kNames[] = {"LD_LIBRARY_PATH",
+                                    "LD_PRELOAD",
+                                    "GLIBC_TUNABLES",
+                                    "PATH",
+                                    "CPATH",
+                                    "LIBRARY_PATH",
+                                    "LDFLAGS",
+                                    "CC",
+                                    "CXX",
+                                    "CUDA_HOME",
+                                    "TORCH_CUDA_ARCH_LIST"};
   return kNames[name];
 }
 

@@ -26,7 +26,19 @@ struct PreloadEdit {
 };
 
 struct SetVariable {
-  enum Name : uint8_t { kLibraryPath, kPreload, kTunables, kProgramPath, kHeaderPath, kLinkPath, kLinkFlags, kCCompiler, kCxxCompiler, kCudaHome, kArchList };
+  enum Name : uint8_t {
+    kLibraryPath,
+    kPreload,
+    kTunables,
+    kProgramPath,
+    kHeaderPath,
+    kLinkPath,
+    kLinkFlags,
+    kCCompiler,
+    kCxxCompiler,
+    kCudaHome,
+    kArchList
+  };
   Name name = kLibraryPath;
   std::optional<std::string> value;
 };

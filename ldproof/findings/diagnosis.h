@@ -25,46 +25,46 @@ struct Subject {
 // record or, for a file without a package, its real path.
 struct Cause {
   enum Kind : uint8_t {
-    kBadFile,         // its real path; it is not what its name or its package says
-    kWrongProvider,   // its real path; it is sound, but not the copy to load
-    kAbsentLibrary,   // the name sought
-    kAbsentSuite,     // libraries that are installed together; the owner that needs them
-    kOffThePath,      // a folder
-    kMisfit,          // an owner that was built for another environment
-    kOtherRelease,    // an owner; the owner or family that it was built against
-    kUnexplained,     // an owner that lacks symbols
-    kNotLinked,       // the library; the owner that needs it
-    kOtherLinkage,    // the real path of the file that has the symbol
-    kLocalScope,      // the real path of a library that is not global
-    kWinner,          // the real path of a copy that hides another
-    kBrokenCopy,      // the real path of a copy that cannot load, and hides one that can
-    kPathEntry,       // an entry of LD_LIBRARY_PATH
-    kEarlierImport,   // a dlopen name
-    kTooOld,          // a provider's real path
-    kOldRuntime,      // an owner that is too new; the folder of the C and C++ runtime
-    kOtherPython,     // an owner or a folder
-    kConflict,        // the records of the packages that share files
-    kDamagedPackage,  // its record
-    kPassedOff,       // the real path of a library that has another's name
-    kStubs,           // a folder
-    kLinksAsText,     // a folder
-    kLfsPointers,     // a folder
-    kNoexecMount,     // a device
-    kStaticTls,       // a real path
-    kSkew,            // a component or family; the folder of the odd file
-    kTwoRuntimes,     // "OpenMP", "MPI", "torch", or "libstdc++" and an owner
-    kCaptor,          // the real path of a file that takes another's calls
-    kDriverLibrary,   // its version
-    kOldDriver,       // its version
-    kNoDeviceCode,    // the GPU; a package's name or a real path
-    kOptionalPart,    // an owner; why the part is optional
-    kOldNumpy,        // an owner
-    kCrash,           // the signal and the place; the real path of the file
-    kNewerCpu,        // an owner
-    kRegisteredTwice, // the real path of the later file
-    kOtherBindings,   // an owner
-    kOtherLibc,       // an owner
-    kUnchecked,       // what was left out; an owner
+    kBadFile,          // its real path; it is not what its name or its package says
+    kWrongProvider,    // its real path; it is sound, but not the copy to load
+    kAbsentLibrary,    // the name sought
+    kAbsentSuite,      // libraries that are installed together; the owner that needs them
+    kOffThePath,       // a folder
+    kMisfit,           // an owner that was built for another environment
+    kOtherRelease,     // an owner; the owner or family that it was built against
+    kUnexplained,      // an owner that lacks symbols
+    kNotLinked,        // the library; the owner that needs it
+    kOtherLinkage,     // the real path of the file that has the symbol
+    kLocalScope,       // the real path of a library that is not global
+    kWinner,           // the real path of a copy that hides another
+    kBrokenCopy,       // the real path of a copy that cannot load, and hides one that can
+    kPathEntry,        // an entry of LD_LIBRARY_PATH
+    kEarlierImport,    // a dlopen name
+    kTooOld,           // a provider's real path
+    kOldRuntime,       // an owner that is too new; the folder of the C and C++ runtime
+    kOtherPython,      // an owner or a folder
+    kConflict,         // the records of the packages that share files
+    kDamagedPackage,   // its record
+    kPassedOff,        // the real path of a library that has another's name
+    kStubs,            // a folder
+    kLinksAsText,      // a folder
+    kLfsPointers,      // a folder
+    kNoexecMount,      // a device
+    kStaticTls,        // a real path
+    kSkew,             // a component or family; the folder of the odd file
+    kTwoRuntimes,      // "OpenMP", "MPI", "torch", or "libstdc++" and an owner
+    kCaptor,           // the real path of a file that takes another's calls
+    kDriverLibrary,    // its version
+    kOldDriver,        // its version
+    kNoDeviceCode,     // the GPU; a package's name or a real path
+    kOptionalPart,     // an owner; why the part is optional
+    kOldNumpy,         // an owner
+    kCrash,            // the signal and the place; the real path of the file
+    kNewerCpu,         // an owner
+    kRegisteredTwice,  // the real path of the later file
+    kOtherBindings,    // an owner
+    kOtherLibc,        // an owner
+    kUnchecked,        // what was left out; an owner
   };
   Kind kind = kBadFile;
   std::string id;

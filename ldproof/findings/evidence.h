@@ -69,8 +69,8 @@ struct Policy {
   Strings gpus;  // to judge device code against, in place of those present
   bool probes = false;
   std::function<void(const std::string& progress)> resolves;  // set under --resolve
-  bool wants_versions = false;  // the version table is part of the verdict
-  bool wants_overview = false;  // it is only shown
+  bool wants_versions = false;                                // the version table is part of the verdict
+  bool wants_overview = false;                                // it is only shown
 };
 
 }  // namespace ldproof

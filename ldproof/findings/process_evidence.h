@@ -20,8 +20,8 @@ struct ProcessEvidence {
   bool ran_another_program = false;  // by exec, so the exit was not its own
   bool ended_well = false;           // with status 0, whatever became of the command
   std::shared_ptr<const Crash> crash;
-  bool files_only = false;           // for `tree`: no rule that reads symbols or packages
-  bool compare_hashes = false;       // every loaded file against its package's record
+  bool files_only = false;      // for `tree`: no rule that reads symbols or packages
+  bool compare_hashes = false;  // every loaded file against its package's record
 
   // For a library that is judged away from a real process:
   size_t first_judged_load = 0;     // the loads before it only set the stage
@@ -33,7 +33,7 @@ struct ProcessEvidence {
   bool host_unknown = false;        // a plugin, whose host may be anywhere
   bool backends_optional = false;
   Severity numpy_misfit = Severity::kError;  // how much it matters if the file is built for another NumPy
-  bool requirements_pending = false;  // a wheel, whose requirements are not all installed yet
+  bool requirements_pending = false;         // a wheel, whose requirements are not all installed yet
 
   Strings fatal_loads;  // for a replay: the dlopen names that were found to end the real process
 

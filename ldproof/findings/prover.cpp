@@ -25,7 +25,8 @@ bool join_share(PackageOperation& whole, const PackageOperation& share) {
   InstallerCall& install = whole.calls.back();
   const InstallerCall& more = share.calls.back();
   if (install.tool != more.tool || install.location != more.location) return false;
-  for (const std::string& specification : more.specifications) add_unique(install.specifications, specification);
+  for (const std::string& specification : more.specifications)
+    add_unique(install.specifications, specification);
   return true;
 }
 
@@ -231,7 +232,8 @@ void Prover::rerun(const Fault& fault, Attempt& attempt) {
 void Prover::replay_control(Fault& fault) {
   for (const Remedy& remedy : fault.lead().remedies) {
     bool is_beyond_replay = remedy.is_triable() && has_scenario(fault) && sightings_of(fault).empty();
-    fault.attempts.push_back({steps_of(remedy, fault), is_beyond_replay ? Proof::kNotReproducible : Proof::kNotTried});
+    fault.attempts.push_back(
+        {steps_of(remedy, fault), is_beyond_replay ? Proof::kNotReproducible : Proof::kNotTried});
   }
 }
 

@@ -24,7 +24,8 @@ class Resolver {
   // The first step is a package operation.
   virtual Resolution resolve(const Fault& fault, const Remedies& steps, Prover& prover) = 0;
   // Whether steps that were each resolved also work when all are taken.
-  virtual bool work_together(const std::vector<const Fault*>& faults, const Remedies& steps, Prover& prover) = 0;
+  virtual bool work_together(const std::vector<const Fault*>& faults, const Remedies& steps,
+                             Prover& prover) = 0;
 };
 
 // Goes through the fault's package fixes until one is resolved, and puts that one first.

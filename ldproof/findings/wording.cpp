@@ -115,7 +115,8 @@ std::string line_of(const Fact& fact) {
 
 // Any member may know which packages are at odds.
 std::string headline_of(const Fault& fault) {
-  if (!fault.lead().headline.empty() || fault.lead().code < Code::kLibraryMissing) return fault.lead().headline;
+  if (!fault.lead().headline.empty() || fault.lead().code < Code::kLibraryMissing)
+    return fault.lead().headline;
   for (const Diagnosis& member : fault.members)
     if (!member.headline.empty()) return member.headline;
   return "";
@@ -203,7 +204,8 @@ Finding word_finding(const Fault& fault) {
   }
   if (finding.fixes.empty() && !lead.last_resort.empty()) finding.fixes.push_back({.text = lead.last_resort});
   if (finding.fixes.empty() && std::ranges::any_of(fault.attempts, &Attempt::was_sent_to_installer))
-    finding.fixes.push_back({.text = "no release that your installer offers cures it here; give that package an environment of its own"});
+    finding.fixes.push_back({.text = "no release that your installer offers cures it here; give that package "
+                                     "an environment of its own"});
   return finding;
 }
 

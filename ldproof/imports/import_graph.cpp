@@ -42,7 +42,8 @@ const ImportGraph::Module& ImportGraph::module_at(const std::string& top, const 
       if (statement.reliance == Reliance::kNone || (!statement.level && parts.empty())) continue;
       if (!statement.level && parts[0] != base_name(top)) {
         add_unique(module.outer, std::string(parts[0]));
-        if (statement.reliance == Reliance::kAtImport) add_unique(module.outer_at_import, std::string(parts[0]));
+        if (statement.reliance == Reliance::kAtImport)
+          add_unique(module.outer_at_import, std::string(parts[0]));
         continue;
       }
       std::string place = statement.level ? file : dir_name(top);

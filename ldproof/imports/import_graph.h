@@ -36,7 +36,7 @@ class ImportGraph {
   using Reliances = std::map<std::string, Reliance>;  // by a module's path without its suffix
   struct Module {
     Reliances inner;
-    Strings outer;          // top-level names
+    Strings outer;  // top-level names
     Strings outer_at_import;
     std::string libraries;  // the strings that may name one, a line each
   };

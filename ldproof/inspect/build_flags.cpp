@@ -56,12 +56,13 @@ BuildFlags torch_build_flags(const System& system, const std::string& place, con
 
   std::string standard = cxx_standard_of_torch(files, flags.torch, prefix);
   if (standard.empty())
-    throw InputError(fmt::format("`{}`: neither TorchConfig.cmake nor ATen.h says which C++ standard it needs", flags.torch));
+    throw InputError(fmt::format(
+        "`{}`: neither TorchConfig.cmake nor ATen.h says which C++ standard it needs", flags.torch));
   StringAbi abi = StringAbi::kOld;
   for (const Symbol& symbol : c10.elf->symbols().exports())
     if (symbol.name.starts_with("_ZN3c10")) abi = std::max(abi, string_abi_of(symbol.name));
-  flags.compile = {"-std=c++" + standard, string_abi_flag(abi),
-                   "-I" + prefix + "/include", "-I" + prefix + "/include/torch/csrc/api/include"};
+  flags.compile = {"-std=c++" + standard, string_abi_flag(abi), "-I" + prefix + "/include",
+                   "-I" + prefix + "/include/torch/csrc/api/include"};
 
   // A GPU back end only registers itself, so --as-needed would drop it. libtorch.so depends on each one.
   flags.link = {"-L" + libraries, "-Wl,-rpath," + libraries, "-Wl,--push-state,--no-as-needed", "-ltorch",

@@ -15,6 +15,7 @@ struct BuildFlags {
 BuildFlags torch_build_flags(const System& system, const std::string& place, const Environment& environment);
 
 // "17"; empty if its files do not say.
-std::string cxx_standard_of_torch(const FileSystem& files, const std::string& torch, const std::string& prefix);
+std::string cxx_standard_of_torch(const FileSystem& files, const std::string& torch,
+                                  const std::string& prefix);
 
 }  // namespace ldproof

@@ -26,15 +26,18 @@ InstallerAnswer read_failure(const std::string& tool, const Outcome& outcome, co
   auto unanswered = [&](const std::string& what) {
     return InstallerAnswer{InstallerAnswer::kUnanswered, fmt::format("`{}` {}", tool, what)};
   };
-  if (outcome.status == kCommandNotFound || contains(text, "No module named pip")) return unanswered("is not installed");
+  if (outcome.status == kCommandNotFound || contains(text, "No module named pip"))
+    return unanswered("is not installed");
   if (outcome.signal) return unanswered("was stopped");
-  if (mentions_any(text, {"NewConnectionError", "ConnectTimeoutError", "ReadTimeoutError", "ProxyError", "SSLError",
-                          "Failed to fetch", "error sending request", "network was disabled", "connectivity is disabled",
-                          "CondaHTTPError", "Download error"}))
+  if (mentions_any(text, {"NewConnectionError", "ConnectTimeoutError", "ReadTimeoutError", "ProxyError",
+                          "SSLError", "Failed to fetch", "error sending request", "network was disabled",
+                          "connectivity is disabled", "CondaHTTPError", "Download error"}))
     return unanswered("is offline or cannot reach its index");
-  if (mentions_any(text, {"No solution found", "ResolutionImpossible", "No matching distribution", "solver_problems",
-                          "Could not solve", "PackagesNotFoundError", "UnsatisfiableError"}))
-    return {InstallerAnswer::kNoCandidate, fmt::format("`{}` finds no such release that is ready built", tool)};
+  if (mentions_any(
+          text, {"No solution found", "ResolutionImpossible", "No matching distribution", "solver_problems",
+                 "Could not solve", "PackagesNotFoundError", "UnsatisfiableError"}))
+    return {InstallerAnswer::kNoCandidate,
+            fmt::format("`{}` finds no such release that is ready built", tool)};
   auto lines = words(text, "\r\n");
   return unanswered("failed" + (lines.empty() ? "" : ": " + mask_log_line(trim(lines.back()))));
 }
@@ -48,9 +51,12 @@ InstallerRun run_installer(const InstallerCall& call, const std::string& folder)
   Strings command = {"/bin/sh", "-c", R"(exec "$@" >"$0/output" 2>"$0/errors")", folder};
   for (std::string& word : installer_words(call, Questions::kNone)) command.push_back(std::move(word));
   auto deadline = std::chrono::steady_clock::now() + kLongestCall;
-  auto stop_when_late = [&](int job) { return std::chrono::steady_clock::now() < deadline || kill(job, SIGKILL) != 0; };
-  Outcome outcome = attend_command(command, {"PYTHONDONTWRITEBYTECODE=1", "NO_COLOR=1", "TMPDIR=" + folder, "PIP_NO_INPUT=1"},
-                                   true, {.on_tick = stop_when_late});
+  auto stop_when_late = [&](int job) {
+    return std::chrono::steady_clock::now() < deadline || kill(job, SIGKILL) != 0;
+  };
+  Outcome outcome = attend_command(
+      command, {"PYTHONDONTWRITEBYTECODE=1", "NO_COLOR=1", "TMPDIR=" + folder, "PIP_NO_INPUT=1"}, true,
+      {.on_tick = stop_when_late});
   unblock_signals();
   if (outcome.exec_error) throw_system_error(command[0], outcome.exec_error);
   InstallerRun run{{}, read_input(folder + "/output"), read_input(folder + "/errors")};
@@ -61,7 +67,8 @@ InstallerRun run_installer(const InstallerCall& call, const std::string& folder)
 
 // A project's tool would change its lock file, so the tool beneath it is asked.
 void leave_project(InstallerCall& call) {
-  if (call.project && call.project->tool == Project::kUv) call.place.insert(call.place.end(), {"--project", call.project->folder});
+  if (call.project && call.project->tool == Project::kUv)
+    call.place.insert(call.place.end(), {"--project", call.project->folder});
   call.project.reset();
 }
 
@@ -70,7 +77,8 @@ void read_uv_answer(const std::string& text, InstallerAnswer& answer) {
   for (std::string_view line : words(text, "\r\n")) {
     auto parts = words(line, " =");
     if (parts.size() < 3 || !contains(line, "==")) continue;
-    if (parts[0] == "+" || parts[0] == "~") answer.added.push_back({std::string(parts[1]), std::string(parts[2])});
+    if (parts[0] == "+" || parts[0] == "~")
+      answer.added.push_back({std::string(parts[1]), std::string(parts[2])});
     if (parts[0] == "-") answer.removed.emplace_back(parts[1]);
   }
 }
@@ -121,7 +129,8 @@ InstallerAnswer ask_for_releases(InstallerCall call, const std::string& folder) 
   Strings& options = call.install_options;
   options.emplace_back("--dry-run");
   options.emplace_back(call.takes_wheels() ? "--only-binary=:all:" : "--json");
-  if (call.tool == InstallerCall::kPip) options.insert(options.end(), {"--report", report = folder + "/report"});
+  if (call.tool == InstallerCall::kPip)
+    options.insert(options.end(), {"--report", report = folder + "/report"});
   InstallerRun run = run_installer(call, folder);
   if (run.answer.kind != InstallerAnswer::kDone) return run.answer;
   try {
@@ -139,13 +148,15 @@ InstallerAnswer ask_for_releases(InstallerCall call, const std::string& folder) 
   return run.answer;
 }
 
-InstallerAnswer fetch_releases(InstallerCall call, const std::vector<Release>& releases, const std::string& folder) {
+InstallerAnswer fetch_releases(InstallerCall call, const std::vector<Release>& releases,
+                               const std::string& folder) {
   leave_project(call);
   call.specifications.clear();
   for (const Release& release : releases) call.specifications.push_back(pin_of(call, release));
   call.verb = InstallerCall::kInstall;
   call.install_options = {"--no-deps", "--only-binary=:all:", "--target", folder + "/files"};
-  if (call.tool == InstallerCall::kPip) call.install_options.insert(call.install_options.end(), {"--no-compile", "--no-user"});
+  if (call.tool == InstallerCall::kPip)
+    call.install_options.insert(call.install_options.end(), {"--no-compile", "--no-user"});
   if (!call.place.empty() && call.place[0] == "--target") call.place.clear();
   if (call.tool == InstallerCall::kConda) {
     call.verb = InstallerCall::kCreate;

@@ -9,7 +9,8 @@ struct Release {
   std::string name, version;
   std::string build;  // conda's
 
-  auto operator<=>(const Release&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
+  auto operator<=>(const Release&) const =
+      default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 struct InstallerAnswer {
@@ -23,7 +24,8 @@ struct InstallerAnswer {
 // Both write only into `folder`, and into the installer's own cache. Neither builds from source.
 InstallerAnswer ask_for_releases(InstallerCall call, const std::string& folder);
 // Into `folder`/files, laid out as under the call's location.
-InstallerAnswer fetch_releases(InstallerCall call, const std::vector<Release>& releases, const std::string& folder);
+InstallerAnswer fetch_releases(InstallerCall call, const std::vector<Release>& releases,
+                               const std::string& folder);
 
 // As the call's installer takes it.
 std::string pin_of(const InstallerCall& call, const Release& release);

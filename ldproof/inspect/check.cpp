@@ -253,15 +253,17 @@ void add_environment(const Machine& machine, const CheckRequest& request, const 
 
 bool looks_like_import_name(const std::string& name) {
   return !name.ends_with(".so") && std::ranges::all_of(split(name, "."), [](std::string_view part) {
-    return !part.empty() && !is_digit(part[0]) &&
-           std::ranges::all_of(part, [](unsigned char c) { return std::isalnum(c) || c == '_' || c >= 0x80; });
+    return !part.empty() && !is_digit(part[0]) && std::ranges::all_of(part, [](unsigned char c) {
+      return std::isalnum(c) || c == '_' || c >= 0x80;
+    });
   });
 }
 
 // Returns whether the name is one that the active Python imports.
-bool add_import_name(const Machine& machine, const CheckRequest& request, const std::string& name, Targets& targets,
-                     Report& report) {
-  if (request.depth != Depth::kSymbols || machine.files.status(name).error != ENOENT || !looks_like_import_name(name))
+bool add_import_name(const Machine& machine, const CheckRequest& request, const std::string& name,
+                     Targets& targets, Report& report) {
+  if (request.depth != Depth::kSymbols || machine.files.status(name).error != ENOENT ||
+      !looks_like_import_name(name))
     return false;
   std::string python;
   try {
@@ -286,7 +288,8 @@ bool add_import_name(const Machine& machine, const CheckRequest& request, const 
 // Returns its folders.
 Strings take_active_environment(const Machine& machine, CheckRequest& request, Targets& targets) {
   request.python = active_python(machine, request);
-  targets.add_reach_of(machine, request.python, import_path_at(machine.system, request.python, request.environment));
+  targets.add_reach_of(machine, request.python,
+                       import_path_at(machine.system, request.python, request.environment));
   return folders_of_environment(machine, request.python, request.environment);
 }
 

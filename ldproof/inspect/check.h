@@ -10,7 +10,8 @@
 namespace ldproof {
 
 struct CheckRequest {
-  Strings targets;  // programs, libraries, extension modules, folders, wheels and import names; none for the active environment
+  Strings targets;  // programs, libraries, extension modules, folders, wheels and import names; none for the
+                    // active environment
   Environment environment;
   std::string python;  // an interpreter or an environment; found from each target's layout when empty
   std::vector<OpenCall> dlopens;

@@ -36,8 +36,10 @@ Report conclude(Evidence evidence, const Policy& policy) {
   if (report.was_saved && (policy.probes || !policy.gpus.empty()))
     throw InputError("--probe and --gpu read the libraries themselves, so they do not take a saved report");
   if (policy.resolves && (report.was_saved || !report.root.empty()))
-    throw InputError("--resolve runs the environment's own installer, so it takes neither a saved report nor --root");
-  if (policy.resolves) evidence.resolver = make_resolver(evidence.variables.value_or(own_environment()), policy.resolves);
+    throw InputError(
+        "--resolve runs the environment's own installer, so it takes neither a saved report nor --root");
+  if (policy.resolves)
+    evidence.resolver = make_resolver(evidence.variables.value_or(own_environment()), policy.resolves);
   if (policy.probes) probe_versions(report);
   if (!report.was_saved && (!report.processes.empty() || policy.wants_versions))
     report.driver = find_driver(report.root);

@@ -10,7 +10,8 @@ constexpr std::string_view kStackNames[] = {"python", "torch", "cudart", "hip", 
 // The loader's choice comes first: a variable may give torch another copy than its environment has.
 Strings files_of_stack(const Machine& machine, const CheckRequest& request, const std::string& python) {
   Process process(machine.system, {python, request.environment}, Depth::kFiles);
-  if (std::string torch = installed_torch(machine, request.environment, python); !torch.empty()) process.open({torch});
+  if (std::string torch = installed_torch(machine, request.environment, python); !torch.empty())
+    process.open({torch});
   Strings files;
   for (const Object& object : process.objects()) files.push_back(object.lookup_path);
   for (const Database* database : machine.packages.databases_in_reach(python))
@@ -19,7 +20,8 @@ Strings files_of_stack(const Machine& machine, const CheckRequest& request, cons
   return files;
 }
 
-std::vector<ComponentReport> stack_of_environment(const Machine& machine, const CheckRequest& request, const std::string& python) {
+std::vector<ComponentReport> stack_of_environment(const Machine& machine, const CheckRequest& request,
+                                                  const std::string& python) {
   std::vector<ComponentReport> stack;
   Strings files = files_of_stack(machine, request, python);
   for (std::string_view name : kStackNames) {
@@ -30,7 +32,8 @@ std::vector<ComponentReport> stack_of_environment(const Machine& machine, const 
     if (file == files.end()) continue;
     const Component& component = *machine.components.identify(*file);
     stack.push_back({component.name, component.version, machine.files.real_entry(*file)});
-    if (name == "torch") stack.back().version = machine.components.torch_of(machine.files.realpath(*file)).version;
+    if (name == "torch")
+      stack.back().version = machine.components.torch_of(machine.files.realpath(*file)).version;
   }
   for (const Database* database : machine.packages.databases_in_reach(python))
     for (const Package* package : database->packages())

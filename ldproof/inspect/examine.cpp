@@ -9,7 +9,8 @@ namespace ldproof {
 namespace {
 
 // The same program and dlopen calls, as the model alone sees them under a change.
-std::shared_ptr<Process> replay_in_model(const System& system, const Process& before, const Change& change, Depth depth) {
+std::shared_ptr<Process> replay_in_model(const System& system, const Process& before, const Change& change,
+                                         Depth depth) {
   Launch launch = before.launch();
   for (const auto& [name, value] : change.env) {
     launch.environment.erase(name);
@@ -76,7 +77,8 @@ class ModelScenario : public Scenario {
       ProcessEvidence after = evidence_;
       after.crash = nullptr;  // the model runs no code
       after.process =
-          replay_in_model(change.machine ? machine.system : evidence_.process->system(), *evidence_.process, change, evidence_.files_only ? Depth::kFiles : Depth::kSymbols);
+          replay_in_model(change.machine ? machine.system : evidence_.process->system(), *evidence_.process,
+                          change, evidence_.files_only ? Depth::kFiles : Depth::kSymbols);
       const auto& loads = after.process->loads();
       Trial trial{apply_process_rules(machine, after), !loads[0].succeeded};
       for (size_t i = 1; i < loads.size(); ++i) {

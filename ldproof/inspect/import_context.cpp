@@ -168,9 +168,11 @@ ImportContext::Staged ImportContext::stage(const Target& target) const {
   auto add_a_provider = [&] {
     for (size_t number = python ? 1 : 0; number < process->loads().size(); ++number) {
       for (const Failure& failure : process->loads()[number].failures) {
-        if (failure.kind != Failure::kNotFound || failure.is_ignored || (!python && number + 1 < process->loads().size())) continue;
-        std::string provider =
-            python ? find_earlier_import(target, *python, failure.name) : find_opened_host(target, failure.name);
+        if (failure.kind != Failure::kNotFound || failure.is_ignored ||
+            (!python && number + 1 < process->loads().size()))
+          continue;
+        std::string provider = python ? find_earlier_import(target, *python, failure.name)
+                                      : find_opened_host(target, failure.name);
         if (provider.empty() || has(earlier, provider) || provider == target.path) continue;
         earlier.insert(std::ranges::find(earlier, process->loads()[number].call.name), provider);
         return true;
@@ -182,7 +184,8 @@ ImportContext::Staged ImportContext::stage(const Target& target) const {
   evidence.first_judged_load = 1 + earlier.size();
   // A library of its own package that does not load is its business too.
   for (size_t number = earlier.size(); python && number; --number)
-    if (!process->loads()[number].succeeded && graph_.top_folder(earlier[number - 1]) == graph_.top_folder(target.path))
+    if (!process->loads()[number].succeeded &&
+        graph_.top_folder(earlier[number - 1]) == graph_.top_folder(target.path))
       evidence.first_judged_load = number;
   if (earlier.empty()) evidence.first_judged_load = 0;
   evidence.hosts = find_hosts(target, python, *process);
@@ -195,8 +198,11 @@ ImportContext::Staged ImportContext::stage(const Target& target) const {
 ProcessEvidence ImportContext::evidence_for(const Target& target) const {
   Staged staged = stage(target);
   if (has_failures(*staged.evidence.process)) weigh_use(target, staged);
-  auto is_for_numpy_1 = [&](const Object& object) { return object.load && machine_.components.numpy_abi(object.lookup_path) == 1; };
-  if (request_.depth == Depth::kSymbols && std::ranges::any_of(staged.evidence.process->objects(), is_for_numpy_1))
+  auto is_for_numpy_1 = [&](const Object& object) {
+    return object.load && machine_.components.numpy_abi(object.lookup_path) == 1;
+  };
+  if (request_.depth == Depth::kSymbols &&
+      std::ranges::any_of(staged.evidence.process->objects(), is_for_numpy_1))
     staged.evidence.numpy_misfit = weigh_numpy_misfit(target, staged.python);
   if (staged.python && target.kind == Target::kLibrary)
     staged.evidence.is_imported_by_name = target.is_named || (ModuleName(target.path).has_interpreter_tag() &&

@@ -39,7 +39,8 @@ bool Targets::add_import(const Machine& machine, const std::string& name, const 
     if (disk.is_folder(found)) top = disk.realpath(found);
     inner.erase(0, top_name.size());
     std::ranges::replace(inner, '.', '/');
-    if (!next && (found.empty() || (!inner.empty() && file_of_module(disk, top + inner).empty()))) return false;
+    if (!next && (found.empty() || (!inner.empty() && file_of_module(disk, top + inner).empty())))
+      return false;
     // The standard library is the interpreter's own business.
     if (found.empty() || (next && disk.is_file(join_path(dir_name(top), "os.py")))) continue;
 

@@ -64,7 +64,8 @@ bool ImportContext::has_other_modules(const Target& target, const Python* python
     const ElfFile* file = machine_.system.elf(path);
     return file && without_numbers(path) != own && is_extension_module(*file, path);
   };
-  if (std::ranges::any_of(libraries_around(target.path, python).in_top_folder(top), is_other_module)) return true;
+  if (std::ranges::any_of(libraries_around(target.path, python).in_top_folder(top), is_other_module))
+    return true;
   // One wheel may fill several top folders.
   const Package* owner = machine_.packages.environment_owner(target.path);
   return owner && owner->manager == "pip" &&
@@ -100,12 +101,13 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
 bool ImportContext::is_dead_package(const Target& target, const Python* python) const {
   const std::string& top = graph_.top_folder(target.path);
   return dead_packages_.get(top, [&] {
-    return std::ranges::none_of(libraries_around(target.path, python).in_top_folder(top), [&](const std::string& path) {
-      const ElfFile* file = machine_.system.elf(path);
-      if (!file) return false;
-      Target other{path, kind_of_target(*file, path), false, "", target.python};
-      return progress_of(machine_, stage(other).evidence).first == kLoadCompletes;
-    });
+    return std::ranges::none_of(libraries_around(target.path, python).in_top_folder(top),
+                                [&](const std::string& path) {
+                                  const ElfFile* file = machine_.system.elf(path);
+                                  if (!file) return false;
+                                  Target other{path, kind_of_target(*file, path), false, "", target.python};
+                                  return progress_of(machine_, stage(other).evidence).first == kLoadCompletes;
+                                });
   });
 }
 
@@ -117,7 +119,8 @@ void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   if (reliance == Reliance::kAtImport) return;
   if (reliance <= Reliance::kConditional && staged.python)
     evidence.better_alternative = find_better_alternative(target, staged.python);
-  if (target.is_of_named_import && reliance == Reliance::kNone && is_dead_package(target, staged.python)) return;
+  if (target.is_of_named_import && reliance == Reliance::kNone && is_dead_package(target, staged.python))
+    return;
   if (target.kind != Target::kModule || reliance == Reliance::kGuarded ||
       reliance == Reliance::kConditional || contains(target.path, "/lib-dynload/")) {
     evidence.may_be_unused = true;
@@ -127,13 +130,15 @@ void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   evidence.is_optional_part = has_other_modules(target, staged.python);
 }
 
-// A module asks for NumPy as it is imported. A library may wait until it is first given an array, as torch's does.
+// A module asks for NumPy as it is imported. A library may wait until it is first given an array, as torch's
+// does.
 Severity ImportContext::weigh_numpy_misfit(const Target& target, const Python* python) const {
   bool asks_at_import = machine_.components.numpy_abi(target.path) == 1 && target.kind == Target::kModule;
   Reliance reliance = reliance_on(target);
   if (reliance >= Reliance::kOnDemand) return asks_at_import ? Severity::kError : Severity::kWarning;
   // A package that has a build for NumPy 2 knows of both.
-  for (const std::string& other : libraries_around(target.path, python).in_top_folder(graph_.top_folder(target.path)))
+  for (const std::string& other :
+       libraries_around(target.path, python).in_top_folder(graph_.top_folder(target.path)))
     if (!target.is_named && machine_.components.numpy_abi(other) == 2) return Severity::kNote;
   bool is_the_only_module = reliance == Reliance::kNone && !has_other_modules(target, python);
   return asks_at_import && is_the_only_module ? Severity::kError : Severity::kWarning;

@@ -118,10 +118,10 @@ class Survey {
     if (!component) return;
     bool is_stub = machine_.components.is_stub(path);
     // A toolkit's compat folder counts only where a process finds it.
-    bool is_driver = component->name == "cuda-driver" && !is_stub && (is_on_path || !contains(path, "/compat/"));
-    LayerReport& row =
-        add_row(component->name, is_driver ? Layer::kUserModeDriver : Layer::kOtherCopy,
-                component->version, path);
+    bool is_driver =
+        component->name == "cuda-driver" && !is_stub && (is_on_path || !contains(path, "/compat/"));
+    LayerReport& row = add_row(component->name, is_driver ? Layer::kUserModeDriver : Layer::kOtherCopy,
+                               component->version, path);
     row.kind = "on-disk";
     if (is_stub) row.remark = "a link-time stub";
   }

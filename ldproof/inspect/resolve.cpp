@@ -27,7 +27,8 @@ using Installations = std::vector<Installation>;
 void hide_package(FileSystem& files, const Package& package) {
   for (const Claim* claim : package.database->libraries_of(package)) files.overlay(claim->path, nullptr);
   if (package.manager == "conda") return files.overlay(package.record, nullptr);
-  for (const char* name : {"/RECORD", "/METADATA", "/PKG-INFO"}) files.overlay(package.record + name, nullptr);
+  for (const char* name : {"/RECORD", "/METADATA", "/PKG-INFO"})
+    files.overlay(package.record + name, nullptr);
 }
 
 void lay_over(FileSystem& files, const std::string& fetched, const std::string& location) {
@@ -35,8 +36,10 @@ void lay_over(FileSystem& files, const std::string& fetched, const std::string& 
   for (const std::string& folder : walk_folders(disk, {fetched}, {}).folders) {
     for (const FolderEntry& entry : disk.list(folder)) {
       std::string path = join_path(folder, entry.name), inner = relative_path(path, fetched);
-      bool is_read = may_be_native(inner) || any_glob_matches("*.py *.pth conda-meta/*.json */caffe2/core/macros.h", inner);
-      if (is_read && inner != "conda-meta/history" && disk.is_file(path)) files.overlay(join_path(location, inner), disk.map(path));
+      bool is_read = may_be_native(inner) ||
+                     any_glob_matches("*.py *.pth conda-meta/*.json */caffe2/core/macros.h", inner);
+      if (is_read && inner != "conda-meta/history" && disk.is_file(path))
+        files.overlay(join_path(location, inner), disk.map(path));
     }
   }
 }
@@ -62,7 +65,8 @@ PackageOperation exact_operation(const Installations& installations) {
       std::string name = normalise_package_name(release.name);
       if (call.project && !has(open, name)) continue;
       pins.push_back(pin_of(call, release));
-      std::erase_if(call.specifications, [&](const std::string& text) { return parse_pip_requirement(text).name == name; });
+      std::erase_if(call.specifications,
+                    [&](const std::string& text) { return parse_pip_requirement(text).name == name; });
     }
     call.specifications.insert(call.specifications.begin(), pins.begin(), pins.end());
   }
@@ -85,7 +89,8 @@ class InstallerResolver : public Resolver {
       Installations candidate;
       InstallerAnswer answer = obtain(operation.calls, candidate);
       if (answer.kind == InstallerAnswer::kUnanswered) return {Resolution::kUnanswered, {}, answer.reason};
-      if (answer.kind == InstallerAnswer::kNoCandidate && rejected.empty()) return no_candidate(answer.reason);
+      if (answer.kind == InstallerAnswer::kNoCandidate && rejected.empty())
+        return no_candidate(answer.reason);
       if (answer.kind == InstallerAnswer::kNoCandidate) break;
 
       Resolution resolution = judge({&fault}, steps, candidate, prover);
@@ -99,7 +104,8 @@ class InstallerResolver : public Resolver {
       }
       why_not = resolution.reason;
       progress_(fmt::format("{}: does not fit: {}", names_of(added), why_not));
-      auto chosen = std::ranges::find_if(added, [&](const Release& release) { return has(open, normalise_package_name(release.name)); });
+      auto chosen = std::ranges::find_if(
+          added, [&](const Release& release) { return has(open, normalise_package_name(release.name)); });
       if (chosen == added.end()) return no_candidate(fmt::format("with {}, {}", names_of(added), why_not));
       rejected.push_back(chosen->name + " " + chosen->version);
       choosing.specifications.push_back(chosen->name + "!=" + chosen->version);
@@ -107,27 +113,31 @@ class InstallerResolver : public Resolver {
     return no_candidate(fmt::format("{} did not fit; at the last, {}", some_of(rejected), why_not));
   }
 
-  bool work_together(const std::vector<const Fault*>& faults, const Remedies& steps, Prover& prover) override {
+  bool work_together(const std::vector<const Fault*>& faults, const Remedies& steps,
+                     Prover& prover) override {
     std::vector<InstallerCall> calls;
     for (const Remedy& step : steps) {
       const auto* operation = std::get_if<PackageOperation>(&step.action);
       for (size_t i = 0; operation && i < operation->calls.size(); ++i) {
         const InstallerCall& call = operation->calls[i];
         auto is_like = [&](const InstallerCall& other) {
-          return other.verb == call.verb && other.location == call.location && other.origin.source == call.origin.source;
+          return other.verb == call.verb && other.location == call.location &&
+                 other.origin.source == call.origin.source;
         };
         auto like = std::ranges::find_if(calls, is_like);
         if (like == calls.end() || call.verb != InstallerCall::kInstall) {
           calls.push_back(call);
         } else {
-          like->specifications.insert(like->specifications.end(), call.specifications.begin(), call.specifications.end());
+          like->specifications.insert(like->specifications.end(), call.specifications.begin(),
+                                      call.specifications.end());
         }
       }
     }
     progress_("checking the fixes together");
     Installations all;
     ++most_candidates_;
-    return obtain(calls, all).kind == InstallerAnswer::kDone && judge(faults, steps, all, prover).kind == Resolution::kCures;
+    return obtain(calls, all).kind == InstallerAnswer::kDone &&
+           judge(faults, steps, all, prover).kind == Resolution::kCures;
   }
 
  private:
@@ -149,7 +159,8 @@ class InstallerResolver : public Resolver {
         answer = {InstallerAnswer::kUnanswered, error.what()};
       }
     }
-    if (answer.kind == InstallerAnswer::kUnanswered) progress_("not resolved: " + *(silence_ = answer.reason));
+    if (answer.kind == InstallerAnswer::kUnanswered)
+      progress_("not resolved: " + *(silence_ = answer.reason));
     return answer;
   }
 
@@ -164,8 +175,11 @@ class InstallerResolver : public Resolver {
     InstallerAnswer answer = ask_for_releases(call, folder);
     if (answer.kind != InstallerAnswer::kDone) return answer;
     if (answer.added.size() > kMostReleasesOfOneCandidate)
-      return {InstallerAnswer::kUnanswered, fmt::format("it takes {} packages, over the limit of {}", answer.added.size(), kMostReleasesOfOneCandidate)};
-    auto was_asked_for = [open = call.open_packages()](const Release& release) { return has(open, normalise_package_name(release.name)); };
+      return {InstallerAnswer::kUnanswered, fmt::format("it takes {} packages, over the limit of {}",
+                                                        answer.added.size(), kMostReleasesOfOneCandidate)};
+    auto was_asked_for = [open = call.open_packages()](const Release& release) {
+      return has(open, normalise_package_name(release.name));
+    };
     std::ranges::stable_partition(answer.added, was_asked_for);
     installation.added = answer.added;
     installation.removed = answer.removed;
@@ -186,17 +200,22 @@ class InstallerResolver : public Resolver {
       for (const Release& release : installation.added) gone.insert(normalise_package_name(release.name));
       for (const Database* database : today_.packages.databases_around(installation.call.location))
         for (const Package* package : database->packages())
-          if (database->location() == installation.call.location && gone.contains(normalise_package_name(package->name)))
+          if (database->location() == installation.call.location &&
+              gone.contains(normalise_package_name(package->name)))
             hide_package(after->system.files, *package);
-      if (!installation.files.empty()) lay_over(after->system.files, installation.files, installation.call.location);
+      if (!installation.files.empty())
+        lay_over(after->system.files, installation.files, installation.call.location);
     }
     return after;
   }
 
   // The errors and warnings of the whole environment.
-  Diagnoses faults_of(const Machine& machine, const std::string& location, const EnvironmentChanges& changes) const {
+  Diagnoses faults_of(const Machine& machine, const std::string& location,
+                      const EnvironmentChanges& changes) const {
     std::string prefix = environment_prefix_of(machine.files, location);
-    CheckRequest request{.targets = {prefix.empty() ? location : prefix}, .environment = environment_, .detail = {.objects = false}};
+    CheckRequest request{.targets = {prefix.empty() ? location : prefix},
+                         .environment = environment_,
+                         .detail = {.objects = false}};
     for (const auto& [name, value] : changes) {
       request.environment.erase(name);
       if (value) request.environment[name] = *value;
@@ -207,7 +226,8 @@ class InstallerResolver : public Resolver {
     return std::move(evidence.diagnoses);
   }
 
-  Resolution judge(const std::vector<const Fault*>& faults, Remedies steps, const Installations& installations, Prover& prover) {
+  Resolution judge(const std::vector<const Fault*>& faults, Remedies steps,
+                   const Installations& installations, Prover& prover) {
     const std::string& location = installations[0].call.location;
     if (!faults_today_.contains(location)) faults_today_[location] = faults_of(today_, location, {});
     FaultIndex known, planned;
@@ -220,7 +240,8 @@ class InstallerResolver : public Resolver {
         return {Resolution::kNoCandidate, {}, left.headline.empty() ? left.message : left.headline};
 
     for (const Fault* fault : faults) {
-      if (std::ranges::any_of(fault->members, [&](const Diagnosis& member) { return known.holds(member); })) continue;
+      if (std::ranges::any_of(fault->members, [&](const Diagnosis& member) { return known.holds(member); }))
+        continue;
       // The files alone do not show it, as with a library that is opened by name. Its own process may.
       Attempt replay = prover.attempt(*fault, steps);
       if (replay.cure == Cure::kFaultStays) return {Resolution::kNoCandidate, {}, "the fault stays"};
@@ -241,7 +262,8 @@ class InstallerResolver : public Resolver {
 
 }  // namespace
 
-std::shared_ptr<Resolver> make_resolver(Environment environment, std::function<void(const std::string&)> progress) {
+std::shared_ptr<Resolver> make_resolver(Environment environment,
+                                        std::function<void(const std::string&)> progress) {
   return std::make_shared<InstallerResolver>(std::move(environment), std::move(progress));
 }
 

@@ -32,8 +32,11 @@ std::optional<ProcessReport> predict(const Machine& machine, const RunRequest& r
   remove_audit_settings(call.environment);
   Launch launch{program, call.environment, call.cwd, system.runs_secure(program)};
   ProcessEvidence evidence{std::make_shared<Process>(system, launch, Depth::kSymbols)};
-  auto is_observed = [&](const Image& image) { return image.pid == call.pid && !image.ran_another_program && !image.episodes.empty(); };
-  if (std::ranges::none_of(observation.log.images, is_observed)) evidence.crash = crash_without_stack(observation, call.pid);
+  auto is_observed = [&](const Image& image) {
+    return image.pid == call.pid && !image.ran_another_program && !image.episodes.empty();
+  };
+  if (std::ranges::none_of(observation.log.images, is_observed))
+    evidence.crash = crash_without_stack(observation, call.pid);
   ReplayedGroup result = judge_process(machine, std::move(evidence), observation, request.detail);
   append(gathered.diagnoses, std::move(result.diagnoses));
   ProcessReport& report = result.report;

@@ -1,4 +1,5 @@
-// Builds try things that may fail, so a failed compile is the cause of an exit only if the build went no further.
+// Builds try things that may fail, so a failed compile is the cause of an exit only if the build went no
+// further.
 #include "inspect/run_builds.h"
 
 #include <set>
@@ -28,10 +29,14 @@ Log build_errors_in(const std::string& text) {
 class BuildTree {
  public:
   BuildTree(const Machine& machine, const Observation& observation)
-      : machine_(machine), observation_(observation), images_(observation.log.images), parents_(find_parents(images_)) {
+      : machine_(machine),
+        observation_(observation),
+        images_(observation.log.images),
+        parents_(find_parents(images_)) {
     for (size_t i = 0; i < images_.size(); ++i) {
       const Strings& argv = images_[i].argv;
-      if ((has(argv, "-c") || has(argv, "-o")) && is_build_tool(images_[i]) && driver_of(i) == i) last_job_ = i;
+      if ((has(argv, "-c") || has(argv, "-o")) && is_build_tool(images_[i]) && driver_of(i) == i)
+        last_job_ = i;
     }
   }
 
@@ -46,7 +51,9 @@ class BuildTree {
     std::set<std::pair<Symptom::Kind, std::string>> heard;
     for (size_t i : speakers) {
       FailedStep step{.program = images_[i].program, .log = build_errors_in(images_[i].stderr_tail)};
-      std::erase_if(step.log.symptoms, [&](const Symptom& symptom) { return !heard.emplace(symptom.kind, symptom.name).second; });
+      std::erase_if(step.log.symptoms, [&](const Symptom& symptom) {
+        return !heard.emplace(symptom.kind, symptom.name).second;
+      });
       if (step.log.symptoms.empty()) continue;
       step.site = {python_above(i), own_environment()};
       step.ended_the_command = observation_.outcome.status && ended_the_command(i, step.log.symptoms[0]);
@@ -59,7 +66,8 @@ class BuildTree {
   std::vector<size_t> ancestors_of(size_t image) const {
     constexpr size_t kMostGenerations = 32;
     std::vector<size_t> line;
-    for (std::optional<size_t> elder = parents_[image]; elder && line.size() < kMostGenerations; elder = parents_[*elder])
+    for (std::optional<size_t> elder = parents_[image]; elder && line.size() < kMostGenerations;
+         elder = parents_[*elder])
       line.push_back(*elder);
     return line;
   }
@@ -81,8 +89,9 @@ class BuildTree {
       size_t traceback = parent.stderr_tail.rfind("Traceback (most recent call last)");
       if (traceback == std::string::npos || !is_build_tool(images_[image])) continue;
       std::string words = lower_case(std::string_view(parent.stderr_tail).substr(traceback));
-      return is_last && std::ranges::any_of(std::array{"exit status", "exit code", "compil", "build", "ninja", "link"},
-                                            [&](const char* word) { return contains(words, word); });
+      return is_last &&
+             std::ranges::any_of(std::array{"exit status", "exit code", "compil", "build", "ninja", "link"},
+                                 [&](const char* word) { return contains(words, word); });
     }
     return is_last;
   }
@@ -92,7 +101,8 @@ class BuildTree {
     std::vector<size_t> line = ancestors_of(image);
     line.insert(line.begin(), image);
     for (size_t member : line)
-      if (const Image& one = images_[member]; base_name(one.program).starts_with("python") && !one.argv.empty())
+      if (const Image& one = images_[member];
+          base_name(one.program).starts_with("python") && !one.argv.empty())
         return join_path(one.cwd, machine_.system.find_program(one.argv[0], one.environment, one.cwd));
     return "";
   }

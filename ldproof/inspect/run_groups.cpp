@@ -70,7 +70,8 @@ std::vector<ImageGroup> group_equal_images(const std::vector<Image>& images) {
       key += fmt::format(" said {}", std::hash<std::string>()(join(last_words_of(index), "\n")));
     // Every abort is at one place, so each stack is unwound unless there are very many.
     if (image.crash)
-      key += fmt::format(" died of {} at {} {}", image.crash->signal, image.crash->site, std::min(++crashes, kMostStacks));
+      key += fmt::format(" died of {} at {} {}", image.crash->signal, image.crash->site,
+                         std::min(++crashes, kMostStacks));
     auto [entry, is_new] = by_key.try_emplace(std::move(key), groups.size());
     if (is_new) groups.emplace_back(std::move(group)).last_words = last_words_of(index);
     groups[entry->second].members.push_back(index);

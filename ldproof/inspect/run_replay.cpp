@@ -254,7 +254,8 @@ class Replay {
     if (image.crash && !observation_.is_hurried)
       evidence.crash = std::make_shared<Crash>(unwind(*image.crash, *evidence.process, evidence.stale_files));
     for (size_t member : groups_[group].members)
-      if (const Image& one = observation_.log.images[member]; !one.crash && !one.ran_another_program && !evidence.crash)
+      if (const Image& one = observation_.log.images[member];
+          !one.crash && !one.ran_another_program && !evidence.crash)
         evidence.crash = crash_without_stack(observation_, one.pid);
     ReplayedGroup& result = results_[group] =
         judge_process(disk.machine, std::move(evidence), observation_, detail_, disk.owner);

@@ -34,7 +34,8 @@ struct Targets {
   // The interpreter itself, and the native files of the editable installs, which lie outside the environment.
   void add_reach_of(const Machine& machine, const std::string& python, const ImportPath& path);
   // The native files that `import NAME` leads to. Returns false if the path has no such package or module.
-  bool add_import(const Machine& machine, const std::string& name, const std::string& python, const ImportPath& path);
+  bool add_import(const Machine& machine, const std::string& name, const std::string& python,
+                  const ImportPath& path);
   // Every library that a package lists under the folder.
   void add_listed_files(const Machine& machine, const std::string& folder, bool compare_hashes);
 

@@ -10,7 +10,8 @@ namespace ldproof {
 namespace {
 
 // A setting may put a launcher in front, as "ccache g++" does, and flags behind.
-Compiler find_compiler(const Machine& machine, const Environment& environment, std::string_view setting, bool may_run) {
+Compiler find_compiler(const Machine& machine, const Environment& environment, std::string_view setting,
+                       bool may_run) {
   Strings command = split_quoted(setting);
   std::erase_if(command, [](const std::string& word) { return word.starts_with('-'); });
   Compiler compiler{command.empty() ? "" : command.back()};
@@ -22,7 +23,8 @@ Compiler find_compiler(const Machine& machine, const Environment& environment, s
   return compiler;
 }
 
-std::string_view first_setting(const Environment& environment, std::initializer_list<const char*> names, std::string_view otherwise) {
+std::string_view first_setting(const Environment& environment, std::initializer_list<const char*> names,
+                               std::string_view otherwise) {
   for (const char* name : names)
     if (!trim(variable(environment, name)).empty()) return variable(environment, name);
   return otherwise;
@@ -38,8 +40,8 @@ Strings targets_of(const std::string& nvcc) {
 
 }  // namespace
 
-void examine_toolchain(const Machine& machine, const std::string& python, const Environment& environment, bool is_needed,
-                       Evidence& evidence) {
+void examine_toolchain(const Machine& machine, const std::string& python, const Environment& environment,
+                       bool is_needed, Evidence& evidence) {
   // An image's programs may not run here.
   bool may_run = is_needed && machine.files.root().empty();
   Toolchain tools{{python, environment}, is_needed, machine.components.torch_around(python)};
@@ -49,7 +51,8 @@ void examine_toolchain(const Machine& machine, const std::string& python, const 
     tools.cxx_standard = cxx_standard_of_torch(machine.files, top, top);
   }
   if (tools.torch && tools.torch->cuda) {
-    tools.host_of_nvcc = find_compiler(machine, environment, first_setting(environment, {"CC", "NVCC_CCBIN"}, "gcc"), may_run);
+    tools.host_of_nvcc =
+        find_compiler(machine, environment, first_setting(environment, {"CC", "NVCC_CCBIN"}, "gcc"), may_run);
     if (std::string home = cuda_home_for_torch(machine.system, environment); !home.empty())
       tools.toolkit = read_toolkit(machine.system, home);
     if (may_run && !tools.toolkit.nvcc.empty()) tools.nvcc_targets = targets_of(tools.toolkit.nvcc);

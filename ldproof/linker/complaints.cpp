@@ -28,11 +28,11 @@ Complaints hear_complaints(const LinkCommand& command, Linker linker, const std:
   for (std::string_view line : words(text, "\n")) {
     if (contains(line, "warning: ")) continue;
     if (complaints.first_error.empty() && !contains(line, "in function")) complaints.first_error = line;
-    std::string undefined =
-        symbol_after(line, {"undefined reference to symbol ", "undefined reference to ", "no-allow-shlib-undefined: undefined symbol: ", "due to --no-allow-shlib-undefined: ",
-                            "undefined reference: ", "undefined symbol: ", "undefined hidden symbol: ",
-                            "undefined protected symbol: ", "hidden symbol ",
- "non-exported symbol "});
+    std::string undefined = symbol_after(
+        line, {"undefined reference to symbol ", "undefined reference to ",
+               "no-allow-shlib-undefined: undefined symbol: ", "due to --no-allow-shlib-undefined: ",
+               "undefined reference: ", "undefined symbol: ", "undefined hidden symbol: ",
+               "undefined protected symbol: ", "hidden symbol ", "non-exported symbol "});
     if (!undefined.empty() && seen.insert(undefined).second) complaints.undefined.push_back(undefined);
     for (const std::string& before : {undefined + "@", undefined + "', version "})
       if (std::string version = undefined.empty() ? "" : symbol_after(line, {before}); !version.empty())

@@ -2,9 +2,9 @@
 // files, default libraries and folders.
 #pragma once
 
+#include "base/tools.h"
 #include "linker/link_command.h"
 #include "linker/link_line.h"
-#include "base/tools.h"
 #include "system/system.h"
 
 namespace ldproof {

@@ -34,7 +34,8 @@ class LinkLineParser {
       bool is_long = word[1] == '-';
       std::string_view option = word.substr(is_long ? 2 : 1), name = option.substr(0, option.find('='));
       // gold's --threads is a switch.
-      bool is_switch = option == "threads" && (at + 1 == arguments.size() || !parse_number(arguments[at + 1]));
+      bool is_switch =
+          option == "threads" && (at + 1 == arguments.size() || !parse_number(arguments[at + 1]));
       if (takes_value(option) && !is_switch) {
         if (++at < arguments.size()) set_value(option, arguments[at]);
       } else if (name.size() > 1 && name != option && takes_value(name)) {

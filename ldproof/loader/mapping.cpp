@@ -189,7 +189,8 @@ ObjectId Process::admit(ObjectId requester, const Need& need, bool is_preload, b
 
   const ElfFile& elf = *system_->elf(file);
   auto execstack = [&] { return numeric_tunable(launch_.environment, "glibc.rtld.execstack"); };
-  if (profile()->refuses_executable_stack && wants_executable_stack(elf) && (by_dlopen || execstack() == 0U) && execstack() != 2U &&
+  if (profile()->refuses_executable_stack && wants_executable_stack(elf) &&
+      (by_dlopen || execstack() == 0U) && execstack() != 2U &&
       std::none_of(loads_[0].members.begin(), loads_[0].members.end(), [&](ObjectId id) {
         return objects_[id].elf && wants_executable_stack(*objects_[id].elf);
       }))

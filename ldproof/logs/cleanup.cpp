@@ -35,8 +35,9 @@ std::string decode_url(std::string_view text) {
 // JSON's \uXXXX and HTML's entities and tags. They may stand for a quote, so this comes before the rest.
 std::string decode_escapes(std::string_view text) {
   static constexpr std::pair<std::string_view, std::string_view> kEntities[] = {
-      {"&gt;", ">"}, {"&lt;", "<"}, {"&amp;", "&"}, {"&quot;", "'"}, {"&apos;", "'"}, {"&nbsp;", " "}, {"&grave;", "'"},
-      {"<br>", "\n"}, {"<br/>", "\n"}, {"<br />", "\n"}, {"</span>", ""}, {"<pre>", ""}, {"</pre>", ""}, {"<code>", ""}, {"</code>", ""}};
+      {"&gt;", ">"},   {"&lt;", "<"},    {"&amp;", "&"}, {"&quot;", "'"}, {"&apos;", "'"},
+      {"&nbsp;", " "}, {"&grave;", "'"}, {"<br>", "\n"}, {"<br/>", "\n"}, {"<br />", "\n"},
+      {"</span>", ""}, {"<pre>", ""},    {"</pre>", ""}, {"<code>", ""},  {"</code>", ""}};
   auto unit_at = [&](size_t at) {
     bool is_escape = text.size() >= at + 6 && text.substr(at, 2) == "\\u";
     return is_escape ? parse_number(text.substr(at + 2, 4), 16).value_or(0) : 0;
@@ -55,7 +56,8 @@ std::string decode_escapes(std::string_view text) {
       code = parse_number(text.substr(2 + is_hex, end - 2 - is_hex), is_hex ? 16 : 10).value_or(0) % 0x110000;
       if (code) length = end + 1;
     }
-    const auto* entity = std::ranges::find_if(kEntities, [&](const auto& row) { return text.starts_with(row.first); });
+    const auto* entity =
+        std::ranges::find_if(kEntities, [&](const auto& row) { return text.starts_with(row.first); });
     if (code) {
       // An escape within an escaped string has a backslash more.
       while (text[0] == '\\' && plain.ends_with('\\')) plain.pop_back();
@@ -76,16 +78,17 @@ std::string decode_escapes(std::string_view text) {
 // Takes one piece of decoration off the front of the text, and writes what it stood for.
 bool take_decoration(std::string_view& text, std::string& out) {
   static constexpr std::pair<std::string_view, std::string_view> kStandIns[] = {
-      {"`", "'"},    {"\"", "'"},   {"‘", "'"},       {"’", "'"},      {"“", "'"},
-      {"”", "'"},    {"« ", "'"},   {"«\u00a0", "'"}, {"«", "'"},      {"\u00a0»", "'"},
-      {"»", "'"},    {"：", ": "},  {"\u00a0", " "},  {"│", " "},      {"┃", " "}};
+      {"`", "'"}, {"\"", "'"},  {"‘", "'"},       {"’", "'"}, {"“", "'"},
+      {"”", "'"}, {"« ", "'"},  {"«\u00a0", "'"}, {"«", "'"}, {"\u00a0»", "'"},
+      {"»", "'"}, {"：", ": "}, {"\u00a0", " "},  {"│", " "}, {"┃", " "}};
   if (size_t length = colour_length(text)) return text.remove_prefix(length), true;
   for (auto [from, to] : kStandIns)
     if (text.starts_with(from)) return out += to, text.remove_prefix(from.size()), true;
   if (size_t end = text.find_first_not_of('\\'); end && end != text.npos) {
     char escaped = text[end];
     // In "C:\temp\numpy" a backslash escapes nothing.
-    if (std::string_view word = std::string_view(out).substr(out.find_last_of("'\n") + 1); glob_matches("[A-Z]:", word.substr(0, 2)) && (word.size() == 2 || word[2] == '/'))
+    if (std::string_view word = std::string_view(out).substr(out.find_last_of("'\n") + 1);
+        glob_matches("[A-Z]:", word.substr(0, 2)) && (word.size() == 2 || word[2] == '/'))
       return out += '/', text.remove_prefix(end), true;
     if (escaped == 'n' || escaped == 'r' || escaped == 't')
       return out += escaped == 't' ? '\t' : '\n', text.remove_prefix(end + 1), true;
@@ -125,8 +128,10 @@ size_t prefix_length(std::string_view text, std::optional<uint32_t>& rank) {
   std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
   // The marks of GitHub Actions and Azure Pipelines.
   if (text.starts_with("##[") && contains(word, "]")) return text.find(']') + 1;
-  if (any_glob_matches("::error* ::warning*", word) && contains(text.substr(2), "::")) return text.find("::", 2) + 2;
-  if (size_t close = text.find(']'); text.starts_with('[') && close < 80 && !text.starts_with("[Errno") && !text.starts_with("[WinError")) {
+  if (any_glob_matches("::error* ::warning*", word) && contains(text.substr(2), "::"))
+    return text.find("::", 2) + 2;
+  if (size_t close = text.find(']');
+      text.starts_with('[') && close < 80 && !text.starts_with("[Errno") && !text.starts_with("[WinError")) {
     std::string_view inside = text.substr(1, close - 1), rest = text.substr(close + 1);
     bool is_mpi = rest.starts_with("<std");
     if (is_mpi) rank = number_in(inside.substr(inside.find(',') + 1));
@@ -194,7 +199,8 @@ bool continues_path(const CleanLine& left, const CleanLine& right, size_t wrap_w
 }  // namespace
 
 CleanLine clean_line(std::string_view raw) {
-  std::string plain = strip_decoration(decode_escapes(contains(raw, "%20") ? decode_url(raw) : std::string(raw)));
+  std::string plain =
+      strip_decoration(decode_escapes(contains(raw, "%20") ? decode_url(raw) : std::string(raw)));
   CleanLine line{.width = plain.find_last_not_of(' ') + 1};
   std::string_view text = trim(plain);
   while (size_t length = text.empty() ? 0 : prefix_length(text, line.rank)) text = trim(text.substr(length));

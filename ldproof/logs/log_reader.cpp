@@ -1,5 +1,6 @@
 #include "logs/log_reader.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <utility>
@@ -12,7 +13,8 @@
 namespace ldproof {
 namespace {
 
-constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400, kLinesOfAPaste = 20;
+constexpr size_t kMostOfOneKind = 200, kMostRanks = 4096, kMostFrames = 6, kLongestQuote = 400,
+                 kLinesOfAPaste = 20;
 
 // What repeated tries have in common: "FFmpeg6" and "FFmpeg4", "libcudart.so.12" and "libcudart.so.11.0".
 std::string attempt_key(std::string_view name) {
@@ -45,7 +47,8 @@ void LogReader::add_line(std::string_view raw, uint64_t number) {
   if (middle.raw.empty()) return;
   if (line(kReach - 1).hints.any() || middle.hints.any() || line(kReach + 1).hints.any()) read_middle_line();
   // A known message may begin on this line and have its fixed words on the next.
-  if (middle.is_understood && log_.unknown_failure_line + 1 == middle.number && line(kReach - 1).is_understood)
+  if (middle.is_understood && log_.unknown_failure_line + 1 == middle.number &&
+      line(kReach - 1).is_understood)
     log_.unknown_failure.clear();
   if (middle.is_understood) return;
   if (tells_of_failure(middle.raw)) {
@@ -94,7 +97,8 @@ void LogReader::read_middle_line() {
     bool is_real = interpret(symptom, std::string_view(text).substr(0, start), context);
     // An absent module is a finding only if its file is here, so that line may yet be unexplained.
     bool is_message = symptom.kind < Symptom::kFrame && symptom.kind != Symptom::kModuleAbsent;
-    for (Line* one : spanned) one->is_understood |= symptom.kind == Symptom::kHarmless || (is_real && is_message);
+    for (Line* one : spanned)
+      one->is_understood |= symptom.kind == Symptom::kHarmless || (is_real && is_message);
     if (is_real) record(std::move(symptom));
   }
 }
@@ -124,6 +128,8 @@ void LogReader::record(Symptom symptom) {
   if (auto known = known_.find(key); known != known_.end()) {
     Symptom& first = log_.symptoms[known->second];
     ++first.count;
+    // NumPy prints its complaint, then the stack, and then the complaint in other words.
+    if (symptom.kind == Symptom::kOldNumpy && first.count == 2) first.frames = frames_;
     first.tone = std::max(first.tone, symptom.tone);
     if (first.ranks.size() < kMostRanks) first.ranks.merge(symptom.ranks);
   } else if (++kind_counts_[{symptom.kind, symptom.tone}] > kMostOfOneKind) {
@@ -150,12 +156,16 @@ Log LogReader::finish() {
 
 Log read_log(const std::string& path) {
   Descriptor file = open_input(path);
+  // A named pipe would read as empty until its writer has come.
+  pollfd waiting{file.get(), POLLIN, 0};
+  poll(&waiting, 1, -1);
   LogReader reader;
   std::string piece(256 << 10, '\0');
   for (bool is_first = true; ssize_t count = read(file.get(), piece.data(), piece.size()); is_first = false) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw_system_error(path, errno);
-    if (const char* format = is_first ? binary_format_of(std::string_view(piece).substr(0, count)) : nullptr) throw Malformed(path, format);
+    if (const char* format = is_first ? binary_format_of(std::string_view(piece).substr(0, count)) : nullptr)
+      throw Malformed(path, format);
     reader.feed(std::string_view(piece).substr(0, count));
   }
   return reader.finish();

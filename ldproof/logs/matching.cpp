@@ -148,7 +148,8 @@ struct Cursor {
     return trim(since(start));
   }
 
-  // A path may hold blanks, commas and brackets if it is absolute, and a linker may add "(.text+0x5)" or "(member.o)" to one.
+  // A path may hold blanks, commas and brackets if it is absolute, and a linker may add "(.text+0x5)" or
+  // "(member.o)" to one.
   std::string_view take_word(bool is_path, std::string_view next) {
     if (is_path && backwards && peek() == ')') {
       take_while([](char c) { return c != '(' && c != '\n'; });

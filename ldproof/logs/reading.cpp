@@ -45,7 +45,8 @@ Symptom::Tone tone_of(const Symptom& symptom, std::string_view lines) {
   if (symptom.kind == Symptom::kPluginRejected) return Symptom::kWarned;
   // A build that has no CUDA code gets by without the toolkit, and says so in a warning.
   bool is_about_tools = symptom.kind == Symptom::kToolAbsent || symptom.kind == Symptom::kToolkitAbsent;
-  if (!symptom.program.empty() || symptom.is_raised || (symptom.kind < Symptom::kLibraryAbsent && !is_about_tools))
+  if (!symptom.program.empty() || symptom.is_raised ||
+      (symptom.kind < Symptom::kLibraryAbsent && !is_about_tools))
     return Symptom::kFatal;
   // NCCL looks for each kind of plugin whether or not one is installed. One that is there and fails is a
   // loss.
@@ -93,7 +94,8 @@ bool interpret_tool(Symptom& symptom) {
 
 // "OSError: " at the very start of a line that has no log level.
 bool is_text_of_exception(std::string_view before, std::string_view lines) {
-  std::string_view lead = trim(before.substr(before.rfind('\n') + 1)), raw = lines.substr(lines.rfind('\n') + 1);
+  std::string_view lead = trim(before.substr(before.rfind('\n') + 1)),
+                   raw = lines.substr(lines.rfind('\n') + 1);
   if (!lead.ends_with("Error:") || contains(lead, " ") || !contains(raw, lead)) return false;
   return !contains_any(raw.substr(0, raw.find(lead)), {"WARN", "INFO", "DEBUG", "[W", " W ", "] W"});
 }
@@ -129,6 +131,7 @@ bool interpret(Symptom& symptom, std::string_view before, std::string_view lines
       if (!contains(symptom.object, ".")) symptom.object.clear();
       break;
     case Symptom::kLinkLibraryAbsent: is_real = !symptom.name.empty(); break;
+    case Symptom::kLinkFileAbsent: is_real = !symptom.name.starts_with("-l"); break;
     case Symptom::kToolAbsent: is_real = interpret_tool(symptom); break;
     case Symptom::kVersionSkew: is_real = symptom.version != symptom.provider; break;
     default: break;
@@ -140,13 +143,17 @@ bool interpret(Symptom& symptom, std::string_view before, std::string_view lines
 
 const char* binary_format_of(std::string_view start) {
   if (start.starts_with("\177ELF")) return "an ELF file, not a log; `ldproof check` judges those";
-  for (std::string_view magic : {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4", "BZh9", "BZh1", "\x04\x22\x4d\x18", "7z\xbc\xaf"})
+  for (std::string_view magic : {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4", "BZh9", "BZh1",
+                                 "\x04\x22\x4d\x18", "7z\xbc\xaf"})
     if (start.starts_with(magic)) return "a compressed file; unpack it into `ldproof explain -`";
   for (std::string_view magic : {"\x89PNG", "\xff\xd8\xff"})
     if (start.starts_with(magic)) return "an image; copy the error as text";
-  auto is_control = [](unsigned char c) { return c && c < ' ' && !contains("\b\t\n\f\r\033", std::string(1, static_cast<char>(c))); };
+  auto is_control = [](unsigned char c) {
+    return c && c < ' ' && !contains("\b\t\n\f\r\033", std::string(1, static_cast<char>(c)));
+  };
   std::string text = decode_text(start.substr(0, 4096));
-  if (std::ranges::count_if(text, is_control) > 8 + std::ssize(text) / 20) return "a binary file, not a log; give its text to `ldproof explain -`";
+  if (std::ranges::count_if(text, is_control) > 8 + std::ssize(text) / 20)
+    return "a binary file, not a log; give its text to `ldproof explain -`";
   return nullptr;
 }
 
@@ -154,12 +161,14 @@ bool tells_of_failure(std::string_view line) {
   // Most lines of a large log get no further than this.
   if (!contains_any(line, {"rror", "RROR", "xception", "atal", "ATAL", "panic"})) return false;
   if (contains_any(line, {"Warning:", "warning:", "WARN", "INFO", "DEBUG"})) return false;
-  return contains_any(line, {"Error: ", "error: ", "ERROR: ", "ERROR ", "Exception: ", "fatal: ", "Fatal ", "FATAL", "panicked at", "panic: "}) ||
-                    trim(line).ends_with("Error");
+  return contains_any(line, {"Error: ", "error: ", "ERROR: ", "ERROR ", "Exception: ", "fatal: ", "Fatal ",
+                             "FATAL", "panicked at", "panic: "}) ||
+         trim(line).ends_with("Error");
 }
 
 bool hints_at_failure(std::string_view line) {
-  return contains_any(lower_case(line), {"failed", "cannot ", "could not ", "unable to ", "not found", "killed", "aborted", "no such "}) &&
+  return contains_any(lower_case(line), {"failed", "cannot ", "could not ", "unable to ", "not found",
+                                         "killed", "aborted", "no such "}) &&
          !contains_any(line, {" 0 failed", "INFO", "DEBUG"});
 }
 

@@ -104,7 +104,7 @@ struct Symptom {
   Strings frames;        // the last files of the Python traceback before it, innermost last
   bool from_ldd = false;
   bool is_raised = false;  // it is the text of an exception, with no log level before it
-  uint64_t line = 0;  // of its first appearance
+  uint64_t line = 0;       // of its first appearance
   uint64_t count = 1;
   std::set<uint32_t> ranks;
 

@@ -135,10 +135,12 @@ void ImageBuilder::take_file(const Record& record, SeenFile file) {
 }
 
 void ImageBuilder::take_crash(const Record& record, std::string_view content) {
-  // Unlike other records it is no sign that the start-up libraries bound. Of several threads, the first counts.
+  // Unlike other records it is no sign that the start-up libraries bound. Of several threads, the first
+  // counts.
   ++sequence_;
   if (image.crash || content.size() < sizeof(audit::CrashState)) return;
-  CapturedCrash& crash = image.crash.emplace(CapturedCrash{static_cast<int>(record.a), static_cast<int>(record.b), record.pid});
+  CapturedCrash& crash =
+      image.crash.emplace(CapturedCrash{static_cast<int>(record.a), static_cast<int>(record.b), record.pid});
   std::memcpy(&crash.state, content.data(), sizeof crash.state);
   crash.stack = content.substr(sizeof crash.state);
   weight_ += record.size;

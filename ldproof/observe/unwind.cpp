@@ -35,7 +35,8 @@ class Unwinder {
       auto bias = captured.biases.find(&object == &process[0] ? "" : object.path);
       if (bias == captured.biases.end() || !object.elf || has(changed_files, object.realpath)) continue;
       for (const Segment& segment : object.elf->segments())
-        if (uint64_t start = bias->second + segment.address; segment.type == PT_LOAD && (segment.flags & PF_X))
+        if (uint64_t start = bias->second + segment.address;
+            segment.type == PT_LOAD && (segment.flags & PF_X))
           code_[start + segment.memory_size] = {&object, bias->second, start};
     }
   }
@@ -55,7 +56,9 @@ class Unwinder {
   std::vector<StackFrame> walk() {
     static const Dwfl_Callbacks kOwnFilesOnly = {.find_debuginfo = [](auto...) { return -1; }};
     static const Dwfl_Thread_Callbacks kFromTheCopy = {
-        .next_thread = [](Dwfl*, void* self, void** thread) -> pid_t { return !std::exchange(*thread, self); },
+        .next_thread = [](Dwfl*, void* self, void** thread) -> pid_t {
+          return !std::exchange(*thread, self);
+        },
         .memory_read = read_word,
         .set_initial_registers = set_registers};
     std::unique_ptr<Dwfl, void (*)(Dwfl*)> session(dwfl_begin(&kOwnFilesOnly), dwfl_end);
@@ -68,7 +71,9 @@ class Unwinder {
     std::vector<StackFrame> frames;
     for (uint64_t address : addresses_)
       frames.push_back(describe(session.get(), address, frames.size() < interrupted_ + kFramesWithSource));
-    if (interrupted_ && is_raised_again(frames)) frames.erase(frames.begin(), frames.begin() + std::ssize(frames) - std::ssize(addresses_) + interrupted_);
+    if (interrupted_ && is_raised_again(frames))
+      frames.erase(frames.begin(),
+                   frames.begin() + std::ssize(frames) - std::ssize(addresses_) + interrupted_);
     return frames;
   }
 
@@ -96,7 +101,8 @@ class Unwinder {
     };
     report(state_.pc);
     for (uint64_t value : state_.registers) report(value);
-    for (uint64_t at = state_.stack_start & -uint64_t{8}, i = 0; i <= captured_.stack.size() / 8; ++i, at += 8)
+    for (uint64_t at = state_.stack_start & -uint64_t{8}, i = 0; i <= captured_.stack.size() / 8;
+         ++i, at += 8)
       report(word_at(at).value_or(0));
     dwfl_report_end(session, nullptr, nullptr);
   }
@@ -121,14 +127,16 @@ class Unwinder {
     if (is_exact) self.interrupted_ = self.addresses_.size();
     self.addresses_.push_back(address - !is_exact);
     // Past code in no file, libdw could only guess.
-    return self.addresses_.size() < kMostFrames && self.object_at(address - !is_exact) ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return self.addresses_.size() < kMostFrames && self.object_at(address - !is_exact) ? DWARF_CB_OK
+                                                                                       : DWARF_CB_ABORT;
   }
 
   // A handler that reports a crash ends by raising a signal itself. Its frames say nothing of the crash.
   bool is_raised_again(const std::vector<StackFrame>& frames) const {
     if (!captured_.sender) return false;
     if (captured_.signal != SIGABRT || state_.has_faulted) return true;
-    return std::ranges::any_of(std::span(frames).subspan(interrupted_), [](const StackFrame& frame) { return frame.function == "abort"; });
+    return std::ranges::any_of(std::span(frames).subspan(interrupted_),
+                               [](const StackFrame& frame) { return frame.function == "abort"; });
   }
 
   StackFrame describe(Dwfl* session, uint64_t address, bool with_source) const {
@@ -141,7 +149,9 @@ class Unwinder {
     GElf_Sym symbol = {};
     const char* name = dwfl_module_addrinfo(module, address, &within, &symbol, nullptr, nullptr, nullptr);
     if (name && within < symbol.st_size) frame.function = split(name, "@")[0];
-    Dwfl_Line* line = with_source && mapped->object->elf->section(".debug_line") ? dwfl_module_getsrc(module, address) : nullptr;
+    Dwfl_Line* line = with_source && mapped->object->elf->section(".debug_line")
+                          ? dwfl_module_getsrc(module, address)
+                          : nullptr;
     int number = 0;
     if (const char* file = line ? dwfl_lineinfo(line, nullptr, &number, nullptr, nullptr, nullptr) : nullptr)
       frame.source = fmt::format("{}:{}", base_name(file), number);
@@ -159,10 +169,12 @@ class Unwinder {
 // "   11a9:\tvmulph %zmm0,%zmm0,%zmm0".
 std::string mnemonic_at(const StackFrame& frame) {
   constexpr uint64_t kLongestInstruction = 16;
-  ToolOutput output = run_tool({"objdump", "-d", "--no-show-raw-insn", fmt::format("--start-address={}", frame.offset),
-                                fmt::format("--stop-address={}", frame.offset + kLongestInstruction), frame.path});
+  ToolOutput output =
+      run_tool({"objdump", "-d", "--no-show-raw-insn", fmt::format("--start-address={}", frame.offset),
+                fmt::format("--stop-address={}", frame.offset + kLongestInstruction), frame.path});
   for (std::string_view line : words(output.text, "\n"))
-    if (auto parts = words(line); parts.size() > 1 && parts[0] == fmt::format("{:x}:", frame.offset) && parts[1] != "(bad)")
+    if (auto parts = words(line);
+        parts.size() > 1 && parts[0] == fmt::format("{:x}:", frame.offset) && parts[1] != "(bad)")
       return std::string(parts[1]);
   return "";
 }
@@ -177,12 +189,14 @@ std::string signal_name(int signal) {
 Crash unwind(const CapturedCrash& captured, const Process& process, const Strings& changed_files) {
   constexpr uint64_t kNearTheStackPointer = 1 << 16;
   const audit::CrashState& state = captured.state;
-  Crash crash{.signal = signal_name(captured.signal), .was_sent_by_another = captured.sender && captured.sender != captured.pid};
+  Crash crash{.signal = signal_name(captured.signal),
+              .was_sent_by_another = captured.sender && captured.sender != captured.pid};
   Unwinder unwinder(captured, process, changed_files);
   if (state.has_address && !crash.was_sent_by_another) {
     uint64_t top = state.registers[kStackRegister];
     crash.address = state.address;
-    crash.has_overflowed_stack = std::max(top, state.address) - std::min(top, state.address) < kNearTheStackPointer;
+    crash.has_overflowed_stack =
+        std::max(top, state.address) - std::min(top, state.address) < kNearTheStackPointer;
   }
   if (captured.signal == SIGSEGV && !captured.sender) crash.called_bad_address = unwinder.undo_bad_call();
   crash.frames = unwinder.walk();

@@ -43,7 +43,8 @@ Distribution read_distribution(const FileSystem& files) {
   }
   for (const std::string& name : kin) {
     if (any_glob_matches("debian ubuntu", name)) system.family = Distribution::kDebian;
-    if (any_glob_matches("rhel fedora centos amzn azurelinux mariner", name)) system.family = Distribution::kRedHat;
+    if (any_glob_matches("rhel fedora centos amzn azurelinux mariner", name))
+      system.family = Distribution::kRedHat;
     if (any_glob_matches("suse opensuse* sles", name)) system.family = Distribution::kSuse;
     if (any_glob_matches("alpine wolfi chainguard", name)) system.family = Distribution::kAlpine;
   }
@@ -59,7 +60,8 @@ std::string Distribution::package_for(std::string_view soname) const {
   auto row = debian_row_of(soname);
   if (row.empty()) return "";
   // dnf also takes a path.
-  if (soname.ends_with(".h") && family != kDebian) return family == kRedHat ? fmt::format("/usr/include/{}", soname) : "";
+  if (soname.ends_with(".h") && family != kDebian)
+    return family == kRedHat ? fmt::format("/usr/include/{}", soname) : "";
   switch (family) {
     case kDebian:
       if (!has_64_bit_time_names(*this)) return std::string(row[1]);
@@ -111,7 +113,8 @@ std::optional<int> ffmpeg_major_of(std::string_view soname) {
   LibraryName name(soname);
   uint64_t major = parse_number(name.version).value_or(0);
   for (auto [stem, in_four] : kInFour)
-    if (name.stem == stem && major >= in_four && major < in_four + 20) return static_cast<int>(4 + major - in_four);
+    if (name.stem == stem && major >= in_four && major < in_four + 20)
+      return static_cast<int>(4 + major - in_four);
   return std::nullopt;
 }
 

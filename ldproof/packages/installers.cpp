@@ -86,8 +86,7 @@ InstallerCall installer_of(const FileSystem& files, const Package& package, Inst
 std::string specification_for(const InstallerCall& call, const Package& package) {
   bool is_conda = call.tool == InstallerCall::kConda;
   // These take a bare name as satisfied by whatever is installed, or locked.
-  if (call.verb == InstallerCall::kUpgrade && (is_conda || call.project))
-    return package.bound(">");
+  if (call.verb == InstallerCall::kUpgrade && (is_conda || call.project)) return package.bound(">");
   bool is_same_release =
       call.verb == InstallerCall::kReinstall || call.verb == InstallerCall::kBuildFromSource;
   if (is_same_release && is_conda) return package.pin() + "=" + package.build;

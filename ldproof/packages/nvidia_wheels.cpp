@@ -10,10 +10,10 @@ namespace {
 constexpr int64_t kOldestCuda = 11;
 
 struct NvidiaRow {
-  std::string_view stems;   // globs
-  std::string_view wheel;   // after "nvidia-"
-  int soname_majors[3];     // under CUDA 11, 12 and 13; 0 where there is no such wheel
-  bool is_in_toolkit;       // from CUDA 13 on, such a wheel has no suffix and they all share one folder
+  std::string_view stems;  // globs
+  std::string_view wheel;  // after "nvidia-"
+  int soname_majors[3];    // under CUDA 11, 12 and 13; 0 where there is no such wheel
+  bool is_in_toolkit;      // from CUDA 13 on, such a wheel has no suffix and they all share one folder
 };
 
 constexpr NvidiaRow kNvidiaRows[] = {
@@ -42,7 +42,8 @@ std::vector<std::pair<const NvidiaRow*, int64_t>> toolkits_with(std::string_view
   std::string_view stem = name.stem.substr(0, name.stem.find_first_of("-."));
   for (const NvidiaRow& row : kNvidiaRows)
     for (int64_t i = 0; i < std::ssize(row.soname_majors); ++i)
-      if (row.soname_majors[i] && std::to_string(row.soname_majors[i]) == name.major() && any_glob_matches(row.stems, stem))
+      if (row.soname_majors[i] && std::to_string(row.soname_majors[i]) == name.major() &&
+          any_glob_matches(row.stems, stem))
         found.emplace_back(&row, kOldestCuda + i);
   return found;
 }
@@ -61,7 +62,8 @@ std::optional<int64_t> cuda_major_of(std::string_view soname) {
 
 std::optional<NvidiaWheel> nvidia_wheel_for(std::string_view soname, std::optional<int64_t> cuda) {
   auto toolkits = toolkits_with(soname);
-  if (toolkits.size() > 1) std::erase_if(toolkits, [&](const auto& toolkit) { return toolkit.second != cuda; });
+  if (toolkits.size() > 1)
+    std::erase_if(toolkits, [&](const auto& toolkit) { return toolkit.second != cuda; });
   if (toolkits.empty() || LibraryName(soname).stem.find_first_of("-.") != soname.npos) return std::nullopt;
   auto [row, major] = toolkits[0];
   std::string folder(row->wheel);

@@ -7,7 +7,8 @@
 
 namespace ldproof {
 
-// For a library whose SONAME belongs to one CUDA major alone, also under the name that a wheel's builder gave it.
+// For a library whose SONAME belongs to one CUDA major alone, also under the name that a wheel's builder gave
+// it.
 std::optional<int64_t> cuda_major_of(std::string_view soname);
 
 struct NvidiaWheel {

@@ -60,11 +60,13 @@ bool was_linked_here(const FileSystem& files, const Package& package) {
   if (libraries.empty()) return false;
   std::string comments = comments_of(files, libraries[0]->path);
   Strings prefixes = {"/usr", "/usr/local", dir_name(dir_name(dir_name(package.database->location())))};
-  for (const FolderEntry& toolset : files.list("/opt/rh")) prefixes.push_back("/opt/rh/" + toolset.name + "/root/usr");
+  for (const FolderEntry& toolset : files.list("/opt/rh"))
+    prefixes.push_back("/opt/rh/" + toolset.name + "/root/usr");
   for (const std::string& prefix : prefixes)
     for (const FolderEntry& target : files.list(prefix + "/lib/gcc"))
       for (const FolderEntry& release : files.list(prefix + "/lib/gcc/" + target.name)) {
-        std::string own = comments_of(files, join({prefix, "lib/gcc", target.name, release.name, "crtbeginS.o"}, "/"));
+        std::string own =
+            comments_of(files, join({prefix, "lib/gcc", target.name, release.name, "crtbeginS.o"}, "/"));
         auto names = words(own, std::string_view("\0", 1));
         if (!names.empty() && contains(comments, names[0])) return true;
       }
@@ -89,7 +91,8 @@ Origin origin_of(const FileSystem& files, const Package& package) {
 bool was_built_from_source(const FileSystem& files, const Package& package) {
   if (package.manager != "pip") return false;
   if (package.is_egg()) return true;
-  if (Origin::Kind kind = origin_of(files, package).kind; kind != Origin::kIndex) return kind != Origin::kWheelFile;
+  if (Origin::Kind kind = origin_of(files, package).kind; kind != Origin::kIndex)
+    return kind != Origin::kWheelFile;
   // A build here has a plain linux tag. So have PyTorch's wheels, whose files are only renamed for PyPI.
   Strings tags = header_values(files.read(package.record + "/WHEEL").value_or(""), "Tag");
   return !tags.empty() && contains(tags[0], "-linux_") && was_linked_here(files, package);

@@ -26,7 +26,8 @@ void write_fault(Page& page, const Report& report, const Finding& finding, Brevi
   write_headline(page, finding, Style::kBold);
   if (brevity == Brevity::kHeadline) return;
   size_t lines = brevity == Brevity::kEvidence ? kMostEvidence : !finding.breaks.empty();
-  for (size_t i = 0; i < std::min(lines, finding.evidence.size()); ++i) page.line({{without_site_folders(finding.evidence[i], report)}}, 2, 11);
+  for (size_t i = 0; i < std::min(lines, finding.evidence.size()); ++i)
+    page.line({{without_site_folders(finding.evidence[i], report)}}, 2, 11);
   if (finding.fixes.empty()) return;
   const Fix& fix = finding.fixes[0];
   page.line({{"help: ", Style::kBlue}, {fix.text}, {fix.verified ? " (verified)" : "", Style::kGreen}}, 2, 6);
@@ -39,11 +40,14 @@ std::string screen_of(const Report& report, const Terminal& terminal, Brevity br
   size_t faults = report.count(Severity::kError) + report.count(Severity::kWarning), shown = 0;
   if (brevity == Brevity::kHeadline) page.gap();
   for (const Finding& finding : report.findings)
-    if (finding.severity != Severity::kNote && shown++ < most_faults) write_fault(page, report, finding, brevity);
+    if (finding.severity != Severity::kNote && shown++ < most_faults)
+      write_fault(page, report, finding, brevity);
   if (faults > most_faults) page.line(fmt::format("and {} more", faults - most_faults));
   if (report.plan && brevity == Brevity::kHeadline && report.plan->commands.size() <= most_faults) {
     page.gap();
-    page.line({{"plan: ", Style::kBlue}, {"paste these lines in order"}, {report.plan->verified ? " (verified)" : "", Style::kGreen}});
+    page.line({{"plan: ", Style::kBlue},
+               {"paste these lines in order"},
+               {report.plan->verified ? " (verified)" : "", Style::kGreen}});
     for (const std::string& command : report.plan->commands) page.shell_line(command, 2);
   }
   page.gap();
@@ -56,8 +60,9 @@ std::string screen_of(const Report& report, const Terminal& terminal, Brevity br
 }  // namespace
 
 void write_stack_line(Page& page, const Report& report) {
-  const std::map<std::string, std::string> spellings = {{"cudart", "CUDA"}, {"hip", "HIP"},   {"cudnn", "cuDNN"},
-                                                        {"nccl", "NCCL"},   {"rccl", "RCCL"}, {"numpy", "NumPy"}};
+  const std::map<std::string, std::string> spellings = {{"cudart", "CUDA"}, {"hip", "HIP"},
+                                                        {"cudnn", "cuDNN"}, {"nccl", "NCCL"},
+                                                        {"rccl", "RCCL"},   {"numpy", "NumPy"}};
   Strings parts;
   for (const ComponentReport& part : report.stack) {
     auto spelling = spellings.find(part.name);
@@ -77,7 +82,9 @@ void write_stack_line(Page& page, const Report& report) {
 
 std::string render_brief(const Report& report, Terminal terminal) {
   if (!terminal.width) terminal.width = kScreenWidth;
-  auto fits = [](const std::string& screen) { return std::ranges::count(screen, '\n') <= ptrdiff_t{kScreenHeight}; };
+  auto fits = [](const std::string& screen) {
+    return std::ranges::count(screen, '\n') <= ptrdiff_t{kScreenHeight};
+  };
   // A fix is worth a little scrolling.
   constexpr size_t kMostFaultsWithFixes = 3;
   size_t faults = report.count(Severity::kError) + report.count(Severity::kWarning);
@@ -86,7 +93,8 @@ std::string render_brief(const Report& report, Terminal terminal) {
     return fits(screen) ? screen : screen_of(report, terminal, Brevity::kFix, faults);
   }
   for (size_t most = std::min(faults, kScreenHeight); most > kMostFaultsWithFixes; --most)
-    if (std::string screen = screen_of(report, terminal, Brevity::kHeadline, most); fits(screen)) return screen;
+    if (std::string screen = screen_of(report, terminal, Brevity::kHeadline, most); fits(screen))
+      return screen;
   return screen_of(report, terminal, Brevity::kHeadline, kMostFaultsWithFixes);
 }
 

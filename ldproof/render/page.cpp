@@ -104,10 +104,12 @@ void Page::shell_line(const std::string& command, size_t indent) {
   for (size_t margin = indent; terminal_.width > margin + kContinued; margin = indent + kContinued) {
     size_t room = terminal_.width - margin - kContinued;
     if (rest.size() <= room + kContinued) break;
-    // Only a blank outside quotes parts two words. A substitution has quotes of its own, so it ends the search.
+    // Only a blank outside quotes parts two words. A substitution has quotes of its own, so it ends the
+    // search.
     size_t cut = rest.npos;
     char quote = 0;
-    for (size_t at = 0; at < rest.size() && (at <= room || cut == rest.npos) && rest.substr(at, 2) != "$("; ++at) {
+    for (size_t at = 0; at < rest.size() && (at <= room || cut == rest.npos) && rest.substr(at, 2) != "$(";
+         ++at) {
       if (rest[at] == '\\' && quote != '\'') {
         ++at;
       } else if (quote) {

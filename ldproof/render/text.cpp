@@ -133,7 +133,9 @@ void write_headline(Page& page, const Finding& finding, Style message_style) {
   Style style = Style::kFaint;
   if (finding.severity == Severity::kWarning) style = Style::kYellow;
   if (finding.severity == Severity::kError) style = Style::kRed;
-  page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style}, {": " + finding.message, message_style}}, 0, 4);
+  page.line({{fmt::format("{}[{}]", severity_name(finding.severity), finding.code), style},
+             {": " + finding.message, message_style}},
+            0, 4);
 }
 
 void write_findings(Page& page, const Report& report, bool all) {

@@ -21,7 +21,8 @@ class JsonReader {
   void read_member(std::string_view key, auto& record) {
     offered_ = key;
     bool is_wanted =
-        !key.empty() && !(stack_only_ && (key == "needs" || key == "built_for" || key == "search" || key == "bindings"));
+        !key.empty() &&
+        !(stack_only_ && (key == "needs" || key == "built_for" || key == "search" || key == "bindings"));
     if (is_wanted) fields(*this, record);
     if (!is_wanted || !offered_.empty()) cursor_.skip();
     offered_ = {};

@@ -55,8 +55,7 @@ bool is_named_in(const std::string& error, const Failure& failure) {
 // A package that swallows the loader's error then fails in its own import, or over one of its operators.
 bool fails_in_its_package(const Machine& machine, const std::string& file, std::string_view traceback) {
   if (traceback.empty()) return false;
-  std::string top = machine.imports.top_folder(file), name = base_name(top),
-              error = last_lines(traceback, 1);
+  std::string top = machine.imports.top_folder(file), name = base_name(top), error = last_lines(traceback, 1);
   if (top.empty() || !machine.files.is_file(top + "/__init__.py")) return false;
   if (contains(error, name + "::") || (contains(error, "_OpNamespace") && contains(error, "'" + name)))
     return true;
@@ -88,7 +87,8 @@ bool ended_the_program(const Machine& machine, const ProcessEvidence& evidence, 
     return false;
   // A crash has a stack, which must lead to the code that made the call.
   if (evidence.crash && !evidence.crash->frames.empty()) {
-    auto nearest = std::span(evidence.crash->frames).first(std::min<size_t>(evidence.crash->frames.size(), 4));
+    auto nearest =
+        std::span(evidence.crash->frames).first(std::min<size_t>(evidence.crash->frames.size(), 4));
     if (!std::ranges::count(nearest, process[load.caller].realpath, &StackFrame::path)) return false;
   }
   return is_last_load(process, load);

@@ -19,7 +19,8 @@ std::optional<BrokenImport> import_that_needs(const Machine& machine, const std:
   }
   if (!is_module) {
     if (!is_package || !LibraryName(file).is_library) return std::nullopt;
-    if (machine.imports.mentions_at_top(top, std::string(LibraryName(file).stem) + ".so")) return BrokenImport{name};
+    if (machine.imports.mentions_at_top(top, std::string(LibraryName(file).stem) + ".so"))
+      return BrokenImport{name};
     return BrokenImport{name, base_name(file)};
   }
   if (is_package && machine.imports.is_loaded_at_import(file)) return BrokenImport{name};

@@ -42,7 +42,8 @@ std::optional<KernelDriver> driver_by_its_libraries(const FileSystem& files) {
     std::string path = files.realpath(join_path(folder, "libcuda.so.1"));
     if (!files.status(path).size) continue;
     if (folder == std::string_view(kWslDriverFolder))
-      for (const FolderEntry& entry : files.list_starting_with(folder, "libnvidia-gpucomp.so.")) path = join_path(folder, entry.name);
+      for (const FolderEntry& entry : files.list_starting_with(folder, "libnvidia-gpucomp.so."))
+        path = join_path(folder, entry.name);
     std::string version(LibraryName(path).version);
     if (!is_driver_release(version) || contains(path, "/compat/")) return std::nullopt;
     return KernelDriver{version, path};
@@ -71,10 +72,11 @@ std::optional<KernelDriver> read_kernel_driver(const FileSystem& files) {
 // The branch that came with each toolkit, from the CUDA release notes. 540 is Jetson's alone.
 CudaSupport cuda_supported_by(std::string_view driver_version) {
   constexpr std::pair<std::string_view, const char*> kBranches[] = {
-      {"595", "13.2"}, {"590", "13.1"}, {"580", "13.0"}, {"575", "12.9"},   {"570", "12.8"}, {"565", "12.7"}, {"560", "12.6"},
-      {"555", "12.5"}, {"550", "12.4"}, {"545", "12.3"}, {"540.4", "12.6"}, {"535", "12.2"}, {"530", "12.1"}, {"525", "12.0"},
-      {"520", "11.8"}, {"515", "11.7"}, {"510", "11.6"}, {"495", "11.5"},   {"470", "11.4"}, {"465", "11.3"}, {"460", "11.2"},
-      {"455", "11.1"}, {"450", "11.0"}, {"440", "10.2"}, {"418", "10.1"},   {"410", "10.0"}};
+      {"595", "13.2"}, {"590", "13.1"}, {"580", "13.0"}, {"575", "12.9"}, {"570", "12.8"},   {"565", "12.7"},
+      {"560", "12.6"}, {"555", "12.5"}, {"550", "12.4"}, {"545", "12.3"}, {"540.4", "12.6"}, {"535", "12.2"},
+      {"530", "12.1"}, {"525", "12.0"}, {"520", "11.8"}, {"515", "11.7"}, {"510", "11.6"},   {"495", "11.5"},
+      {"470", "11.4"}, {"465", "11.3"}, {"460", "11.2"}, {"455", "11.1"}, {"450", "11.0"},   {"440", "10.2"},
+      {"418", "10.1"}, {"410", "10.0"}};
   for (auto [first, cuda] : kBranches)
     if (compare_versions(driver_version, first) >= 0)
       return {cuda, compare_versions(version_prefix(driver_version, 1), kBranches[0].first) > 0};
@@ -83,8 +85,8 @@ CudaSupport cuda_supported_by(std::string_view driver_version) {
 
 // Before CUDA 11, each minor release needed its own driver.
 std::string oldest_driver_for(std::string_view cuda_version) {
-  constexpr std::pair<std::string_view, const char*> kFloors[] = {{"13", "580"},   {"12", "525"},   {"11", "450"},
-                                                                  {"10.2", "440"}, {"10.1", "418"}, {"10", "410"}};
+  constexpr std::pair<std::string_view, const char*> kFloors[] = {
+      {"13", "580"}, {"12", "525"}, {"11", "450"}, {"10.2", "440"}, {"10.1", "418"}, {"10", "410"}};
   for (auto [cuda, driver] : kFloors)
     if (version_prefix(cuda_version, contains(cuda, ".") ? 2 : 1) == cuda) return driver;
   return "";

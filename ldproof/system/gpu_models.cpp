@@ -10,9 +10,10 @@ namespace {
 
 // Each chip has a range of its own. One model name may stand for chips of two generations.
 constexpr std::tuple<uint64_t, uint64_t, const char*> kDeviceIds[] = {
-    {0x15f0, 0x15ff, "sm_60"},  {0x1b00, 0x1d7f, "sm_61"},  {0x1d80, 0x1dff, "sm_70"},  {0x1e00, 0x1fff, "sm_75"},
-    {0x2080, 0x20ff, "sm_80"},  {0x2180, 0x21ff, "sm_75"},  {0x2200, 0x227f, "sm_86"},  {0x2300, 0x237f, "sm_90"},
-    {0x2400, 0x25ff, "sm_86"},  {0x2680, 0x28ff, "sm_89"},  {0x2900, 0x297f, "sm_100"}, {0x2b80, 0x2dff, "sm_120"},
+    {0x15f0, 0x15ff, "sm_60"},  {0x1b00, 0x1d7f, "sm_61"},  {0x1d80, 0x1dff, "sm_70"},
+    {0x1e00, 0x1fff, "sm_75"},  {0x2080, 0x20ff, "sm_80"},  {0x2180, 0x21ff, "sm_75"},
+    {0x2200, 0x227f, "sm_86"},  {0x2300, 0x237f, "sm_90"},  {0x2400, 0x25ff, "sm_86"},
+    {0x2680, 0x28ff, "sm_89"},  {0x2900, 0x297f, "sm_100"}, {0x2b80, 0x2dff, "sm_120"},
     {0x2e00, 0x2e7f, "sm_121"}, {0x2f00, 0x2f7f, "sm_120"}, {0x3180, 0x31ff, "sm_103"}};
 
 // The first row that matches a word wins. A virtual GPU's name adds letters to its card's.
@@ -31,7 +32,11 @@ constexpr std::pair<std::string_view, const char*> kGpuModels[] = {
     {"P100 GP100", "sm_60"},
 };
 constexpr std::pair<std::string_view, const char*> kGeForceModels[] = {
-    {"50?0", "sm_120"}, {"40?0", "sm_89"}, {"30?0* 2050 MX570", "sm_86"}, {"20[678]0 16?0 T10 T10x MX[45]50", "sm_75"}, {"10?0", "sm_61"}};
+    {"50?0", "sm_120"},
+    {"40?0", "sm_89"},
+    {"30?0* 2050 MX570", "sm_86"},
+    {"20[678]0 16?0 T10 T10x MX[45]50", "sm_75"},
+    {"10?0", "sm_61"}};
 
 }  // namespace
 
@@ -50,6 +55,8 @@ std::string target_of_gpu(std::string_view model, uint64_t device_id) {
   return has(parts, "GeForce") ? look_up(kGeForceModels) : look_up(kGpuModels);
 }
 
-bool is_consumer_gpu(std::string_view model) { return contains(model, "GeForce") || contains(model, "TITAN"); }
+bool is_consumer_gpu(std::string_view model) {
+  return contains(model, "GeForce") || contains(model, "TITAN");
+}
 
 }  // namespace ldproof

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "system/cpu.h"
 #include "base/sha256.h"
+#include "system/cpu.h"
 
 namespace ldproof {
 

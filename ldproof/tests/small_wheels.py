@@ -10,7 +10,11 @@ from workshop import PYTHON, runpath
 TOOLS = Path(sys.executable).parent
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
 # `c10::cuda::SetDevice`, whose parameters changed in torch 2.3 and 2.8.
-SET_DEVICE = {"2.2": "_ZN3c104cuda9SetDeviceEi", "2.5": "_ZN3c104cuda9SetDeviceEa", "2.9": "_ZN3c104cuda9SetDeviceEab"}
+SET_DEVICE = {
+    "2.2": "_ZN3c104cuda9SetDeviceEi",
+    "2.5": "_ZN3c104cuda9SetDeviceEa",
+    "2.9": "_ZN3c104cuda9SetDeviceEab",
+}
 INSTALLERS = {"pip": "pip --python env/bin/python install", "uv": "uv pip install --python env/bin/python"}
 
 

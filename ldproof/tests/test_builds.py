@@ -58,7 +58,12 @@ def test_a_library_in_one_of_the_environments_wheels(w, site, name):
 )
 def test_a_probe_that_fails_is_no_fault(w, site, ending):
     probing = "import subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True); " + ending
-    assert w.ldproof("run", "--", *compile_in_child(w, "#include <unheard/of.h>", code=probing)).report["findings"] == []
+    assert (
+        w.ldproof("run", "--", *compile_in_child(w, "#include <unheard/of.h>", code=probing)).report[
+            "findings"
+        ]
+        == []
+    )
 
 
 def test_under_make(w):
@@ -79,7 +84,9 @@ def toolkit_like_the_real_one(w, header, old, new):
     (w.root / "cuda-include").rename(w.root / "cuda/include")
     (w.root / "cuda/include" / header).unlink()
     w.write(f"cuda/include/{header}", (CUDA / "include" / header).read_text().replace(old, new))
-    Path(w.write("cuda/bin/nvcc", f'#!/bin/sh\nexec {CUDA}/bin/nvcc -I{w.root}/cuda/include "$@"')).chmod(0o755)
+    Path(w.write("cuda/bin/nvcc", f'#!/bin/sh\nexec {CUDA}/bin/nvcc -I{w.root}/cuda/include "$@"')).chmod(
+        0o755
+    )
     return w.path("cuda")
 
 
@@ -139,14 +146,33 @@ def pip_install(w, needs_ninja=False, without=(), **variables):
     """A real CUDA extension, with only the programs of /usr/bin that are not in `without`."""
     needs(CUDA / "bin/nvcc")
     w.write("sprout/setup.py", SETUP % needs_ninja)
-    w.write("sprout/ops.cpp", "#include <c10/core/Device.h>\nbool on_gpu(c10::Device device) { return device.is_cuda(); }")
+    w.write(
+        "sprout/ops.cpp",
+        "#include <c10/core/Device.h>\nbool on_gpu(c10::Device device) { return device.is_cuda(); }",
+    )
     w.write("sprout/fill.cu", "__global__ void fill(int* p) { *p = 1; }")
     (w.root / "bin").mkdir()
     for program in Path("/usr/bin").iterdir():
         if program.name not in without:
             (w.root / "bin" / program.name).symlink_to(program)
-    env = {"PATH": w.path("bin"), "CUDA_HOME": CUDA, "TORCH_CUDA_ARCH_LIST": "9.0", "HOME": w.root, **variables}
-    command = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--target", "out", "./sprout"]
+    env = {
+        "PATH": w.path("bin"),
+        "CUDA_HOME": CUDA,
+        "TORCH_CUDA_ARCH_LIST": "9.0",
+        "HOME": w.root,
+        **variables,
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-build-isolation",
+        "--no-index",
+        "--target",
+        "out",
+        "./sprout",
+    ]
     return w.ldproof("run", "--", *command, env=env), command, env
 
 
@@ -160,7 +186,11 @@ def test_pip_install_that_works(w):
 @pytest.mark.full
 @pytest.mark.static
 @pytest.mark.parametrize(
-    ("variables", "code"), [({"CUDA_HOME": "/nowhere"}, "tool-missing"), ({"TORCH_CUDA_ARCH_LIST": "6.0;9.0"}, "toolchain-mismatch")]
+    ("variables", "code"),
+    [
+        ({"CUDA_HOME": "/nowhere"}, "tool-missing"),
+        ({"TORCH_CUDA_ARCH_LIST": "6.0;9.0"}, "toolchain-mismatch"),
+    ],
 )
 def test_pip_install_with_a_wrong_variable(w, variables, code):
     answer, command, env = pip_install(w, **variables)

@@ -60,7 +60,12 @@ def test_both_string_abis_get_the_same_date(w, is_new):
 
 @pytest.mark.parametrize(
     ("soname", "major"),
-    [("libcudart.so.12", 12), ("libcudart-1a2b3c4d.so.11.0", 11), ("libcufft.so.12", 13), ("libcurand.so.10", None)],
+    [
+        ("libcudart.so.12", 12),
+        ("libcudart-1a2b3c4d.so.11.0", 11),
+        ("libcufft.so.12", 13),
+        ("libcurand.so.10", None),
+    ],
 )
 def test_the_cuda_major_by_what_is_linked(w, soname, major):
     assert built_for(w, w.library("libops.so", "int op;", w.library(soname, "int gpu;")))["cuda"] == major

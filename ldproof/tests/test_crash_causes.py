@@ -57,7 +57,9 @@ def test_a_note_that_asks_for_a_newer_cpu(w):
     diagnose_silent(w, "./app")
     w.ldproof("check", "--cpu", "x86-64-v1", "app").only("cpu-unsupported")
     # No CPU has level 5, so the real loader refuses it anywhere.
-    library.write_bytes(library.read_bytes().replace(*(struct.pack("<III", 0xC0008002, 4, bit) for bit in (2, 16))))
+    library.write_bytes(
+        library.read_bytes().replace(*(struct.pack("<III", 0xC0008002, 4, bit) for bit in (2, 16)))
+    )
     diagnose(w, "./app", "cpu-unsupported", library, says="CPU ISA level is lower than required")
 
 
@@ -65,7 +67,9 @@ def test_a_blas_call_that_lands_in_another_blas(w):
     w.library("libopen.so", "void dgemm_(long* size) { static char work[8]; work[*size] = 1; }")
     own = "void dgemm_(int* size) {} void multiply(void) { int sizes[] = {1, 1 << 14}; dgemm_(sizes); }"
     w.library("libtensor.so", own)
-    job = "import ctypes; ctypes.CDLL('./libopen.so', ctypes.RTLD_%s); ctypes.CDLL('./libtensor.so').multiply()"
+    job = (
+        "import ctypes; ctypes.CDLL('./libopen.so', ctypes.RTLD_%s); ctypes.CDLL('./libtensor.so').multiply()"
+    )
     w.ldproof("run", "--", PYTHON, "-c", job % "LOCAL").assert_silent()
     finding = w.ldproof("run", "--", PYTHON, "-c", job % "GLOBAL").only("symbol-clash")
     assert finding["culprit"] == w.path("libopen.so") and "SIGSEGV" in str(finding["evidence"])
@@ -74,13 +78,20 @@ def test_a_blas_call_that_lands_in_another_blas(w):
 def test_a_static_libstdcxx_beside_the_shared_one(w):
     source = '#include <sstream>\nextern "C" int show() { std::ostringstream out; out << 1.5; return out.str().size(); }'
     w.library("libshared.so", source, cxx=True)
-    job = [PYTHON, "-c", "import ctypes; print(ctypes.CDLL('./libshared.so').show(), ctypes.CDLL('./libstatic.so').show())"]
+    job = [
+        PYTHON,
+        "-c",
+        "import ctypes; print(ctypes.CDLL('./libshared.so').show(), ctypes.CDLL('./libstatic.so').show())",
+    ]
     w.library("libstatic.so", source, "-static-libstdc++", "-Wl,--exclude-libs,ALL", cxx=True)
     assert w.must(*job) == "3 3\n"
     w.ldproof("run", "--", *job).assert_silent()
     library = w.library("libstatic.so", source, "-static-libstdc++", cxx=True)
     assert w.run(*job).stdout != "3 3\n"
-    for answer in (w.ldproof("run", "--", *job), w.ldproof("check", "/bin/true", "--dlopen=./libshared.so", "--dlopen", library)):
+    for answer in (
+        w.ldproof("run", "--", *job),
+        w.ldproof("check", "/bin/true", "--dlopen=./libshared.so", "--dlopen", library),
+    ):
         assert [(f["code"], f["culprit"]) for f in answer.serious] == [("duplicate-runtime", library)]
 
 
@@ -101,7 +112,9 @@ def test_one_protobuf_file_in_two_libraries(w):
     w.write("shared/a_b.proto", 'syntax = "proto3"; message Step { int32 size = 1; }')
     w.must(needs("/usr/bin/protoc"), "--cpp_out=.", "shared/a_b.proto")
     w.must("g++", "-c", "-fPIC", "-I.", "shared/a_b.pb.cc")
-    first, later = (w.library(name, "", "a_b.pb.o", "-lprotobuf", cxx=True) for name in ("liba.so", "libb.so"))
+    first, later = (
+        w.library(name, "", "a_b.pb.o", "-lprotobuf", cxx=True) for name in ("liba.so", "libb.so")
+    )
     # Linked into one program, the second takes the first one's table, which is registered once.
     diagnose_silent(w, w.program("linked", "int main(void) {}", first, later, runpath(w.root)))
     job = "import ctypes; ctypes.CDLL('./liba.so'); ctypes.CDLL('./libb.so')"
@@ -124,7 +137,10 @@ def test_an_untagged_module_for_the_gil(w):
     for headers in (PYTHON_HEADERS, f"-I{DEV_CACHE}/conda/python-3.14/include/python3.14"):
         w.program("sprout.so", source, "-shared", headers)
         assert w.run(*command).returncode
-        for answer in (w.ldproof("run", "--", *command), w.ldproof("check", "sprout.so", "--python", command[0])):
+        for answer in (
+            w.ldproof("run", "--", *command),
+            w.ldproof("check", "sprout.so", "--python", command[0]),
+        ):
             assert "with the GIL" in answer.only("python-abi-mismatch")["message"]
 
 
@@ -137,13 +153,17 @@ def test_a_type_that_two_releases_of_pybind11_share(w):
 
     def module(name, headers, body):
         source = f"#include <pybind11/pybind11.h>\n{SHARED_TYPE} PYBIND11_MODULE({name}, m) {{ {body} }}"
-        return w.program(name + MODULE_SUFFIX, source, "-shared", "-w", f"-I{headers}", PYTHON_HEADERS, cxx=True)
+        return w.program(
+            name + MODULE_SUFFIX, source, "-shared", "-w", f"-I{headers}", PYTHON_HEADERS, cxx=True
+        )
 
     module("host", pybind11.get_include(), 'pybind11::class_<shapes::Base>(m, "Base").def(pybind11::init());')
     guest = module("guest", older, 'm.def("take", [](shapes::Base&) {}); m.def("count", [](int) {});')
     w.ldproof("run", "--", PYTHON, "-c", "import host, guest; guest.count(1)").assert_silent()
     assert w.ldproof("run", "--", PYTHON, "-c", "import host, guest; guest.count(host.Base())").serious == []
-    finding = w.ldproof("run", "--", PYTHON, "-c", "import host, guest; guest.take(host.Base())").only("binding-abi-mismatch")
+    finding = w.ldproof("run", "--", PYTHON, "-c", "import host, guest; guest.take(host.Base())").only(
+        "binding-abi-mismatch"
+    )
     assert finding["culprit"] == guest and "`shapes::Base`" in finding["message"]
 
 
@@ -154,7 +174,11 @@ def test_and_one_that_nanobind_shares_with_pybind11(w):
     host = f'#include <pybind11/pybind11.h>\n{SHARED_TYPE} PYBIND11_MODULE(host, m) {{ pybind11::class_<shapes::Base>(m, "Base").def(pybind11::init()); }}'
     w.program("host" + MODULE_SUFFIX, host, *common, "-I" + pybind11.get_include(), cxx=True)
     guest = f'#include <nanobind/nanobind.h>\n{SHARED_TYPE} NB_MODULE(guest, m) {{ m.def("take", [](shapes::Base&) {{}}); }}'
-    sources = [f"-I{nanobind}/include", f"-I{nanobind}/ext/robin_map/include", nanobind / "src/nb_combined.cpp"]
+    sources = [
+        f"-I{nanobind}/include",
+        f"-I{nanobind}/ext/robin_map/include",
+        nanobind / "src/nb_combined.cpp",
+    ]
     w.program("guest" + MODULE_SUFFIX, guest, *common, *sources, cxx=True)
     answer = w.ldproof("run", "--", PYTHON, "-c", "import host, guest; guest.take(host.Base())")
     assert "pybind11 and nanobind" in answer.only("binding-abi-mismatch")["message"]
@@ -162,7 +186,7 @@ def test_and_one_that_nanobind_shares_with_pybind11(w):
 
 def test_a_glibc_build_on_musl_and_the_reverse(w):
     musl = needs("/usr/bin/musl-gcc")
-    source = "#include <stdio.h>\nint leaf(void) { volatile int n = 2; return printf(\"%d\", n) - 1; }"
+    source = '#include <stdio.h>\nint leaf(void) { volatile int n = 2; return printf("%d", n) - 1; }'
     library = w.library("libleaf.so", source, compiler=musl)
     w.program("on_musl", MAIN, library, runpath(w.root), compiler=musl)
     w.must("./on_musl")
@@ -173,14 +197,25 @@ def test_a_glibc_build_on_musl_and_the_reverse(w):
     message = w.ldproof("check", "on_musl").only("abi-mismatch")["message"]
     assert message == "`libleaf.so` was built for glibc, and this system has musl"
     w.library("libleaf.so", source, compiler=musl)
-    assert diagnose(w, "./on_glibc", "abi-mismatch")["message"] == "`libleaf.so` was built for musl, and this system has glibc"
+    assert (
+        diagnose(w, "./on_glibc", "abi-mismatch")["message"]
+        == "`libleaf.so` was built for musl, and this system has glibc"
+    )
 
 
 @pytest.mark.parametrize(
     ("marker", "own", "other"),
     [
-        ("MPIR_Dup_fn", {"PMI_SIZE": 2, "MPI_LOCALNRANKS": 2}, {"OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "job"}),
-        ("ompi_mpi_comm_world", {"OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "job"}, {"PMI_SIZE": 2, "MPI_LOCALNRANKS": 2}),
+        (
+            "MPIR_Dup_fn",
+            {"PMI_SIZE": 2, "MPI_LOCALNRANKS": 2},
+            {"OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "job"},
+        ),
+        (
+            "ompi_mpi_comm_world",
+            {"OMPI_COMM_WORLD_SIZE": 2, "PMIX_NAMESPACE": "job"},
+            {"PMI_SIZE": 2, "MPI_LOCALNRANKS": 2},
+        ),
     ],
 )
 def test_the_launcher_of_another_mpi(w, marker, own, other):
@@ -188,5 +223,10 @@ def test_the_launcher_of_another_mpi(w, marker, own, other):
     w.program("job", "int MPI_Init(void); int main(void) { return MPI_Init(); }", library, runpath(w.root))
     for env in ({}, own, {"PMI_SIZE": 2}):
         diagnose_silent(w, "./job", env=env)
-    assert "rank 0 of 1" in diagnose(w, "./job", "duplicate-runtime", library, severity="warning", fails=False, env=other)["message"]
+    assert (
+        "rank 0 of 1"
+        in diagnose(w, "./job", "duplicate-runtime", library, severity="warning", fails=False, env=other)[
+            "message"
+        ]
+    )
     diagnose_silent(w, w.program("bystander", "int main(void) {}", library, runpath(w.root)), env=other)

@@ -10,12 +10,17 @@ from pathlib import Path
 import pytest
 from workshop import LDPROOF, PYTHON, needs, runpath
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "assert pthread signal stdio stdlib sys/mman sys/wait unistd".split())
+HEADERS = "".join(
+    f"#include <{name}.h>\n"
+    for name in ["assert", "pthread", "signal", "stdio", "stdlib", "sys/mman", "sys/wait", "unistd"]
+)
 CALLS_FAIL = "void fail(void); int main(void) { fail(); }"
 
 
 def crashing(w, body, main=CALLS_FAIL, *flags):
-    library = w.library("libops.so", f"{HEADERS} volatile int zero; void fail(void) {{ {body} }}", "-w", *flags)
+    library = w.library(
+        "libops.so", f"{HEADERS} volatile int zero; void fail(void) {{ {body} }}", "-w", *flags
+    )
     w.program("app", HEADERS + main, library, runpath(w.root), "-pthread")
     return library
 
@@ -46,13 +51,21 @@ def test_the_signal_the_library_and_the_function(w, body, name, words):
     library = crashing(w, body, CALLS_FAIL, "-g")
     answer = same_as_alone(w, "./app")
     finding = answer.only("crash")
-    assert (finding["message"], finding["culprit"]) == (f"`app` died of {name}, in `fail` in `libops.so`", library)
+    assert (finding["message"], finding["culprit"]) == (
+        f"`app` died of {name}, in `fail` in `libops.so`",
+        library,
+    )
     assert words in str(finding["evidence"]) and "libops.so.c:9" in str(finding["evidence"])
     assert "main" in [frame["function"] for frame in answer.report["processes"][0]["crash"]["frames"]]
 
 
 def test_a_stripped_function_is_not_given_its_neighbours_name(w):
-    crashing(w, "void inner(void); inner(); } __attribute__((visibility(\"hidden\"))) void inner(void) { *(int*)8 = 1;", CALLS_FAIL, "-s")
+    crashing(
+        w,
+        'void inner(void); inner(); } __attribute__((visibility("hidden"))) void inner(void) { *(int*)8 = 1;',
+        CALLS_FAIL,
+        "-s",
+    )
     frames = w.ldproof("run", "--", "./app").report["processes"][0]["crash"]["frames"]
     assert [frame["function"] for frame in frames[:2]] == [None, "fail"]
 
@@ -118,17 +131,24 @@ def test_a_small_alternate_stack_does_not_change_the_signal(w, size):
         }}"""
     crashing(w, "*(int*)8 = 1;", main)
     bound_early = {"LD_BIND_NOW": 1}
-    assert w.ldproof("run", "--", "./app", env=bound_early).status == w.run("./app", env=bound_early).returncode
+    assert (
+        w.ldproof("run", "--", "./app", env=bound_early).status == w.run("./app", env=bound_early).returncode
+    )
 
 
 def test_the_core_dump_is_that_of_the_fault(w):
-    if Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core" or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
+    if (
+        Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core"
+        or not resource.getrlimit(resource.RLIMIT_CORE)[1]
+    ):
         pytest.skip("core files do not go to the working directory here")
     crashing(w, "*(int*)0x1234 = 1;")
     w.run("sh", "-c", 'ulimit -c unlimited; exec "$0" run -- ./app', LDPROOF)
     [core] = w.root.glob("core*")
     notes = w.must("readelf", "-nW", core)
-    segmentation_fault_at_that_address = f"{signal.SIGSEGV:02x} 00 00 00 00 00 00 00 01 00 00 00 00 00 00 00 34 12 00"
+    segmentation_fault_at_that_address = (
+        f"{signal.SIGSEGV:02x} 00 00 00 00 00 00 00 01 00 00 00 00 00 00 00 34 12 00"
+    )
     assert "NT_SIGINFO" in notes and bytes.fromhex(segmentation_fault_at_that_address) in core.read_bytes()
 
 
@@ -147,9 +167,14 @@ def test_a_signal_from_outside_blames_no_file(w):
 
 def test_a_plugin_that_failed_earlier_is_not_blamed(w):
     w.library("libplugin.so", "int plugin;", w.library("gone/libgone.so", "int gone;"))
-    crashing(w, "void deep(int); deep(5); } void deep(int n) { if (n) deep(n - 1); *(int*)8 = 1;",
-             'void fail(void); void* dlopen(char*, int); int main(void) { dlopen("./libplugin.so", 2); fail(); }')
-    assert [f["code"] for f in w.ldproof("run", "--", "./app").serious if f["severity"] == "error"] == ["crash"]
+    crashing(
+        w,
+        "void deep(int); deep(5); } void deep(int n) { if (n) deep(n - 1); *(int*)8 = 1;",
+        'void fail(void); void* dlopen(char*, int); int main(void) { dlopen("./libplugin.so", 2); fail(); }',
+    )
+    assert [f["code"] for f in w.ldproof("run", "--", "./app").serious if f["severity"] == "error"] == [
+        "crash"
+    ]
 
 
 def test_a_sanitizer_reports_as_it_does_alone(w):
@@ -159,22 +184,32 @@ def test_a_sanitizer_reports_as_it_does_alone(w):
 
 def test_the_jvm_keeps_its_null_checks_and_its_crash_report(w):
     library = w.library("libops.so", "void Java_Job_fail(void) { *(volatile int*)8 = 1; }")
-    w.write("Job.java", f"""class Job {{ static native void fail();
+    w.write(
+        "Job.java",
+        f"""class Job {{ static native void fail();
         public static void main(String[] none) {{
           try {{ ((int[]) null).clone(); }} catch (NullPointerException caught) {{ System.out.println("caught"); }}
-          System.load("{library}"); fail(); }} }}""")
+          System.load("{library}"); fail(); }} }}""",
+    )
     answer = w.ldproof("run", "--", needs("/usr/bin/java"), "Job.java")
-    assert answer.status == -signal.SIGABRT and answer.stdout.startswith("caught") and list(w.root.glob("hs_err_*"))
+    assert (
+        answer.status == -signal.SIGABRT
+        and answer.stdout.startswith("caught")
+        and list(w.root.glob("hs_err_*"))
+    )
     assert answer.only("crash")["culprit"] == library
 
 
 @pytest.mark.full
 def test_go_panics_and_reports_as_it_does_alone(w):
-    w.write("job.go", """package main
+    w.write(
+        "job.go",
+        """package main
         // void fail(void) { *(volatile int*)8 = 1; }
         import "C"
         func null() { defer func() { println(recover() != nil) }(); var p *int; *p = 1 }
-        func main() { null(); C.fail() }""")
+        func main() { null(); C.fail() }""",
+    )
     w.must(needs("/usr/bin/go"), "build", "job.go", env={"HOME": w.root})
     assert same_as_alone(w, "./job").stderr.startswith("true\n")
 

@@ -47,7 +47,11 @@ def test_the_verdict_comes_first_and_all_fits_one_screen(w, site, count):
 @pytest.mark.parametrize("way", ["PATH", "VIRTUAL_ENV", ".venv"])
 def test_how_the_active_environment_is_found(w, site, command, way):
     package(w, site, "sprout", "libgone.so")
-    env = {"PATH": activated(w), "VIRTUAL_ENV": {"PATH": "/usr/bin", way: w.path("env")}, ".venv": {"PATH": "/usr/bin"}}
+    env = {
+        "PATH": activated(w),
+        "VIRTUAL_ENV": {"PATH": "/usr/bin", way: w.path("env")},
+        ".venv": {"PATH": "/usr/bin"},
+    }
     if way == ".venv":
         (w.root / "env").rename(w.root / ".venv")
     assert w.ldproof(command, env=env[way]).only("library-missing")["breaks"] == ["sprout"]
@@ -69,7 +73,9 @@ def test_an_import_name_narrows_the_check_to_what_it_loads(w, site):
 
 def test_a_named_package_none_of_whose_builds_loads(w, site):
     for major in (4, 5):
-        w.library(f"{site}/sprout/libcore{major}.so", "int core;", w.library(f"linked/libgone.so.{major}", LEAF))
+        w.library(
+            f"{site}/sprout/libcore{major}.so", "int core;", w.library(f"linked/libgone.so.{major}", LEAF)
+        )
     w.write(f"{site}/sprout/__init__.py", "import ctypes\nctypes.CDLL(f'{__path__[0]}/libcore{2 + 3}.so')\n")
     w.record_wheel(site, "sprout", "1.0", *w.root.glob(f"{site}/sprout/*.so"))
     assert "libgone" in w.run("env/bin/python", "-c", "import sprout").stderr

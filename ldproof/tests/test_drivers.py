@@ -11,7 +11,10 @@ SYSTEM = "usr/lib/x86_64-linux-gnu"
 
 
 def driver(w, version, *models):
-    w.write("proc/driver/nvidia/version", f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {version}  Fri Oct 25\n")
+    w.write(
+        "proc/driver/nvidia/version",
+        f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {version}  Fri Oct 25\n",
+    )
     shutil.rmtree(w.path("proc/driver/nvidia/gpus"), ignore_errors=True)
     for number, model in enumerate(models):
         text = f"Model: \t\t {model}\nGPU UUID: \t GPU-{number}abc\n"
@@ -30,7 +33,11 @@ def libcuda(w, image, folder, version):
 
 
 def cuda_user(w, image, version="13.0.96"):
-    image("libuser.so", "int user;", versioned(w, image, "usr/lib", f"libcudart.so.{version.split('.')[0]}", version))
+    image(
+        "libuser.so",
+        "int user;",
+        versioned(w, image, "usr/lib", f"libcudart.so.{version.split('.')[0]}", version),
+    )
 
 
 def check(w, *variables, target="/libuser.so"):
@@ -82,7 +89,12 @@ def test_wsl(w, image):
 
 @pytest.mark.parametrize(
     ("version", "cuda", "fits"),
-    [("35.4.1", "11.4.298", True), ("410.48", "10.1.243", False), ("418.39", "10.1.243", True), ("418.39", "10.2.89", False)],
+    [
+        ("35.4.1", "11.4.298", True),
+        ("410.48", "10.1.243", False),
+        ("418.39", "10.1.243", True),
+        ("418.39", "10.2.89", False),
+    ],
 )
 def test_the_oldest_driver(w, image, version, cuda, fits):
     cuda_user(w, image, cuda)
@@ -95,7 +107,9 @@ def test_the_oldest_driver(w, image, version, cuda, fits):
 def test_forward_compatibility_by_the_real_librarys_note(w, image, folder):
     [real] = needs(DEV_CACHE / "conda/cuda-compat").glob("**/libcuda.so.*.*")
     cuda_user(w, image)
-    os.symlink(real.name, os.path.dirname(w.write(f"{folder}/{real.name}", real.read_bytes())) + "/libcuda.so.1")
+    os.symlink(
+        real.name, os.path.dirname(w.write(f"{folder}/{real.name}", real.read_bytes())) + "/libcuda.so.1"
+    )
     branch = real.name.split(".")[2]
     for version, model, fits in [
         ("535.216.03", "NVIDIA H100", True),
@@ -114,7 +128,9 @@ def test_an_unused_compat_folder_is_only_another_copy(w, image):
     libcuda(w, image, SYSTEM, "580.82.07")
     libcuda(w, image, "usr/local/cuda/compat", "580.65.06")
     answer = w.ldproof("versions", "--root", w.root, "/libuser.so")
-    assert answer.serious == [] and [row["layer"] for row in answer.report["versions"] if "/compat/" in row["source"]] == ["other copy"]
+    assert answer.serious == [] and [
+        row["layer"] for row in answer.report["versions"] if "/compat/" in row["source"]
+    ] == ["other copy"]
 
 
 @pytest.fixture
@@ -124,14 +140,20 @@ def kernel(w, image):
     def build(*flags):
         w.write("k.cu", "__global__ void fill(int* p) { *p = 1; }")
         w.must(needs(CUDA / "bin/nvcc"), "-fatbin", *flags, "k.cu")
-        return lambda *more: image("libuser.so", 'asm(".section .nv_fatbin, \\"a\\"; .incbin \\"k.fatbin\\"");', *more)
+        return lambda *more: image(
+            "libuser.so", 'asm(".section .nv_fatbin, \\"a\\"; .incbin \\"k.fatbin\\"");', *more
+        )
 
     return build
 
 
 def test_ptx_that_is_newer_than_the_driver(w, kernel):
     kernel("-gencode=arch=compute_80,code=[sm_80,compute_80]")()
-    for version, model, found in [("570.86", "A100", []), ("570.86", "H100", ["driver-mismatch"]), ("999.1", "H100", [])]:
+    for version, model, found in [
+        ("570.86", "A100", []),
+        ("570.86", "H100", ["driver-mismatch"]),
+        ("999.1", "H100", []),
+    ]:
         driver(w, version, "NVIDIA " + model)
         assert codes(check(w)) == found
 
@@ -149,7 +171,12 @@ def test_which_gpu_counts(w, kernel):
     kernel("-gencode=arch=compute_80,code=sm_80")()
     driver(w, "580.65.06", "NVIDIA A100", "NVIDIA T400")
     by_bus = "CUDA_DEVICE_ORDER=PCI_BUS_ID"
-    for variables in ([], ["CUDA_VISIBLE_DEVICES=1"], ["CUDA_VISIBLE_DEVICES=0", by_bus], ["CUDA_VISIBLE_DEVICES="]):
+    for variables in (
+        [],
+        ["CUDA_VISIBLE_DEVICES=1"],
+        ["CUDA_VISIBLE_DEVICES=0", by_bus],
+        ["CUDA_VISIBLE_DEVICES="],
+    ):
         assert codes(check(w, *variables)) == []
     for variables in (["CUDA_VISIBLE_DEVICES=1", by_bus], ["CUDA_VISIBLE_DEVICES=GPU-1a"]):
         check(w, *variables).only("gpu-arch-missing")
@@ -160,11 +187,24 @@ def test_which_gpu_counts(w, kernel):
 
 
 def test_models(w, image):
-    models = {"NVIDIA TITAN RTX": 75, "Quadro RTX 6000": 75, "NVIDIA L2": 89, "GRID A100D-40C": 80, "NVIDIA RTXA6000-12Q": 86}
-    models |= {"NVIDIA A800 40GB Active": 80, "NVIDIA RTX A400": 86, "NVIDIA GeForce RTX 2050": 86, "NVIDIA H100XM-80C": 90}
+    models = {
+        "NVIDIA TITAN RTX": 75,
+        "Quadro RTX 6000": 75,
+        "NVIDIA L2": 89,
+        "GRID A100D-40C": 80,
+        "NVIDIA RTXA6000-12Q": 86,
+    }
+    models |= {
+        "NVIDIA A800 40GB Active": 80,
+        "NVIDIA RTX A400": 86,
+        "NVIDIA GeForce RTX 2050": 86,
+        "NVIDIA H100XM-80C": 90,
+    }
     image("libuser.so", "int user;")
     driver(w, "580.65.06", *models)
-    assert [gpu["target"] for gpu in check(w).report["driver"]["gpus"]] == [f"sm_{n}" for n in models.values()]
+    assert [gpu["target"] for gpu in check(w).report["driver"]["gpus"]] == [
+        f"sm_{n}" for n in models.values()
+    ]
 
 
 @pytest.mark.parametrize(("cuda", "found"), [("13.0.96", ["gpu-arch-missing"]), ("13.2.1", [])])
@@ -174,7 +214,8 @@ def test_jetson_shares_machine_code_only_from_cuda_13_2(w, image, kernel, cuda, 
 
 
 @pytest.mark.parametrize(
-    ("name", "setting"), [("libnccl-net.so", None), ("libnccl-net-ofi.so", "ofi"), ("libown.so", "absent,libown.so")]
+    ("name", "setting"),
+    [("libnccl-net.so", None), ("libnccl-net-ofi.so", "ofi"), ("libown.so", "absent,libown.so")],
 )
 def test_a_plugin_that_the_real_nccl_does_not_know(w, name, setting):
     real = needs(CUDA / "lib64/libnccl.so.2")
@@ -187,8 +228,12 @@ def test_a_plugin_that_the_real_nccl_does_not_know(w, name, setting):
     w.ldproof("check", real, env=env).assert_silent()
 
 
-@pytest.mark.parametrize(("built", "found"), [(22809, ["version-skew"]), (22902, []), (23007, []), (23008, ["version-skew"])])
+@pytest.mark.parametrize(
+    ("built", "found"), [(22809, ["version-skew"]), (22902, []), (23007, []), (23008, ["version-skew"])]
+)
 def test_nccls_device_api(w, built, found):
     library = nccl(w, "lib", 23007, extra="int ncclDevCommCreate;")
     source = f"unsigned config[] = {{0xcafebeef, {built}}}; extern int ncclDevCommCreate; int* use = &ncclDevCommCreate;"
-    assert codes(w.ldproof("check", w.library("libuser.so", source, library, runpath("$ORIGIN/lib")))) == found
+    assert (
+        codes(w.ldproof("check", w.library("libuser.so", source, library, runpath("$ORIGIN/lib")))) == found
+    )

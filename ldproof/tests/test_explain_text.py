@@ -250,7 +250,6 @@ HARMLESS = [
     "/usr/bin/ld: skipping incompatible /usr/lib32/libm.so when searching for -lm",
     f"undefined symbol: PyLong_Type\t({EXTENSION})",
     "a.cpp:1:9: warning: structured bindings only available with '-std=c++17' or '-std=gnu++17'",
-    "ModuleNotFoundError: No module named 'yaml'",
     "we fixed the undefined symbol: errors are gone",
     "",
 ]
@@ -259,6 +258,10 @@ HARMLESS = [
 @pytest.mark.parametrize("log", HARMLESS)
 def test_lines_that_only_look_fatal(w, log):
     explain(w, log).assert_silent()
+
+
+def test_an_absent_python_module_is_no_native_fault(w):
+    explain(w, "ModuleNotFoundError: No module named 'yaml'").only("unexplained", "warning")
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,14 @@ def broken_link(w, fault, chance):
     victim = chance.randrange(1, count)
     kinds = [chance.choice(["object", "archive", "shared"]) for _ in range(count)]
     kinds[victim - 1] = "archive" if fault == "order" else chance.choice(["object", "archive"])
-    kinds[victim] = {"hidden": "shared", "twice": "object", "absent": "archive", "cut-short": "shared", "not-pic": "archive",
-                     "order": "archive"}.get(fault, kinds[victim])
+    kinds[victim] = {
+        "hidden": "shared",
+        "twice": "object",
+        "absent": "archive",
+        "cut-short": "shared",
+        "not-pic": "archive",
+        "order": "archive",
+    }.get(fault, kinds[victim])
     kinds[: victim - 1] = ["object"] * (victim - 1)
     parameter = "std::basic_string<char>*"
     words = []
@@ -43,7 +49,7 @@ def broken_link(w, fault, chance):
         call = f"step{number + 1}(0)" if number + 1 < count else "0"
         start = {"hidden": '__attribute__((visibility("hidden")))', "c-linkage": 'extern "C"'}.get(mine, "")
         name = "other" if mine == "undefined" else f"step{number}"
-        source = f"""{OLD_STRING if mine == "string-abi" else NEW_STRING} int step{number + 1}({parameter}); int table{number}[9];
+        source = f"""{OLD_STRING if mine == "string-abi" else NEW_STRING} int step{number + 1}({parameter}); static int table{number}[9];
             {start} int {name}({"long" if mine == "signature" else parameter}) {{ return {call} + table{number}[table{number}[0]]; }}"""
         part = unit(w, f"part{number}.o", source, *(["-fno-pic"] if mine == "not-pic" else []))
         if kind == "archive":
@@ -66,7 +72,13 @@ def broken_link(w, fault, chance):
     if fault == "static-left-on":
         words.append("-Wl,-Bstatic")
     main = unit(w, "main.o", f"{NEW_STRING} int step0({parameter}); int main() {{ return step0(0); }}")
-    noise = chance.sample([["-Wl,--gc-sections"], ["-Wl,-z,now"], ["-Wl,-O,1"], ["-Wl,--hash-style,gnu"], ["-Wl,--as-needed"]], 2)
+    noise = chance.sample(
+        [["-Wl,--gc-sections"], ["-Wl,-z,now"], ["-Wl,-O,1"], ["-Wl,--hash-style,gnu"], ["-Wl,--as-needed"]],
+        2,
+    )
+    # With it, mold lets a definition stand twice.
+    if fault == "twice":
+        words.append("-Wl,--no-gc-sections")
     return [*noise[0], *noise[1], main, "-L.", *words, "-pie", "-o", "app"]
 
 
@@ -77,7 +89,10 @@ def assert_planted_cause(w, fault, seed, linkers, env=None):
         if fault == "order" and choice[-1].endswith(("lld", "mold")):
             assert (answer.status, answer.serious) == (0, [])
         else:
-            assert answer.status and [f["code"] for f in answer.serious] == [FAULTS[fault]], (choice, answer.stderr)
+            assert answer.status and [f["code"] for f in answer.serious] == [FAULTS[fault]], (
+                choice,
+                answer.stderr,
+            )
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in (1, 2, 3))])
@@ -89,10 +104,17 @@ def test_the_planted_cause_is_named(w, fault, seed):
 @pytest.mark.full
 @pytest.mark.parametrize("fault", FAULTS)
 def test_and_with_newer_linkers(w, fault):
-    linkers = [[f"-B{needs(f'/usr/lib/llvm-{release}/bin/ld.lld').parent}", "-fuse-ld=lld"] for release in NEWER_LLDS]
+    linkers = [
+        [f"-B{needs(f'/usr/lib/llvm-{release}/bin/ld.lld').parent}", "-fuse-ld=lld"] for release in NEWER_LLDS
+    ]
     newest = needs(DEV_CACHE / "conda/linkers/bin")
     (w.root / "newest").mkdir()
     [gnu] = newest.glob("*-conda-linux-gnu-ld")
     for name, program in {"ld.bfd": gnu, "ld.mold": newest / "mold"}.items():
         (w.root / "newest" / name).symlink_to(program)
-    assert_planted_cause(w, fault, 4, [*linkers, *(["-Bnewest", "-Wl,--sysroot=/", f"-fuse-ld={name}"] for name in ("bfd", "mold"))])
+    assert_planted_cause(
+        w,
+        fault,
+        4,
+        [*linkers, *(["-Bnewest", "-Wl,--sysroot=/", f"-fuse-ld={name}"] for name in ("bfd", "mold"))],
+    )

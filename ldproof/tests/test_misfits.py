@@ -3,7 +3,17 @@
 import platform
 
 import pytest
-from small_wheels import SET_DEVICE, SITE, companion_wheel, imports, install, installed, offline, pack_wheel, torch_wheel
+from small_wheels import (
+    SET_DEVICE,
+    SITE,
+    companion_wheel,
+    imports,
+    install,
+    installed,
+    offline,
+    pack_wheel,
+    torch_wheel,
+)
 from story import LEAF
 from workshop import runpath
 
@@ -70,7 +80,9 @@ def test_a_renamed_wheel_from_another_machine_is_not(w):
 def test_a_module_on_a_library_that_its_package_opens_first(w):
     torch_wheel(w, "2.5.0")
     for version, absent in [("1.0", []), ("2.0", [w.library("linked/libgone.so", LEAF)])]:
-        core = w.library("source/sprout/libsprout.so", LEAF, w.library("linked/libc10_cuda.so", "int c10;"), *absent)
+        core = w.library(
+            "source/sprout/libsprout.so", LEAF, w.library("linked/libc10_cuda.so", "int c10;"), *absent
+        )
         w.extension("source/sprout/_ops", core, calls="leaf")
         opening = "import ctypes, torch\nctypes.CDLL(__path__[0] + '/libsprout.so')\nfrom . import _ops\n"
         w.write("source/sprout/__init__.py", opening)
@@ -84,7 +96,9 @@ def test_a_module_on_a_library_that_its_package_opens_first(w):
 
 def test_an_optional_part_in_a_second_top_folder_is_no_fault(w):
     for major in (4, 5):
-        core = w.library(f"source/twig/libtwig{major}.so", LEAF, w.library(f"linked/libgone.so.{major}", "int gone;"))
+        core = w.library(
+            f"source/twig/libtwig{major}.so", LEAF, w.library(f"linked/libgone.so.{major}", "int gone;")
+        )
         w.extension(f"source/twig/_twig{major}", core, calls="leaf", suffix=".so")
     w.write("source/twig/__init__.py", "def load(major):\n    return f'libtwig{major}', f'_twig{major}'\n")
     w.extension("source/sprout/_ops")
@@ -126,7 +140,9 @@ def test_a_wheel_for_another_cuda_major(w):
     install(w, "uv", "sprout", "nvidia-cufft")
     finding = both_ways(w, "sprout", "library-missing")
     assert finding["message"] == "sprout 1.0 was built for CUDA 12; this environment has CUDA 13"
-    w.must("sh", "-c", finding["fixes"][0]["command"] + " && env/bin/python -c 'import sprout'", env=offline(w))
+    w.must(
+        "sh", "-c", finding["fixes"][0]["command"] + " && env/bin/python -c 'import sprout'", env=offline(w)
+    )
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ def test_old_headers_under_numpy_2(w):
     for answer in (w.ldproof("check", "env"), observed):
         finding = answer.only("numpy-abi-mismatch")
         assert (finding["culprit"], finding["breaks"]) == (module, ["sprout"])
-        assert finding["message"].startswith("sprout 1.0 was built for NumPy 1; this environment has numpy 2.")
+        assert finding["message"].startswith(
+            "sprout 1.0 was built for NumPy 1; this environment has numpy 2."
+        )
         assert "'numpy<2'" in finding["fixes"][1]["command"]
     assert observed.object(Path(module).name)["built_for"]["numpy"] == 1
     w.ldproof("explain", input=real.stderr).only("numpy-abi-mismatch")

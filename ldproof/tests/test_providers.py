@@ -27,7 +27,10 @@ def lacking(w, release, *absent):
     [
         ('ID=debian\nVERSION_ID="12"\n', ["apt-get update", "apt-get install libgl1 libglib2.0-0"]),
         ('ID=ubuntu\nID_LIKE=debian\nVERSION_ID="24.04"\n', ["apt-get install libgl1 libglib2.0-0t64"]),
-        ('ID="rocky"\nID_LIKE="rhel centos fedora"\n', ["dnf install", "libGL.so.1()(64bit)", "libgthread-2.0.so.0()("]),
+        (
+            'ID="rocky"\nID_LIKE="rhel centos fedora"\n',
+            ["dnf install", "libGL.so.1()(64bit)", "libgthread-2.0.so.0()("],
+        ),
         ('ID="sles"\r\nID_LIKE="suse"\r\n', ["zypper install", "libGL.so.1()(64bit)"]),
         ("ID=alpine\n", ["apk add so:libGL.so.1 so:libgthread-2.0.so.0"]),
     ],
@@ -52,10 +55,17 @@ def test_the_systems_ffmpeg_is_offered_only_if_it_is_the_right_one(w, soname, is
 @pytest.mark.full
 @pytest.mark.parametrize(("suite", "column"), [("bookworm", 1), ("trixie", -1)])
 def test_the_names_are_those_of_debians_own_index(w, suite, column):
-    sites = w.must(needs("/usr/bin/apt-get"), "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    sites = w.must(
+        needs("/usr/bin/apt-get"), "indextargets", "--format", "$(REPO_URI)", "Label: Debian"
+    ).split()
     if not sites:
         pytest.skip("apt has no Debian mirror")
-    w.must("/usr/lib/apt/apt-helper", "download-file", f"{sites[0]}dists/{suite}/main/Contents-amd64.gz", w.path("all.gz"))
+    w.must(
+        "/usr/lib/apt/apt-helper",
+        "download-file",
+        f"{sites[0]}dists/{suite}/main/Contents-amd64.gz",
+        w.path("all.gz"),
+    )
     listed = set()
     for line in w.must("zgrep", "-E", r"^(usr/)?lib/.*\.so|^usr/include/", "all.gz").splitlines():
         path, packages = line.rsplit(None, 1)

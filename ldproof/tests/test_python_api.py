@@ -32,7 +32,10 @@ def value_of(python, expression):
 def test_doctor_and_check_judge_the_callers_environment(python):
     for call in ("doctor()", "check()", "check('sprout')"):
         assert value_of(python, f"ldproof.{call}['findings'][0]['message']") == HEADLINE
-    assert value_of(python, "[ldproof.passed(ldproof.check(name)) for name in ('torch', 'sprout')]") == [True, False]
+    assert value_of(python, "[ldproof.passed(ldproof.check(name)) for name in ('torch', 'sprout')]") == [
+        True,
+        False,
+    ]
 
 
 def test_versions(python):
@@ -75,4 +78,8 @@ def test_it_costs_nothing_until_an_import_fails(w, python):
 
 def test_without_its_binary_the_error_is_left_alone(w, python):
     (w.root / "env" / SITE / "bin/ldproof").unlink()
-    assert python("ldproof.explain_import_errors(); import sprout").stderr.splitlines()[-1].startswith("ImportError")
+    assert (
+        python("ldproof.explain_import_errors(); import sprout")
+        .stderr.splitlines()[-1]
+        .startswith("ImportError")
+    )

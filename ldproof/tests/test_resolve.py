@@ -19,7 +19,9 @@ def misfit(w, installer, *later_builds):
 
 def resolve(w, **variables):
     (w.root / "tmp").mkdir(exist_ok=True)
-    return w.ldproof("doctor", "--resolve", "--python", "env", env={**offline(w), "TMPDIR": w.path("tmp"), **variables})
+    return w.ldproof(
+        "doctor", "--resolve", "--python", "env", env={**offline(w), "TMPDIR": w.path("tmp"), **variables}
+    )
 
 
 def files_of(folder):
@@ -89,8 +91,14 @@ def test_an_index_that_does_not_answer(w, installer):
         index = f"http://127.0.0.1:{deaf.getsockname()[1]}/simple"
         unset = dict.fromkeys(["PIP_NO_INDEX", "PIP_FIND_LINKS", "UV_OFFLINE", "UV_FIND_LINKS"])
         answer = resolve(
-            w, **unset, PIP_INDEX_URL=index, PIP_RETRIES=1, PIP_CONFIG_FILE="/dev/null", UV_DEFAULT_INDEX=index,
-            UV_HTTP_RETRIES=0, UV_NO_CONFIG=1,
+            w,
+            **unset,
+            PIP_INDEX_URL=index,
+            PIP_RETRIES=1,
+            PIP_CONFIG_FILE="/dev/null",
+            UV_DEFAULT_INDEX=index,
+            UV_HTTP_RETRIES=0,
+            UV_NO_CONFIG=1,
         )
     assert "cannot reach its index" in answer.only("signature-changed")["fixes"][0]["text"]
 

@@ -149,7 +149,8 @@ int hooked_sigaction(int signal, const struct sigaction* action, struct sigactio
 
 template <Hook kHook>
 sighandler_t hooked_signal(int signal, sighandler_t handler) {
-  sighandler_t before = reinterpret_cast<sighandler_t (*)(int, sighandler_t)>(real_function[kHook])(signal, handler);
+  sighandler_t before =
+      reinterpret_cast<sighandler_t (*)(int, sighandler_t)>(real_function[kHook])(signal, handler);
   stand_in_for_default(signal);
   return is_ours(reinterpret_cast<void*>(before)) ? SIG_DFL : before;
 }

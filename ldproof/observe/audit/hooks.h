@@ -41,9 +41,11 @@ enum Hook {
   kHookCount
 };
 inline const char kHookNames[kHookCount][16] = {
-    "dlopen", "dlclose", "execve", "execv",       "execvp",       "execvpe",
-    "execl",  "execlp",  "execle", "posix_spawn", "posix_spawnp", "system",
-    "popen",  "write",   "writev", "prctl",       "dlerror", "sigaction", "__sigaction", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset", "raise", "abort", "_IO_file_write"};
+    "dlopen",      "dlclose", "execve",        "execv",       "execvp",        "execvpe",
+    "execl",       "execlp",  "execle",        "posix_spawn", "posix_spawnp",  "system",
+    "popen",       "write",   "writev",        "prctl",       "dlerror",       "sigaction",
+    "__sigaction", "signal",  "bsd_signal",    "sysv_signal", "__sysv_signal", "sigset",
+    "raise",       "abort",   "_IO_file_write"};
 inline uintptr_t real_function[kHookCount];
 inline bool has_hooks;
 inline char*** program_environ;

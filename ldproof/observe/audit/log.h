@@ -186,8 +186,9 @@ template <class Word>
 void add_invocation(Writer& out, const char* program, const char* cwd, int count, const Word& word,
                     char* const* variables) {
   constexpr size_t kLongestArgument = 4096;
-  static const char kPrefixes[][24] = {"LD_", "GLIBC_TUNABLES=", "PATH=", "CONDA_PREFIX=", "CUDA_", "NCCL_",
-                                       "OMPI_COMM_WORLD_SIZE=", "PMI_SIZE=", "PMIX_NAMESPACE=", "MPI_LOCALNRANKS="};
+  static const char kPrefixes[][24] = {
+      "LD_",   "GLIBC_TUNABLES=",       "PATH=",     "CONDA_PREFIX=",   "CUDA_",
+      "NCCL_", "OMPI_COMM_WORLD_SIZE=", "PMI_SIZE=", "PMIX_NAMESPACE=", "MPI_LOCALNRANKS="};
   out.add(program).add(cwd);
   for (int i = 0; i < count; ++i) out.add(word(i), kLongestArgument);
   for (const auto& prefix : kPrefixes)

@@ -74,7 +74,9 @@ def _flags(
     require: str | Sequence[str] = (),
     **options: _Path | bool | None,
 ) -> list[str]:
-    flags = [f"--env={name}" if value is None else f"--env={name}={value}" for name, value in (env or {}).items()]
+    flags = [
+        f"--env={name}" if value is None else f"--env={name}={value}" for name, value in (env or {}).items()
+    ]
     flags += [f"--require={text}" for text in ([require] if isinstance(require, str) else require)]
     for name, option in options.items():
         if option is True:

@@ -74,7 +74,9 @@ def _diagnose(error: Exception, module: str | None) -> str:
     else:
         import traceback
 
-        report = _report("explain", flags, "".join(traceback.format_exception(type(error), error, error.__traceback__)))
+        report = _report(
+            "explain", flags, "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        )
     lines = []
     for finding in report["findings"]:
         if finding["severity"] != "error":

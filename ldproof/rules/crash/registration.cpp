@@ -21,20 +21,25 @@ constexpr Registry kRegistries[] = {
       "_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE"},
      "descriptor_table_",
      {{{"File already exists in database: ", " \r\n"}, {"File is already registered: ", " \r\n"}}},
-     "compile its generated code into one shared library that both use, or give each a private, hidden libprotobuf"},
+     "compile its generated code into one shared library that both use, or give each a private, hidden "
+     "libprotobuf"},
     {"the torch operators of",
-     {"_ZN5torch7LibraryC1ENS0_4KindENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt8optionalIN3c1011DispatchKeyEEPKcj",
+     {"_ZN5torch7LibraryC1ENS0_4KindENSt7__cxx1112basic_stringIcSt11char_"
+      "traitsIcESaIcEEESt8optionalIN3c1011DispatchKeyEEPKcj",
       "_ZN5torch7LibraryC1ENS0_4KindESsSt8optionalIN3c1011DispatchKeyEEPKcj"},
      "TORCH_LIBRARY_init_",
      {{{"can be used to register the namespace ", "; "}, {"Tried to register an operator (", ":"}}},
-     "load only one of them; if one is a stale build, remove it. Your own code can add to a namespace with TORCH_LIBRARY_FRAGMENT"},
+     "load only one of them; if one is a stale build, remove it. Your own code can add to a namespace with "
+     "TORCH_LIBRARY_FRAGMENT"},
 };
 
-void add_duplicate(RuleContext& c, const Registry& registry, const std::string& name, ObjectId first, ObjectId later) {
+void add_duplicate(RuleContext& c, const Registry& registry, const std::string& name, ObjectId first,
+                   ObjectId later) {
   std::string others = first == kNoObject ? "another file" : c.name_with_package(first);
   Diagnosis& diagnosis = c.add(Code::kDuplicateRegistration, Severity::kError,
-                               fmt::format("{} registers {} `{}`, which {} has registered already", c.name_with_package(later),
-                                           registry.what, name, others), c.path_of(later));
+                               fmt::format("{} registers {} `{}`, which {} has registered already",
+                                           c.name_with_package(later), registry.what, name, others),
+                               c.path_of(later));
   diagnosis.causes = {{Cause::kRegisteredTwice, c.process[later].realpath}};
   if (first != kNoObject) diagnosis.add_fact("first", c.describe(first));
   diagnosis.add_fact("later", c.describe(later));
@@ -53,7 +58,9 @@ std::string name_in_abort(const RuleContext& c, const Registry& registry) {
 bool holds_name(const ElfFile& file, const std::string& name) {
   bool found = false;
   for (const char* section : {".rodata", "protodesc_cold"})
-    find_marker(file, section, name, [&](std::string_view rest) { return found |= rest.empty() || !std::isgraph(static_cast<unsigned char>(rest[0])); });
+    find_marker(file, section, name, [&](std::string_view rest) {
+      return found |= rest.empty() || !std::isgraph(static_cast<unsigned char>(rest[0]));
+    });
   return found;
 }
 
@@ -63,7 +70,8 @@ void explain_abort(RuleContext& c, const Registry& registry) {
   if (name.empty()) return;
   auto is_holder = [&](ObjectId id) { return !c.is_runtime(id) && holds_name(*c.process[id].elf, name); };
   std::vector<const StackFrame*> frames = telling_frames(c);
-  auto frame = std::ranges::find_if(frames, [&](const StackFrame* one) { return is_holder(object_of(c, *one)); });
+  auto frame =
+      std::ranges::find_if(frames, [&](const StackFrame* one) { return is_holder(object_of(c, *one)); });
   ObjectId later = frame == frames.end() ? kNoObject : object_of(c, **frame);
   std::vector<ObjectId> holders = c.present_objects();
   std::erase_if(holders, [&](ObjectId id) { return id == later || !is_holder(id); });
@@ -73,7 +81,8 @@ void explain_abort(RuleContext& c, const Registry& registry) {
     holders.pop_back();
   }
   if (later == kNoObject) return;
-  std::ranges::stable_partition(holders, [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
+  std::ranges::stable_partition(
+      holders, [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
   add_duplicate(c, registry, name, holders.empty() ? kNoObject : holders[0], later);
 }
 
@@ -82,7 +91,8 @@ std::string name_in_symbol(const Registry& registry, std::string_view symbol) {
   size_t at = symbol.find(registry.symbol_prefix);
   if (at == symbol.npos) return "";
   std::string_view rest = symbol.substr(at + registry.symbol_prefix.size());
-  if (at) return rest.ends_with("RN5torch7LibraryE") ? std::string(rest.substr(0, rest.rfind("RN5torch"))) : "";
+  if (at)
+    return rest.ends_with("RN5torch7LibraryE") ? std::string(rest.substr(0, rest.rfind("RN5torch"))) : "";
   std::string name;
   for (size_t i = 0; i < rest.size(); ++i) {
     std::optional<uint64_t> escaped = rest[i] == '_' ? parse_number(rest.substr(i + 1, 2), 16) : std::nullopt;
@@ -92,7 +102,8 @@ std::string name_in_symbol(const Registry& registry, std::string_view symbol) {
   return name.ends_with(".proto") ? name : "";
 }
 
-// Those that it registers from a table of its own. An exported table may be another file's, which is skipped then.
+// Those that it registers from a table of its own. An exported table may be another file's, which is skipped
+// then.
 Strings registered_names(const RuleContext& c, const Registry& registry, ObjectId id) {
   const Object& object = c.process[id];
   Strings names;
@@ -105,24 +116,30 @@ Strings registered_names(const RuleContext& c, const Registry& registry, ObjectI
     auto goes_elsewhere = [&](const Binding& binding) {
       return binding.definer != id && object.elf->symbols()[binding.symbol].name == symbol.name;
     };
-    if (!name.empty() && std::ranges::none_of(*object.bindings, goes_elsewhere)) names.push_back(std::move(name));
+    if (!name.empty() && std::ranges::none_of(*object.bindings, goes_elsewhere))
+      names.push_back(std::move(name));
   }
   return names;
 }
 
-std::vector<ObjectId> users_of(const RuleContext& c, const Registry& registry, ObjectId keeper, const std::vector<ObjectId>& present) {
+std::vector<ObjectId> users_of(const RuleContext& c, const Registry& registry, ObjectId keeper,
+                               const std::vector<ObjectId>& present) {
   std::vector<uint32_t> entries;
   for (std::string_view name : registry.entry_points)
-    c.process[keeper].elf->symbols().for_each_named(HashedName(name), [&](uint32_t index, const Symbol& symbol) {
-      if (symbol.exported()) entries.push_back(index);
-      return false;
-    });
+    c.process[keeper].elf->symbols().for_each_named(HashedName(name),
+                                                    [&](uint32_t index, const Symbol& symbol) {
+                                                      if (symbol.exported()) entries.push_back(index);
+                                                      return false;
+                                                    });
   std::vector<ObjectId> users;
   for (size_t i = 0; !entries.empty() && i < present.size(); ++i) {
     const Object& object = c.process[present[i]];
-    auto registers = [&](const Binding& binding) { return binding.definer == keeper && has(entries, binding.definition); };
+    auto registers = [&](const Binding& binding) {
+      return binding.definer == keeper && has(entries, binding.definition);
+    };
     // One maker's files fit each other.
-    if (object.bindings && c.family_or_owner_of(present[i]) != c.family_or_owner_of(keeper) && std::ranges::any_of(*object.bindings, registers))
+    if (object.bindings && c.family_or_owner_of(present[i]) != c.family_or_owner_of(keeper) &&
+        std::ranges::any_of(*object.bindings, registers))
       users.push_back(present[i]);
   }
   return users;
@@ -135,7 +152,8 @@ void predict_abort(RuleContext& c, const Registry& registry) {
     std::map<std::string, ObjectId> firsts;
     for (size_t i = 0; users.size() > 1 && i < users.size(); ++i)
       for (const std::string& name : registered_names(c, registry, users[i]))
-        if (ObjectId first = firsts.try_emplace(name, users[i]).first->second; first != users[i] && c.is_judged(users[i]))
+        if (ObjectId first = firsts.try_emplace(name, users[i]).first->second;
+            first != users[i] && c.is_judged(users[i]))
           add_duplicate(c, registry, name, first, users[i]);
   }
 }

@@ -17,13 +17,14 @@ ObjectId definer_for(const RuleContext& c, ObjectId user, std::string_view symbo
   const Object& object = c.process[user];
   std::optional<Symbol> own = object.elf->symbols().find(symbol);
   for (size_t i = 0; own && object.bindings && i < object.bindings->size(); ++i)
-    if (const Binding& binding = (*object.bindings)[i]; object.elf->symbols().without_name(binding.symbol).value == own->value)
+    if (const Binding& binding = (*object.bindings)[i];
+        object.elf->symbols().without_name(binding.symbol).value == own->value)
       return binding.definer;
   return kNoObject;
 }
 
-// Each facet's number is one GNU-unique variable for the whole process, and each copy counts up the rest of its
-// numbers alone. So in the copy that starts second, one facet takes another's place.
+// Each facet's number is one GNU-unique variable for the whole process, and each copy counts up the rest of
+// its numbers alone. So in the copy that starts second, one facet takes another's place.
 bool number_facets_apart(const RuleContext& c, ObjectId carrier, ObjectId shared) {
   constexpr std::string_view kUniqueNumber = "_ZNSt8numpunctIcE2idE", kOwnNumber = "_ZNSt5ctypeIcE2idE";
   ObjectId unique = definer_for(c, carrier, kUniqueNumber);
@@ -36,7 +37,9 @@ bool died_in_library_code(const RuleContext& c, ObjectId carrier, ObjectId share
   for (const StackFrame& frame : c.evidence.crash->frames) {
     ObjectId id = object_of(c, frame);
     if (id == kNoObject) return false;
-    bool is_stream_code = any_glob_matches("_ZNS[oid]* *St*locale* *St*codecvt* *St*stream* *St*num_* *St*ios_base* *St*use_facet* *St*ctype*", frame.function);
+    bool is_stream_code = any_glob_matches(
+        "_ZNS[oid]* *St*locale* *St*codecvt* *St*stream* *St*num_* *St*ios_base* *St*use_facet* *St*ctype*",
+        frame.function);
     if ((id == carrier || id == shared) && is_stream_code) return true;
     if (id != carrier && !c.is_runtime(id)) return false;
   }
@@ -46,21 +49,27 @@ bool died_in_library_code(const RuleContext& c, ObjectId carrier, ObjectId share
 }  // namespace
 
 void check_second_torch(RuleContext& c) {
-  for (const char* singleton : {"_ZN3c1010Dispatcher13realSingletonEv", "_ZN3c1012GetAllocatorERKNS_10DeviceTypeE"}) {
+  for (const char* singleton :
+       {"_ZN3c1010Dispatcher13realSingletonEv", "_ZN3c1012GetAllocatorERKNS_10DeviceTypeE"}) {
     std::vector<ObjectId> copies = exporters_of(c, singleton);
     if (copies.size() < 2 || !c.is_judged(copies[1])) continue;
     // A private copy that shares no symbol with the first can work.
-    bool is_entangled = c.process[copies[1]].bindings && std::ranges::count(*c.process[copies[1]].bindings, copies[0], &Binding::definer);
+    bool is_entangled = c.process[copies[1]].bindings &&
+                        std::ranges::count(*c.process[copies[1]].bindings, copies[0], &Binding::definer);
     Severity severity = Severity::kNote;
-    if (is_entangled || c.evidence.crash) severity = c.evidence.observed ? Severity::kWarning : Severity::kError;
+    if (is_entangled || c.evidence.crash)
+      severity = c.evidence.observed ? Severity::kWarning : Severity::kError;
     Diagnosis& diagnosis = c.add(Code::kDuplicateRuntime, severity,
-                                 fmt::format("two builds of libtorch are in one process, {} and {}", c.name_with_package(copies[0]), c.name_with_package(copies[1])),
+                                 fmt::format("two builds of libtorch are in one process, {} and {}",
+                                             c.name_with_package(copies[0]), c.name_with_package(copies[1])),
                                  c.path_of(copies[1]));
     diagnosis.causes = {{Cause::kTwoRuntimes, "torch"}};
     diagnosis.facts = {{"first", c.describe(copies[0])}, {"later", c.describe(copies[1])}};
     ObjectId user = c.process[copies[1]].requester;
     if (user != kNoObject) diagnosis.add_fact("wanted by", c.describe(user));
-    diagnosis.advise("use builds that link the one libtorch, or run them in separate processes; no order of loading cures it");
+    diagnosis.advise(
+        "use builds that link the one libtorch, or run them in separate processes; no order of loading cures "
+        "it");
     if (c.evidence.crash) blame_for_crash(c, diagnosis);
     return;
   }
@@ -75,13 +84,18 @@ void check_static_cxx_library(RuleContext& c) {
     bool is_cause = c.evidence.crash && died_in_library_code(c, carrier, *shared);
     bool formats_numbers = c.process[carrier].elf->symbols().find("_ZNSo9_M_insertIlEERSoT_").has_value();
     if (!is_cause && !(formats_numbers && number_facets_apart(c, carrier, *shared))) continue;
-    Diagnosis& diagnosis = c.add(Code::kDuplicateRuntime, Severity::kWarning,
-                                 fmt::format("{} exports a static libstdc++, whose parts mix with the shared one's", c.name_with_package(carrier)),
-                                 c.path_of(carrier));
+    Diagnosis& diagnosis =
+        c.add(Code::kDuplicateRuntime, Severity::kWarning,
+              fmt::format("{} exports a static libstdc++, whose parts mix with the shared one's",
+                          c.name_with_package(carrier)),
+              c.path_of(carrier));
     diagnosis.causes = {{Cause::kTwoRuntimes, "libstdc++", c.owner_of(carrier)}};
-    diagnosis.facts = {{"static", c.describe(carrier)}, {"shared", c.describe(*shared)},
+    diagnosis.facts = {{"static", c.describe(carrier)},
+                       {"shared", c.describe(*shared)},
                        {"effect", "in the copy that starts second, streams print no numbers or crash"}};
-    diagnosis.advise(fmt::format("link `{}` without -static-libstdc++, or hide that copy with -Wl,--exclude-libs,ALL", c.name_of(carrier)));
+    diagnosis.advise(
+        fmt::format("link `{}` without -static-libstdc++, or hide that copy with -Wl,--exclude-libs,ALL",
+                    c.name_of(carrier)));
     if (is_cause) blame_for_crash(c, diagnosis);
   }
 }

@@ -5,7 +5,8 @@ namespace {
 
 // With its own modules and libffi, through which ctypes calls.
 bool is_of_interpreter(const RuleContext& c, ObjectId id) {
-  return c.is_python(id) || contains(c.process[id].path, "/lib-dynload/") || c.name_of(id).starts_with("libffi");
+  return c.is_python(id) || contains(c.process[id].path, "/lib-dynload/") ||
+         c.name_of(id).starts_with("libffi");
 }
 
 }  // namespace
@@ -37,6 +38,8 @@ Cause cause_of_crash(const RuleContext& c) {
   return {Cause::kCrash, fmt::format("{} {}", crash.signal, frames[0]->offset), frames[0]->path};
 }
 
-void blame_for_crash(const RuleContext& c, Diagnosis& diagnosis) { diagnosis.explains.push_back(cause_of_crash(c)); }
+void blame_for_crash(const RuleContext& c, Diagnosis& diagnosis) {
+  diagnosis.explains.push_back(cause_of_crash(c));
+}
 
 }  // namespace ldproof

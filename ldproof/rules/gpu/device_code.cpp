@@ -31,7 +31,8 @@ struct Coverage {
   }
 };
 
-std::optional<Diagnosis> judge_object(const ObjectReport& object, const std::string& gpu, const std::string& cuda, Severity worst) {
+std::optional<Diagnosis> judge_object(const ObjectReport& object, const std::string& gpu,
+                                      const std::string& cuda, Severity worst) {
   Coverage coverage(object, gpu, cuda);
   if (coverage.served.containers == coverage.all.containers) return std::nullopt;
   std::string name = object.component ? object.component->name : "";
@@ -63,16 +64,20 @@ std::optional<Diagnosis> judge_object(const ObjectReport& object, const std::str
 
 // Why the driver cannot take a container that fits the GPU; empty if it can.
 std::string obstacle_in_driver(const GpuCodeReport& code, const std::string& gpu, const std::string& driver) {
-  if (code.has_zstd && compare_versions(driver, "550") < 0) return "is compressed with zstd, which needs driver 550 or later";
+  if (code.has_zstd && compare_versions(driver, "550") < 0)
+    return "is compressed with zstd, which needs driver 550 or later";
   Strings machine_code = code.targets;
   std::erase_if(machine_code, [](const std::string& target) { return !target.starts_with("sm_"); });
   CudaSupport support = cuda_supported_by(driver);
   std::string needed = cuda_for_ptx(code.ptx);
-  if (code.ptx.empty() || serves_gpu(machine_code, gpu) || support.may_be_higher || compare_versions(needed, support.newest) <= 0) return "";
+  if (code.ptx.empty() || serves_gpu(machine_code, gpu) || support.may_be_higher ||
+      compare_versions(needed, support.newest) <= 0)
+    return "";
   return fmt::format("is only PTX {}, which needs a driver for CUDA {} (error 222)", code.ptx, needed);
 }
 
-std::optional<Diagnosis> judge_against_driver(const ObjectReport& object, const std::string& gpu, const std::string& driver, Severity worst) {
+std::optional<Diagnosis> judge_against_driver(const ObjectReport& object, const std::string& gpu,
+                                              const std::string& driver, Severity worst) {
   uint64_t usable = 0, unusable = 0;
   std::string obstacle;
   for (const GpuCodeReport& code : object.gpu_code) {
@@ -82,11 +87,16 @@ std::optional<Diagnosis> judge_against_driver(const ObjectReport& object, const 
     if (!own.empty()) obstacle = own;
   }
   // NVIDIA's libraries are made for every driver of their major, and bring along what they need for that.
-  if (unusable <= usable || (object.component && component_has_trait(object.component->name, kCudaToolkit))) return std::nullopt;
+  if (unusable <= usable || (object.component && component_has_trait(object.component->name, kCudaToolkit)))
+    return std::nullopt;
   Diagnosis diagnosis{Code::kDriverMismatch, worst,
-                      fmt::format("the device code of `{}` for {} {}, and the driver is {}", base_name(object.path), gpu, obstacle, driver), object.path};
+                      fmt::format("the device code of `{}` for {} {}, and the driver is {}",
+                                  base_name(object.path), gpu, obstacle, driver),
+                      object.path};
   diagnosis.causes = {{Cause::kOldDriver, driver}};
-  diagnosis.advise(fmt::format("upgrade the driver, or use a build with machine code for {} from CUDA {} or earlier", gpu, cuda_supported_by(driver).newest));
+  diagnosis.advise(
+      fmt::format("upgrade the driver, or use a build with machine code for {} from CUDA {} or earlier", gpu,
+                  cuda_supported_by(driver).newest));
   return diagnosis;
 }
 
@@ -97,8 +107,10 @@ std::vector<GpuReport> visible_gpus(const std::vector<GpuReport>& all, const Var
   std::vector<GpuReport> visible;
   for (std::string_view entry : words(setting->second, ", ")) {
     std::optional<uint64_t> index = parse_number(entry);
-    if (entry.starts_with("MIG-") || (index && (order == environment.end() || order->second != "PCI_BUS_ID"))) return all;
-    auto named = std::ranges::find_if(all, [&](const GpuReport& gpu) { return entry.starts_with("GPU-") && gpu.uuid.starts_with(entry); });
+    if (entry.starts_with("MIG-") || (index && (order == environment.end() || order->second != "PCI_BUS_ID")))
+      return all;
+    auto named = std::ranges::find_if(
+        all, [&](const GpuReport& gpu) { return entry.starts_with("GPU-") && gpu.uuid.starts_with(entry); });
     if (index && *index < all.size()) named = all.begin() + static_cast<ptrdiff_t>(*index);
     if (named == all.end()) break;  // CUDA drops all that follows an invalid entry
     visible.push_back(*named);
@@ -131,7 +143,9 @@ void judge_device_code(Evidence& evidence, const Policy& policy) {
       for (const std::string& model : unknown) add_unique(unknown_models, model);
       // With unlike GPUs in one machine, the job may be meant for the other one.
       std::string cuda = toolkit_of(process, object);
-      auto is_served = [&](const std::string& gpu) { return Coverage(object, gpu, cuda).served.containers > 0; };
+      auto is_served = [&](const std::string& gpu) {
+        return Coverage(object, gpu, cuda).served.containers > 0;
+      };
       Severity worst = severity_of_gpu_fault(report);
       if (!unknown.empty()) worst = Severity::kWarning;
       if (gpus.size() > 1 && std::ranges::any_of(gpus, is_served)) worst = Severity::kNote;

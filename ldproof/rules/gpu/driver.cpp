@@ -10,7 +10,9 @@
 namespace ldproof {
 namespace {
 
-bool is_systems_copy(const DriverLibraryReport& library) { return library.found_by == "cache" || library.found_by == "default"; }
+bool is_systems_copy(const DriverLibraryReport& library) {
+  return library.found_by == "cache" || library.found_by == "default";
+}
 
 // Newer ones list the branches that they run on. Of the others, only the place tells what they are meant for.
 bool is_meant_for_older_kernels(const DriverLibraryReport& library, const DriverReport& kernel) {
@@ -20,7 +22,8 @@ bool is_meant_for_older_kernels(const DriverLibraryReport& library, const Driver
 }
 
 // Empty if nothing stands against it.
-std::string obstacle_to_forward_compatibility(const DriverLibraryReport& library, const DriverReport& kernel) {
+std::string obstacle_to_forward_compatibility(const DriverLibraryReport& library,
+                                              const DriverReport& kernel) {
   if (!library.forward_branches.empty() && !has(library.forward_branches, version_prefix(kernel.version, 1)))
     return "it runs on the older branches " + some_of(library.forward_branches, 8) + " only";
   if (!kernel.gpus.empty() && std::ranges::all_of(kernel.gpus, is_consumer_gpu, &GpuReport::model))
@@ -42,7 +45,9 @@ std::optional<Diagnosis> judge_driver_library(const DriverLibraryReport& library
   if (is_libcuda && is_meant_for_older_kernels(library, kernel)) {
     std::string obstacle = obstacle_to_forward_compatibility(library, kernel);
     if (obstacle.empty()) diagnosis.severity = Severity::kNote;
-    diagnosis.message += ": " + (obstacle.empty() ? "that is forward compatibility, which works on data-centre GPUs" : obstacle);
+    diagnosis.message +=
+        ": " +
+        (obstacle.empty() ? "that is forward compatibility, which works on data-centre GPUs" : obstacle);
   }
   diagnosis.advise(
       is_systems_copy(library) && !contains(library.path, "compat")
@@ -101,7 +106,8 @@ Severity severity_of_gpu_fault(const Report& report) {
 
 std::string effective_driver(const DriverReport& kernel, const ProcessReport& process) {
   const auto& library = process.driver_library;
-  return library && compare_versions(library->version, kernel.version) > 0 ? library->version : kernel.version;
+  return library && compare_versions(library->version, kernel.version) > 0 ? library->version
+                                                                           : kernel.version;
 }
 
 void judge_driver(Evidence& evidence, const Policy&) {

@@ -13,8 +13,10 @@ struct PluginKind {
 
 // NCCL: src/plugin/plugin_open.cc.
 constexpr PluginKind kPluginKinds[] = {
-    {"network", "NCCL_NET_PLUGIN", "libnccl-net", "ncclNetPlugin_v", "the job falls back to NCCL's own InfiniBand code or to sockets"},
-    {"tuner", "NCCL_TUNER_PLUGIN", "libnccl-tuner", "ncclTunerPlugin_v", "the job runs with NCCL's own tuning"},
+    {"network", "NCCL_NET_PLUGIN", "libnccl-net", "ncclNetPlugin_v",
+     "the job falls back to NCCL's own InfiniBand code or to sockets"},
+    {"tuner", "NCCL_TUNER_PLUGIN", "libnccl-tuner", "ncclTunerPlugin_v",
+     "the job runs with NCCL's own tuning"},
     {"profiler", "NCCL_PROFILER_PLUGIN", "libnccl-profiler", "ncclProfiler_v", "the job runs without it"},
 };
 
@@ -29,7 +31,8 @@ std::string interfaces_text(const Interfaces& versions) {
 Interfaces accepted_by(const ElfFile& nccl, const PluginKind& kind) {
   Interfaces versions;
   find_marker(nccl, ".rodata", kind.symbol, [&](std::string_view rest) {
-    if (std::optional<uint64_t> version = parse_number(rest.substr(0, rest.find('\0')))) versions.insert(*version);
+    if (std::optional<uint64_t> version = parse_number(rest.substr(0, rest.find('\0'))))
+      versions.insert(*version);
     return false;
   });
   return versions;
@@ -49,7 +52,8 @@ Strings plugins_for(const RuleContext& c, ObjectId nccl, const PluginKind& kind)
   if (lower_case(setting) == "none") return {};
   Strings found;
   for (const Load& load : c.process.loads())
-    if (load.number && load.caller == nccl && load.succeeded) add_unique(found, c.process[load.root.object].lookup_path);
+    if (load.number && load.caller == nccl && load.succeeded)
+      add_unique(found, c.process[load.root.object].lookup_path);
   auto add = [&](const std::string& name) {
     if (contains(name, "/")) return add_unique(found, c.absolute(name));
     for (const Candidate& candidate : c.process.all_candidates(nccl, name))
@@ -74,15 +78,20 @@ void check_nccl_plugins(RuleContext& c, ObjectId id) {
       Interfaces offered = plugin ? offered_by(*plugin, kind) : Interfaces();
       if (offered.empty()) continue;
       Interfaces accepted = accepted_by(*nccl.elf, kind);
-      if (accepted.empty() || std::ranges::any_of(offered, [&](uint64_t version) { return accepted.contains(version); })) continue;
+      if (accepted.empty() ||
+          std::ranges::any_of(offered, [&](uint64_t version) { return accepted.contains(version); }))
+        continue;
       const std::string& version = c.machine.components.identify(nccl.lookup_path)->version;
-      Diagnosis& diagnosis = c.add(Code::kPluginRejected, Severity::kWarning,
-                                   fmt::format("NCCL{} takes {} plugins of {}, and `{}` has {}, so {}", version.empty() ? "" : " " + version, kind.what,
-                                               interfaces_text(accepted), base_name(path), interfaces_text(offered), kind.consequence),
-                                   c.machine.files.real_entry(path));
+      Diagnosis& diagnosis =
+          c.add(Code::kPluginRejected, Severity::kWarning,
+                fmt::format("NCCL{} takes {} plugins of {}, and `{}` has {}, so {}",
+                            version.empty() ? "" : " " + version, kind.what, interfaces_text(accepted),
+                            base_name(path), interfaces_text(offered), kind.consequence),
+                c.machine.files.real_entry(path));
       diagnosis.facts = {{"plugin", c.describe(path)}, {"NCCL", c.describe(id)}};
       bool is_older = *offered.rbegin() < *accepted.begin();
-      diagnosis.advise(fmt::format("install {} release of the plugin, or {} NCCL", is_older ? "a newer" : "an older", is_older ? "an older" : "a newer"));
+      diagnosis.advise(fmt::format("install {} release of the plugin, or {} NCCL",
+                                   is_older ? "a newer" : "an older", is_older ? "an older" : "a newer"));
     }
   }
 }

@@ -90,11 +90,15 @@ Diagnosis foreign(const LinkContext& c, const BadInput& input) {
       .message = fmt::format("`{}` is built for {}, and this link is for {}", input.path,
                              file ? architecture_name(file->architecture()) : "another CPU", wanted),
       .culprit = input.path};
-  Strings places = input.item.kind == LinkItem::kLibrary && c.command ? places_of(c.link, input.item, input.item.name) : Strings();
+  Strings places = input.item.kind == LinkItem::kLibrary && c.command
+                       ? places_of(c.link, input.item, input.item.name)
+                       : Strings();
   std::erase_if(places, [&](const std::string& path) { return c.link.is_foreign(path); });
   if (!places.empty()) {
-    if (c.link.line().linker == Linker::kLld) diagnosis.add_fact("", "lld stops at such a file, where GNU ld searches on");
-    diagnosis.offer(relink(fmt::format("link `{}` by its path", places[0]), c.command->replacing(input.item.as_written(), {as_operand(places[0])})));
+    if (c.link.line().linker == Linker::kLld)
+      diagnosis.add_fact("", "lld stops at such a file, where GNU ld searches on");
+    diagnosis.offer(relink(fmt::format("link `{}` by its path", places[0]),
+                           c.command->replacing(input.item.as_written(), {as_operand(places[0])})));
   }
   diagnosis.advise(fmt::format("build or install it for {}", wanted));
   return diagnosis;
@@ -113,17 +117,21 @@ Diagnosis invalid(const LinkContext& c, const std::string& name, const std::stri
 
 // The compiler adds its own libraries after the user's, and some of them have no archive.
 bool is_static_by_mistake(const LinkContext& c, const LinkItem& item) {
-  return c.command && c.command->tool() != LinkCommand::kLinker && item.kind == LinkItem::kLibrary && item.state.static_only &&
-         c.link.line().items.back().state.static_only && !has(c.command->words(), "-static") && !has(c.command->words(), "-static-pie") &&
+  return c.command && c.command->tool() != LinkCommand::kLinker && item.kind == LinkItem::kLibrary &&
+         item.state.static_only && c.link.line().items.back().state.static_only &&
+         !has(c.command->words(), "-static") && !has(c.command->words(), "-static-pie") &&
          c.command->replacing(item.as_written(), {}).empty();
 }
 
 Diagnosis static_left_on(const LinkContext& c, const LinkItem& item) {
   Strings added = c.command->for_linker({"-Bdynamic"});
-  Diagnosis diagnosis{.code = Code::kLibraryMissing,
-                      .message = fmt::format("-Bstatic is still on when the compiler adds `{}`, which has no archive", item.as_written()),
-                      .subjects = {{Subject::kTopic, "-Bstatic"}}};
-  diagnosis.offer(relink(fmt::format("end the static part with `{}`", shell_line(added)), c.command->appending(added)));
+  Diagnosis diagnosis{
+      .code = Code::kLibraryMissing,
+      .message = fmt::format("-Bstatic is still on when the compiler adds `{}`, which has no archive",
+                             item.as_written()),
+      .subjects = {{Subject::kTopic, "-Bstatic"}}};
+  diagnosis.offer(
+      relink(fmt::format("end the static part with `{}`", shell_line(added)), c.command->appending(added)));
   return diagnosis;
 }
 
@@ -136,8 +144,11 @@ void find_bad_inputs(LinkContext& c) {
     switch (input.kind) {
       case BadInput::kNotFound:
         // A word that the linker does not miss was the value of an option that is not known here.
-        if (input.item.kind == LinkItem::kFile && c.complaints && !contains(c.complaints->text, input.item.name)) break;
-        c.found.push_back(is_static_by_mistake(c, input.item) ? static_left_on(c, input.item) : not_found(c, input.item));
+        if (input.item.kind == LinkItem::kFile && c.complaints &&
+            !contains(c.complaints->text, input.item.name))
+          break;
+        c.found.push_back(is_static_by_mistake(c, input.item) ? static_left_on(c, input.item)
+                                                              : not_found(c, input.item));
         break;
       case BadInput::kForeign: c.found.push_back(foreign(c, input)); break;
       case BadInput::kInvalid: c.found.push_back(invalid(c, input.path, input.path, input.reason)); break;

@@ -36,7 +36,8 @@ void read_linkers_words(LinkContext& c) {
     if (!diagnosis || diagnosis->severity != Severity::kError) continue;
     if (const ObjectFile* object = is_about_pic ? object_named_in(c.link, c.complaints->text) : nullptr) {
       diagnosis->culprit = object->input->archive ? object->input->path : object->name;
-      diagnosis->message = "`" + object->name + "` was compiled without -fPIC, and the output must be position-independent";
+      diagnosis->message =
+          "`" + object->name + "` was compiled without -fPIC, and the output must be position-independent";
     }
     c.found.push_back(std::move(*diagnosis));
   }

@@ -16,7 +16,8 @@ void blame_dependency(LinkContext& c, const Input& library, const std::string& n
   Diagnosis diagnosis{Code::kLibraryShadowed, Severity::kError, "", taken};
   std::erase_if(c.complaints->undefined, [&](const std::string& symbol) {
     auto version = c.complaints->versions.find(symbol);
-    bool lacks_version = version != c.complaints->versions.end() && !older->symbols().defines_version(version->second);
+    bool lacks_version =
+        version != c.complaints->versions.end() && !older->symbols().defines_version(version->second);
     if ((older->symbols().find(symbol) && !lacks_version) || !own.elf->symbols().find(symbol)) return false;
     diagnosis.subjects.push_back({Subject::kSymbol, symbol});
     return true;

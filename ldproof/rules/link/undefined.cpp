@@ -35,9 +35,14 @@ void describe_missing(const Link& link, const std::vector<Reason>& group, const 
   diagnosis.code = Code::kSymbolMissing;
   diagnosis.message = wants + ", which nothing in the link or near it defines";
   for (const Input& input : link.inputs()) {
-    if (!input.shared || !input.shared->symbols().find(group[0].symbol) || exports_for_linking(*input.shared, HashedName(group[0].symbol))) continue;
-    diagnosis.message = fmt::format("{}, which `{}` keeps only for binaries that were linked long ago", wants, input.path);
-    return diagnosis.advise(fmt::format("move the code off `{}`, or compile it again with the headers of this release", demangle(group[0].symbol)));
+    if (!input.shared || !input.shared->symbols().find(group[0].symbol) ||
+        exports_for_linking(*input.shared, HashedName(group[0].symbol)))
+      continue;
+    diagnosis.message =
+        fmt::format("{}, which `{}` keeps only for binaries that were linked long ago", wants, input.path);
+    return diagnosis.advise(
+        fmt::format("move the code off `{}`, or compile it again with the headers of this release",
+                    demangle(group[0].symbol)));
   }
   Strings cures, stripped;
   for (const Reason& reason : group)
@@ -172,7 +177,9 @@ void find_references_for_other_abi(LinkContext& c) {
       reasons.push_back({std::string(name), entry->referrer->name, entry->referrer->input->path});
   }
   std::erase_if(reasons, [&](const Reason& reason) {
-    return std::ranges::any_of(c.link.inputs(), [&](const Input& input) { return input.shared && input.shared->symbols().find(reason.symbol); });
+    return std::ranges::any_of(c.link.inputs(), [&](const Input& input) {
+      return input.shared && input.shared->symbols().find(reason.symbol);
+    });
   });
   for (const Input& input : c.link.inputs())
     if (input.shared && !input.is_runtime) look_for_other_abi(*input.shared, input.path, reasons);

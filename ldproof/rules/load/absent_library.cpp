@@ -220,7 +220,8 @@ bool add_cpu_build_evidence(const Absence& a, Diagnosis& diagnosis) {
 // The absent library may belong to the torch or the CUDA that the requester was built for.
 std::optional<TorchMisfit> misfit_behind(const Absence& a) {
   const ComponentRule* rule = rule_for_name(a.failure.name);
-  bool is_of_cuda = rule && (rule->traits & kCudaToolkit), is_of_torch = any_glob_matches("libc10*.so libtorch.so libtorch_*.so", a.failure.name);
+  bool is_of_cuda = rule && (rule->traits & kCudaToolkit),
+       is_of_torch = any_glob_matches("libc10*.so libtorch.so libtorch_*.so", a.failure.name);
   if (a.is_probe || (!is_of_cuda && !is_of_torch)) return std::nullopt;
   std::optional<TorchMisfit> misfit = find_torch_misfit(a.c, a.requester);
   if (misfit && (misfit->cuda || misfit->needs_cuda_build || (is_of_torch && misfit->lacking))) return misfit;
@@ -324,8 +325,9 @@ bool is_installed_in_environment(const Absence& a) {
 // Its package opens this library first, and that load's own failure is the cause.
 bool was_staged_in_vain(const Absence& a) {
   return std::ranges::any_of(a.c.process.loads(), [&](const Load& earlier) {
-    return earlier.call.as_context && !earlier.succeeded && earlier.number >= a.c.evidence.first_judged_load &&
-           earlier.number < a.load.number && base_name(earlier.call.name) == a.failure.name;
+    return earlier.call.as_context && !earlier.succeeded &&
+           earlier.number >= a.c.evidence.first_judged_load && earlier.number < a.load.number &&
+           base_name(earlier.call.name) == a.failure.name;
   });
 }
 
@@ -398,7 +400,8 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
     return;
   }
   // Its library would only bring it as far as the symbols that this torch lacks.
-  if (misfit && (misfit->lacking || misfit->needs_cuda_build)) return add_rebuild_advice(c, diagnosis, a.requester, kNoObject);
+  if (misfit && (misfit->lacking || misfit->needs_cuda_build))
+    return add_rebuild_advice(c, diagnosis, a.requester, kNoObject);
   bool has_package_fix = !diagnosis.remedies.empty();
   add_search_evidence(a, diagnosis);
   if (auto cancelled =
@@ -409,17 +412,20 @@ void diagnose_absent_library(RuleContext& c, const Load& load, const Failure& fa
   Copies copies = add_copies_elsewhere(a, diagnosis);
   if (!copies.has_very_name) {
     diagnosis.causes.push_back({Cause::kAbsentSuite, suite_of(failure.name), c.owner_of(a.requester)});
-    if (!package_is_at_fault || !has_package_fix) offer_provider(c, diagnosis, load, failure, copies.other_major);
+    if (!package_is_at_fault || !has_package_fix)
+      offer_provider(c, diagnosis, load, failure, copies.other_major);
     if (!copies.other_major.empty() && diagnosis.remedies.empty())
       diagnosis.advise(fmt::format("install `{}` beside it, or use a build of `{}` that was made for `{}`",
-                                   base_name(failure.name), c.name_of(a.requester), base_name(copies.other_major)));
+                                   base_name(failure.name), c.name_of(a.requester),
+                                   base_name(copies.other_major)));
   }
   if (failure.is_ignored) diagnosis.offer(stop_preloading(c, failure.name));
   if (a.is_probe && a.severity == Severity::kWarning && !exact_copies(a).empty()) {
     diagnosis.message += fmt::format("; it is installed in `{}`", dir_name(exact_copies(a)[0]));
     return;
   }
-  if (!has_package_fix && std::ranges::none_of(diagnosis.remedies, &Remedy::is_share)) advise_lookup(c, diagnosis, failure.name);
+  if (!has_package_fix && std::ranges::none_of(diagnosis.remedies, &Remedy::is_share))
+    advise_lookup(c, diagnosis, failure.name);
 }
 
 }  // namespace ldproof

@@ -45,7 +45,8 @@ void add_upgrade_advice(RuleContext& c, Diagnosis& diagnosis, ObjectId requester
   }
   const Package *user = c.package_of(requester), *owner = c.machine.packages.owner(old.lookup_path).package;
   if (add_broken_pins(c, diagnosis, requester, {provider}).empty() && user && owner && user != owner)
-    diagnosis.headline = fmt::format("{} needs a newer `{}` than that of {}", user->label(), c.name_of(provider), owner->label());
+    diagnosis.headline = fmt::format("{} needs a newer `{}` than that of {}", user->label(),
+                                     c.name_of(provider), owner->label());
   if (owner)
     diagnosis.offer(package_remedy(c.machine, "upgrade " + owner->name, *owner, InstallerCall::kUpgrade));
   diagnosis.advise(fmt::format("install a newer `{}`, or rebuild `{}` against this one", c.name_of(provider),

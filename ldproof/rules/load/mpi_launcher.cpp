@@ -28,7 +28,9 @@ ObjectId starter_of(const RuleContext& c, ObjectId library) {
   for (ObjectId id : c.present_objects()) {
     const Object& object = c.process[id];
     if ((id && !object.was_root) || !has(c.process.closure_of(id), library)) continue;
-    if (std::ranges::any_of(object.elf->imports(), [](std::string_view name) { return any_glob_matches("MPI_Init MPI_Init_thread mpi_init_*", name); }))
+    if (std::ranges::any_of(object.elf->imports(), [](std::string_view name) {
+          return any_glob_matches("MPI_Init MPI_Init_thread mpi_init_*", name);
+        }))
       return id;
   }
   return kNoObject;
@@ -46,14 +48,19 @@ void check_mpi_launcher(RuleContext& c) {
       if (!rule || rule->name != launcher.stranger || understands_launcher(c, launcher, id)) continue;
       ObjectId starter = starter_of(c, id);
       if (starter == kNoObject) continue;
-      Diagnosis& diagnosis = c.add(Code::kDuplicateRuntime, Severity::kWarning,
-                                   fmt::format("{}'s launcher started {} processes, but {} uses {}, so each is rank 0 of 1", launcher.name, size,
-                                               c.name_with_package(starter), launcher.strangers_name), c.path_of(id));
+      Diagnosis& diagnosis =
+          c.add(Code::kDuplicateRuntime, Severity::kWarning,
+                fmt::format("{}'s launcher started {} processes, but {} uses {}, so each is rank 0 of 1",
+                            launcher.name, size, c.name_with_package(starter), launcher.strangers_name),
+                c.path_of(id));
       diagnosis.causes = {{Cause::kTwoRuntimes, "MPI"}};
-      diagnosis.facts = {{"library", fmt::format("{}, through {}", c.describe(id), c.describe_rule(c.process[id].found))},
-                         {"launcher", fmt::format("it set {}={}", launcher.size_variable, size)}};
-      std::string own = join_path(dir_name(dir_name(c.process[id].realpath)), "bin/" + std::string(launcher.strangers_launcher));
-      diagnosis.advise(fmt::format("start it with {}'s own launcher{}", launcher.strangers_name, c.machine.files.is_file(own) ? ", `" + own + "`" : ""));
+      diagnosis.facts = {
+          {"library", fmt::format("{}, through {}", c.describe(id), c.describe_rule(c.process[id].found))},
+          {"launcher", fmt::format("it set {}={}", launcher.size_variable, size)}};
+      std::string own = join_path(dir_name(dir_name(c.process[id].realpath)),
+                                  "bin/" + std::string(launcher.strangers_launcher));
+      diagnosis.advise(fmt::format("start it with {}'s own launcher{}", launcher.strangers_name,
+                                   c.machine.files.is_file(own) ? ", `" + own + "`" : ""));
       diagnosis.advise(fmt::format("or rebuild `{}` against {}", c.name_of(starter), launcher.name));
     }
   }

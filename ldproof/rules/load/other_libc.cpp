@@ -4,16 +4,21 @@ namespace ldproof {
 namespace {
 
 bool is_glibcs_file(std::string_view name) {
-  return any_glob_matches("ld-linux*.so.? libc.so.6 libm.so.6 libresolv.so.2 libmvec.so.1 libnsl.so.1 libanl.so.1", base_name(name));
+  return any_glob_matches(
+      "ld-linux*.so.? libc.so.6 libm.so.6 libresolv.so.2 libmvec.so.1 libnsl.so.1 libanl.so.1",
+      base_name(name));
 }
 
 // Outside Alpine, musl's library has no SONAME, and is recorded under the name of glibc's linker script.
-bool is_musls_file(std::string_view name) { return any_glob_matches("libc.musl-*.so.1 ld-musl-*.so.1 libc.so", base_name(name)); }
+bool is_musls_file(std::string_view name) {
+  return any_glob_matches("libc.musl-*.so.1 ld-musl-*.so.1 libc.so", base_name(name));
+}
 
 bool is_glibcs_symbol(const ElfFile& file, std::string_view name) {
   const DynamicSymbols& symbols = file.symbols();
   for (uint32_t i = 0; i < symbols.count(); ++i)
-    if (const SymbolVersion* version = symbols.version(i); version && version->name.starts_with("GLIBC_") && symbols[i].name == name)
+    if (const SymbolVersion* version = symbols.version(i);
+        version && version->name.starts_with("GLIBC_") && symbols[i].name == name)
       return true;
   return false;
 }
@@ -29,23 +34,31 @@ bool blame_other_libc(RuleContext& c, const Load& load, const Failure& failure) 
   const ElfFile* file = c.process[failure.requester].elf;
   bool is_about_file = failure.kind == Failure::kNotFound || failure.kind == Failure::kBadFile;
   // A program may try such a name to learn what system it is on.
-  if (!file || (load.number && load.root.object == kNoObject) || failure.is_ignored || c.evidence.may_be_unused) return false;
+  if (!file || (load.number && load.root.object == kNoObject) || failure.is_ignored ||
+      c.evidence.may_be_unused)
+    return false;
   bool is_for_musl = is_about_file && is_musls_file(failure.name) && !has_musl(c);
   bool is_for_glibc = has_musl(c) && (is_about_file ? is_glibcs_file(failure.name)
-                                                    : failure.kind == Failure::kUndefined && is_glibcs_symbol(*file, failure.name));
+                                                    : failure.kind == Failure::kUndefined &&
+                                                          is_glibcs_symbol(*file, failure.name));
   if (!is_for_musl && !is_for_glibc) return false;
-  if (is_for_musl && !c.process.profile() && default_interpreter(c.machine.files, *file).empty()) return false;
+  if (is_for_musl && !c.process.profile() && default_interpreter(c.machine.files, *file).empty())
+    return false;
   auto [wanted, found] = is_for_musl ? std::pair("musl", "glibc") : std::pair("glibc", "musl");
   Diagnosis& diagnosis = c.add(Code::kAbiMismatch, c.severity_of(load, failure),
-                               fmt::format("{} was built for {}, and this system has {}", c.name_with_package(failure.requester), wanted, found),
+                               fmt::format("{} was built for {}, and this system has {}",
+                                           c.name_with_package(failure.requester), wanted, found),
                                c.path_of(failure.requester));
   diagnosis.causes = {{Cause::kOtherLibc, c.owner_of(failure.requester)}};
   diagnosis.subjects = {subject_of(c.process, failure)};
   diagnosis.add_lasting_fact("needs", fmt::format("`{}`, which only {} has", failure.name, wanted));
   if (is_for_musl) {
-    diagnosis.advise("use its build for glibc, such as a manylinux wheel; files that were copied from Alpine do not run here");
+    diagnosis.advise(
+        "use its build for glibc, such as a manylinux wheel; files that were copied from Alpine do not run "
+        "here");
   } else {
-    diagnosis.advise("use an image with glibc, such as Debian's slim one, or a build for musl, such as a musllinux wheel");
+    diagnosis.advise(
+        "use an image with glibc, such as Debian's slim one, or a build for musl, such as a musllinux wheel");
   }
   return true;
 }

@@ -31,7 +31,8 @@ void diagnose_static_tls(RuleContext& c, const Load& load, const Failure& failur
   diagnosis.offer(
       preload(c, object.lookup_path, "since libraries that are present at the start have no such limit"));
   if (c.process.profile()->has_tls_tunable && c.evidence.has_users_environment) {
-    diagnosis.offer(set_tunable(c, "glibc.rtld.optional_static_tls", size + 2 * kNearTheLimit, "to enlarge the reserve"));
+    diagnosis.offer(
+        set_tunable(c, "glibc.rtld.optional_static_tls", size + 2 * kNearTheLimit, "to enlarge the reserve"));
   }
   diagnosis.advise(fmt::format("rebuild `{}` with -ftls-model=global-dynamic", c.name_of(failure.requester)));
 }

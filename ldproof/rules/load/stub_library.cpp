@@ -6,16 +6,19 @@
 
 namespace ldproof {
 
-void add_stub(RuleContext& c, Severity severity, ObjectId requester, const std::string& name, const Candidate& found) {
+void add_stub(RuleContext& c, Severity severity, ObjectId requester, const std::string& name,
+              const Candidate& found) {
   std::string path = c.absolute(found.path), real = c.machine.files.realpath(path);
   bool is_preload = found.rule == Rule::kPreload;
-  Diagnosis& diagnosis = c.add(Code::kStubLibrary, severity,
-                               fmt::format("`{}` is the toolkit's link-time stub, in which every call fails", base_name(path)),
-                               c.machine.files.real_entry(path));
+  Diagnosis& diagnosis =
+      c.add(Code::kStubLibrary, severity,
+            fmt::format("`{}` is the toolkit's link-time stub, in which every call fails", base_name(path)),
+            c.machine.files.real_entry(path));
   diagnosis.causes = {{Cause::kStubs, dir_name(real)}};
   diagnosis.explains = {{Cause::kBadFile, real}, {Cause::kWrongProvider, real}};
-  diagnosis.facts = {{"selected", fmt::format("{}, through {}", real, is_preload ? "LD_PRELOAD" : c.describe_rule(found))},
-                     {"wanted by", c.describe(requester)}};
+  diagnosis.facts = {
+      {"selected", fmt::format("{}, through {}", real, is_preload ? "LD_PRELOAD" : c.describe_rule(found))},
+      {"wanted by", c.describe(requester)}};
   bool has_driver = false;
   for (const Candidate& other : c.process.all_candidates(requester, name))
     if (other.verdict == Verdict::kChosen && could_serve(c, c.absolute(other.path)) &&
@@ -43,7 +46,8 @@ void check_stub(RuleContext& c, ObjectId id) {
   Candidate found = object.found;
   found.path = object.lookup_path;
   if (object.is_preload) found.rule = Rule::kPreload;
-  add_stub(c, c.evidence.command_status == 0 ? Severity::kWarning : Severity::kError, object.requester, object.requested_as, found);
+  add_stub(c, c.evidence.command_status == 0 ? Severity::kWarning : Severity::kError, object.requester,
+           object.requested_as, found);
 }
 
 }  // namespace ldproof

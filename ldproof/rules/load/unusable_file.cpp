@@ -9,11 +9,14 @@ namespace {
 void add_mapping_advice(const RuleContext& c, const Failure& failure, const std::string& file,
                         Diagnosis& diagnosis) {
   if (failure.bar == MappingBar::kExecutableStack) {
-    diagnosis.add_fact("cause", "it asks for an executable stack, which glibc from 2.41 on refuses in dlopen, and at the start under glibc.rtld.execstack=0");
+    diagnosis.add_fact("cause",
+                       "it asks for an executable stack, which glibc from 2.41 on refuses in dlopen, and at "
+                       "the start under glibc.rtld.execstack=0");
     diagnosis.offer(
         {Repair{"relink it with -Wl,-z,noexecstack or, if it runs no code on the stack, clear the flag",
                 {"patchelf", "--clear-execstack", file}}});
-    diagnosis.offer(set_tunable(c, "glibc.rtld.execstack", 2, "so that the stack is executable from the start"));
+    diagnosis.offer(
+        set_tunable(c, "glibc.rtld.execstack", 2, "so that the stack is executable from the start"));
   } else if (failure.bar == MappingBar::kMisaligned) {
     diagnosis.add_fact(
         "cause",

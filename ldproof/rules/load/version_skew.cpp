@@ -19,22 +19,28 @@ Diagnosis& add_skew(RuleContext& c, ObjectId odd, std::string_view component, st
 }
 
 bool is_refused_by_torch(const RuleContext& c, ObjectId consumer, ObjectId provider) {
-  if (c.family_or_owner_of(consumer) != "torch" || !c.machine.components.has_trait(c.process[provider].lookup_path, kCheckedByTorch))
+  if (c.family_or_owner_of(consumer) != "torch" ||
+      !c.machine.components.has_trait(c.process[provider].lookup_path, kCheckedByTorch))
     return false;
   return !c.evidence.observed || ended_with_words(c.evidence, "version incompatibility");
 }
 
 // Unlike the host API, it serves neither the first releases that had it nor any later patch release.
 // NCCL: src/dev_runtime.cc, getNcclVersionCompat.
-void check_device_api(RuleContext& c, ObjectId consumer, ObjectId nccl, const std::string& built, const std::string& loaded) {
+void check_device_api(RuleContext& c, ObjectId consumer, ObjectId nccl, const std::string& built,
+                      const std::string& loaded) {
   constexpr std::string_view kFirstStable = "2.29.2";
   bool is_refused = compare_versions(built, kFirstStable) < 0 || compare_versions(built, loaded) > 0;
-  if (!is_refused || compare_versions(loaded, kFirstStable) < 0 || !has(c.process[consumer].elf->imports(), "ncclDevCommCreate"))
+  if (!is_refused || compare_versions(loaded, kFirstStable) < 0 ||
+      !has(c.process[consumer].elf->imports(), "ncclDevCommCreate"))
     return;
-  Diagnosis& diagnosis = add_skew(c, nccl, "nccl", fmt::format("`{}` uses the device API of NCCL {}, which NCCL {} refuses", c.name_of(consumer), built, loaded));
+  Diagnosis& diagnosis = add_skew(c, nccl, "nccl",
+                                  fmt::format("`{}` uses the device API of NCCL {}, which NCCL {} refuses",
+                                              c.name_of(consumer), built, loaded));
   // torch calls it only for symmetric memory, which few jobs turn on.
   if (c.family_or_owner_of(consumer) == "torch") diagnosis.severity = Severity::kNote;
-  diagnosis.advise(fmt::format("use NCCL {}, or rebuild `{}` against {}", built, c.name_of(consumer), loaded));
+  diagnosis.advise(
+      fmt::format("use NCCL {}, or rebuild `{}` against {}", built, c.name_of(consumer), loaded));
 }
 
 void check_against_headers(RuleContext& c, ObjectId consumer,
@@ -52,7 +58,8 @@ void check_against_headers(RuleContext& c, ObjectId consumer,
     if (provider == providers.end() || built.is_lower_bound) continue;
     const std::string& loaded =
         c.machine.components.identify(c.process[provider->second].lookup_path)->version;
-    if (built.name == "nccl" && !loaded.empty()) check_device_api(c, consumer, provider->second, built.version, loaded);
+    if (built.name == "nccl" && !loaded.empty())
+      check_device_api(c, consumer, provider->second, built.version, loaded);
     if (loaded.empty() || compare_versions(version_prefix(loaded, 2), version_prefix(built.version, 2)) >= 0)
       continue;
     Diagnosis& diagnosis = add_skew(c, provider->second, built.name,

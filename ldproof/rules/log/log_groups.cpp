@@ -20,7 +20,8 @@ CauseInLog cause_in_log(const Symptom& symptom) {
   switch (symptom.kind) {
     case Symptom::kUndefined: return {symptom.kind, {base_name(symptom.object)}};
     case Symptom::kVersionAbsent: return {symptom.kind, {symptom.provider}};
-    case Symptom::kLibraryAbsent: return {symptom.kind, {ffmpeg_major_of(symptom.name) ? "FFmpeg" : symptom.name}};
+    case Symptom::kLibraryAbsent:
+      return {symptom.kind, {ffmpeg_major_of(symptom.name) ? "FFmpeg" : symptom.name}};
     case Symptom::kLinkDependencyAbsent: return {symptom.kind, {symptom.name}};
     case Symptom::kStandardTooOld:
     case Symptom::kLinkUndefined:
@@ -55,7 +56,10 @@ bool explains_in_log(const Symptom& cause, const Symptom& effect) {
       if (effect.from_ldd) return cause.from_ldd && cause.kind == Symptom::kLibraryAbsent;
       return effect.object.empty() && cause.kind == Symptom::kUndefined && !cause.object.empty() &&
              cause.name.starts_with(effect.name);
-    case Symptom::kCrash: return cause.kind >= Symptom::kLibraryAbsent && cause.kind != Symptom::kCrash && cause.tone == Symptom::kFatal && cause.kind != Symptom::kModuleAbsent && cause.kind != Symptom::kCauseHidden;
+    case Symptom::kCrash:
+      return cause.kind >= Symptom::kLibraryAbsent && cause.kind != Symptom::kCrash &&
+             cause.tone == Symptom::kFatal && cause.kind != Symptom::kModuleAbsent &&
+             cause.kind != Symptom::kCauseHidden;
     case Symptom::kWindowsLibraryAbsent:
       if (cause.kind == effect.kind) return effect.object.empty() && !cause.object.empty();
       return cause.kind == Symptom::kWindowsSymbolAbsent || cause.kind == Symptom::kWindowsOtherCpu;

@@ -67,20 +67,27 @@ std::optional<Remedy> next_step(const Symptom& symptom) {
     return advice("on that machine, check all the tools of a build", {"ldproof", "doctor", "--build"});
   if (symptom.kind < Symptom::kLibraryAbsent)
     return advice("for the cause and a checked fix, put `ldproof link --` before the link command");
-  bool is_from_other_system = symptom.kind >= Symptom::kWindowsLibraryAbsent && symptom.kind <= Symptom::kMacOtherCpu;
+  bool is_from_other_system =
+      symptom.kind >= Symptom::kWindowsLibraryAbsent && symptom.kind <= Symptom::kMacOtherCpu;
   if (symptom.kind == Symptom::kRanksDiffer || is_from_other_system) return std::nullopt;
-  if (has(std::array{Symptom::kDriverTooOld, Symptom::kDriverMixed, Symptom::kPtxTooNew, Symptom::kBadGpuCode}, symptom.kind))
-    return advice("on that machine, compare the driver's and the runtimes' versions", {"ldproof", "versions"});
-  if (has(std::array{Symptom::kNoDriver, Symptom::kTorchWithoutCuda, Symptom::kCompanionOfOtherCuda}, symptom.kind))
+  if (has(std::array{Symptom::kDriverTooOld, Symptom::kDriverMixed, Symptom::kPtxTooNew,
+                     Symptom::kBadGpuCode},
+          symptom.kind))
+    return advice("on that machine, compare the driver's and the runtimes' versions",
+                  {"ldproof", "versions"});
+  if (has(std::array{Symptom::kNoDriver, Symptom::kTorchWithoutCuda, Symptom::kCompanionOfOtherCuda},
+          symptom.kind))
     return advice("on that machine, see what the environment runs on", {"ldproof", "doctor"});
   std::string target = symptom.program.empty() ? symptom.object : symptom.program;
   bool is_in_the_files = symptom.kind <= Symptom::kCauseHidden && symptom.kind != Symptom::kStaticTls &&
                          symptom.kind != Symptom::kLookupFailed;
   // A system's library is sound alone, and fails only in the process that brought another copy along.
-  bool is_the_systems = any_glob_matches("/lib/* /lib64/* /usr/lib/* /usr/lib64/*", target) && !contains(target, "-packages/");
+  bool is_the_systems =
+      any_glob_matches("/lib/* /lib64/* /usr/lib/* /usr/lib64/*", target) && !contains(target, "-packages/");
   if (is_in_the_files && contains(target, "/") && !target.starts_with('-') && !is_the_systems)
     return advice("on that machine, find the cause and a checked fix", {"ldproof", "check", target});
-  return advice("on that machine, put `ldproof run --` before the failing command, for the cause and a checked fix");
+  return advice(
+      "on that machine, put `ldproof run --` before the failing command, for the cause and a checked fix");
 }
 
 }  // namespace ldproof

@@ -15,7 +15,8 @@ bool is_the_logged_fault(const Fault& fault, const Symptom& symptom, const std::
   if (logged)
     return std::ranges::any_of(fault.members,
                                [&](const Diagnosis& member) { return has(member.subjects, *logged); });
-  if (symptom.kind == Symptom::kOldNumpy) return code == Code::kNumpyAbiMismatch && fault.severity != Severity::kNote;
+  if (symptom.kind == Symptom::kOldNumpy)
+    return code == Code::kNumpyAbiMismatch && fault.severity != Severity::kNote;
   if (fault.severity != Severity::kError) return false;
   switch (symptom.kind) {
     case Symptom::kModuleAbsent: return code == Code::kPythonAbiMismatch;
@@ -82,8 +83,10 @@ void warn_of_unknown_failure(const LogEvidence& evidence, Diagnoses& found) {
     return diagnosis.severity == Severity::kError || diagnosis.code == Code::kNotChecked;
   };
   if (log.unknown_failure.empty() || std::ranges::any_of(found, accounts_for_it)) return;
-  Diagnosis& diagnosis = found.emplace_back(Diagnosis{Code::kUnexplained, Severity::kWarning, "the log shows a failure that ldproof does not know"});
-  diagnosis.add_fact("log", fmt::format("{} (line {})", mask_log_line(log.unknown_failure), log.unknown_failure_line));
+  Diagnosis& diagnosis = found.emplace_back(Diagnosis{Code::kUnexplained, Severity::kWarning,
+                                                      "the log shows a failure that ldproof does not know"});
+  diagnosis.add_fact(
+      "log", fmt::format("{} (line {})", mask_log_line(log.unknown_failure), log.unknown_failure_line));
   diagnosis.advise("if native code may be behind it, put `ldproof run --` before the failing command");
 }
 

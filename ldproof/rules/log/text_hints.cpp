@@ -53,21 +53,26 @@ void date_by_symbols(const SymptomGroup& group, const Symptom& symptom, Diagnosi
   std::optional<TorchRange> range = date_by_torch_symbols(views);
   if (!range) return;
   if (range->is_open()) {
-    diagnosis.add_fact("dated", "every torch release since 1.13 has it in some build, so look at the string ABI, at a CPU "
-                                "build of torch, and at whether torch is imported first");
+    diagnosis.add_fact(
+        "dated",
+        "every torch release since 1.13 has it in some build, so look at the string ABI, at a CPU "
+        "build of torch, and at whether torch is imported first");
     return;
   }
   std::string user = package_in_path(symptom.object);
   if (user.empty()) user = symptom.object.empty() ? "an extension" : "`" + base_name(symptom.object) + "`";
-  diagnosis.headline = fmt::format("{} was built for torch {}, and the torch that was loaded lacks a symbol of that", user, range->text());
-  diagnosis.advise(fmt::format("install a build of it for the torch that you have, or else torch {}", range->text()));
+  diagnosis.headline = fmt::format(
+      "{} was built for torch {}, and the torch that was loaded lacks a symbol of that", user, range->text());
+  diagnosis.advise(
+      fmt::format("install a build of it for the torch that you have, or else torch {}", range->text()));
 }
 
 // The innermost frame that is not NumPy's own made the import.
 void name_user_of_numpy(const Symptom& symptom, Diagnosis& diagnosis) {
   for (const std::string& frame : symptom.frames)
     if (std::string package = package_in_path(frame); !package.empty() && package != "numpy")
-      diagnosis.message = fmt::format("a module that {} imports was built for NumPy 1, and runs under NumPy 2", package);
+      diagnosis.message =
+          fmt::format("a module that {} imports was built for NumPy 1, and runs under NumPy 2", package);
 }
 
 void name_provider(const SymptomGroup& group, const Symptom& symptom, Diagnosis& diagnosis) {
@@ -78,16 +83,26 @@ void name_provider(const SymptomGroup& group, const Symptom& symptom, Diagnosis&
   if (!ffmpegs.empty()) {
     std::string wanted = std::to_string(*ffmpegs.begin());
     if (ffmpegs.size() > 1) wanted += fmt::format(" to {}, any one", *ffmpegs.rbegin());
-    if (diagnosis.is_serious()) diagnosis.headline = "the shared libraries of FFmpeg " + wanted + ", are not installed or not on the search path";
-    diagnosis.advise("install FFmpeg from the distribution or from conda-forge; a static `ffmpeg` program does not count");
+    if (diagnosis.is_serious())
+      diagnosis.headline =
+          "the shared libraries of FFmpeg " + wanted + ", are not installed or not on the search path";
+    diagnosis.advise(
+        "install FFmpeg from the distribution or from conda-forge; a static `ffmpeg` program does not count");
   } else if (std::optional<NvidiaWheel> wheel = nvidia_wheel_for(symptom.name, std::nullopt)) {
-    diagnosis.advise(fmt::format("it is CUDA {}'s: install NVIDIA's wheel and put its `{}` on LD_LIBRARY_PATH, or use a build for the CUDA that you have",
-                                 wheel->cuda, wheel->folder), {"pip", "install", wheel->specification});
+    diagnosis.advise(fmt::format("it is CUDA {}'s: install NVIDIA's wheel and put its `{}` on "
+                                 "LD_LIBRARY_PATH, or use a build for the CUDA that you have",
+                                 wheel->cuda, wheel->folder),
+                     {"pip", "install", wheel->specification});
   } else if (std::optional<NvidiaWheel> for_12 = nvidia_wheel_for(symptom.name, 12)) {
-    diagnosis.advise(fmt::format("NVIDIA has a wheel of it for each CUDA major, such as `{}`; its `{}` must be on LD_LIBRARY_PATH", for_12->specification, for_12->folder));
+    diagnosis.advise(fmt::format(
+        "NVIDIA has a wheel of it for each CUDA major, such as `{}`; its `{}` must be on LD_LIBRARY_PATH",
+        for_12->specification, for_12->folder));
   } else if (std::string_view package = debian_package_for(symptom.name); !package.empty()) {
-    diagnosis.advise(fmt::format("install the distribution's package: {} on Debian 12 and Ubuntu 22.04, or with dnf `{}()(64bit)`", package, symptom.name),
-                     {"apt-get", "install", std::string(package)});
+    diagnosis.advise(
+        fmt::format(
+            "install the distribution's package: {} on Debian 12 and Ubuntu 22.04, or with dnf `{}()(64bit)`",
+            package, symptom.name),
+        {"apt-get", "install", std::string(package)});
   } else if (rule && (rule->traits & kDriver)) {
     diagnosis.advise("it comes with the NVIDIA driver: install that, or start the container with GPU access");
   } else if (symptom.name.starts_with("libc.musl-")) {
@@ -101,13 +116,16 @@ void name_provider(const SymptomGroup& group, const Symptom& symptom, Diagnosis&
 
 void name_newer_runtime(const Symptom& symptom, Diagnosis& diagnosis) {
   if (any_glob_matches("GLIBC_[0-9]*", symptom.version))
-    diagnosis.advise("use a build for an older glibc, or a newer system or container; glibc cannot be swapped through LD_LIBRARY_PATH");
+    diagnosis.advise(
+        "use a build for an older glibc, or a newer system or container; glibc cannot be swapped through "
+        "LD_LIBRARY_PATH");
   if (!any_glob_matches("GLIBCXX_* CXXABI_*", symptom.version)) return;
   if (any_glob_matches("*conda* *mamba* *miniforge* */envs/*", symptom.provider)) {
     diagnosis.advise("that is the conda environment's own libstdc++, which hides the system's; upgrade it",
                      {"conda", "install", "-c", "conda-forge", "libstdcxx-ng"});
   } else {
-    diagnosis.advise("install a newer libstdc++, or have the one that came with the file's compiler found first");
+    diagnosis.advise(
+        "install a newer libstdc++, or have the one that came with the file's compiler found first");
   }
 }
 
@@ -130,7 +148,8 @@ void add_hints(const SymptomGroup& group, const Symptom& symptom, Diagnosis& dia
   switch (symptom.kind) {
     case Symptom::kUndefined:
       add_symbol_hints(symptom, diagnosis);
-      if (contains(symptom.quote, "Error relocating") && any_glob_matches("__*_chk __*_l __isoc* gnu_get_libc_* __libc_*", symptom.name))
+      if (contains(symptom.quote, "Error relocating") &&
+          any_glob_matches("__*_chk __*_l __isoc* gnu_get_libc_* __libc_*", symptom.name))
         diagnosis.add_fact("hint", "the file was built for glibc, and the system has musl");
       return date_by_symbols(group, symptom, diagnosis);
     case Symptom::kLinkUndefined: return add_symbol_hints(symptom, diagnosis);
@@ -138,7 +157,9 @@ void add_hints(const SymptomGroup& group, const Symptom& symptom, Diagnosis& dia
     case Symptom::kLibraryAbsent: return name_provider(group, symptom, diagnosis);
     case Symptom::kVersionAbsent: return name_newer_runtime(symptom, diagnosis);
     case Symptom::kHeaderAbsent:
-      if (symptom.name == "Python.h") diagnosis.advise("install the interpreter's headers: python3-dev on Debian and Ubuntu, python3-devel with dnf");
+      if (symptom.name == "Python.h")
+        diagnosis.advise(
+            "install the interpreter's headers: python3-dev on Debian and Ubuntu, python3-devel with dnf");
       return;
     default: return;
   }

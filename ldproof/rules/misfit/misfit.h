@@ -18,8 +18,8 @@ std::vector<BrokenPin> add_broken_pins(const RuleContext& c, Diagnosis& diagnosi
                                        const std::vector<ObjectId>& providers);
 // If the owner declares a range that admits the provider, the diagnosis becomes `requirement-wrong`, and this
 // is that range.
-std::optional<Requirement> blame_declared_range(const RuleContext& c, Diagnosis& diagnosis, const Package& owner,
-                                                const Package& provider);
+std::optional<Requirement> blame_declared_range(const RuleContext& c, Diagnosis& diagnosis,
+                                                const Package& owner, const Package& provider);
 // Where no pin is broken, and the provider lacks a symbol or a version that the requester needs.
 void add_unpinned_misfit(const RuleContext& c, Diagnosis& diagnosis, ObjectId requester, ObjectId provider,
                          bool lacks_c_function);
@@ -30,7 +30,7 @@ void add_rebuild_advice(const RuleContext& c, Diagnosis& diagnosis, ObjectId req
 // How a binary differs from the torch that it gets.
 struct TorchMisfit {
   const InstalledTorch* torch = nullptr;
-  size_t lacking = 0;                // of the torch symbols that it needs
+  size_t lacking = 0;                 // of the torch symbols that it needs
   std::optional<TorchRange> release;  // set if that is not the installed one's
   std::optional<int64_t> cuda;        // the same
   bool needs_cuda_build = false;

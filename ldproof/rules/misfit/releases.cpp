@@ -19,8 +19,9 @@ Remedy install_pinned(const Machine& machine, const Package& owner, const Packag
   Strings wanted;
   for (const BrokenPin& pin : machine.packages.broken_pins(owner)) add_unique(wanted, pin.requirement.text);
   wanted.push_back(owner.pin());
-  return package_remedy(machine, fmt::format("install the {} that {} was built for", first.name, owner.label()),
-                        owner, InstallerCall::kInstall, wanted);
+  return package_remedy(machine,
+                        fmt::format("install the {} that {} was built for", first.name, owner.label()), owner,
+                        InstallerCall::kInstall, wanted);
 }
 
 bool is_built_by_user(const RuleContext& c, ObjectId requester) {
@@ -31,14 +32,17 @@ bool is_built_by_user(const RuleContext& c, ObjectId requester) {
 bool could_use_minic10(const RuleContext& c, ObjectId requester, ObjectId provider) {
   if (provider == kNoObject || c.family_or_owner_of(provider) != "torch") return false;
   const Object& extension = c.process[requester];
-  bool uses_gpu = std::ranges::any_of(
-      extension.needs, [](const Need& need) { return contains(need.name, "cuda") || contains(need.name, "hip"); });
+  bool uses_gpu = std::ranges::any_of(extension.needs, [](const Need& need) {
+    return contains(need.name, "cuda") || contains(need.name, "hip");
+  });
   return !uses_gpu && !c.machine.components.rule(extension.lookup_path) && !extension.elf->is_program();
 }
 
 }  // namespace
 
-bool is_torch_package(const Package& package) { return any_glob_matches("torch pytorch libtorch", package.name); }
+bool is_torch_package(const Package& package) {
+  return any_glob_matches("torch pytorch libtorch", package.name);
+}
 
 Remedy keep_and_refit(const Machine& machine, const Package& moved, Move move, const Package& kept) {
   // An installer takes a bare name as satisfied, or goes back to an old release that declared no pin.
@@ -67,7 +71,8 @@ std::vector<BrokenPin> add_broken_pins(const RuleContext& c, Diagnosis& diagnosi
   auto is_unrelated = [&](const BrokenPin& pin) {
     return std::ranges::none_of(providers, [&](ObjectId id) {
       const Package* provider = c.package_of(id);
-      return provider == pin.installed || (provider && is_torch_package(*provider) && is_torch_package(*pin.installed));
+      return provider == pin.installed ||
+             (provider && is_torch_package(*provider) && is_torch_package(*pin.installed));
     });
   };
   if (!providers.empty()) std::erase_if(pins, is_unrelated);
@@ -89,8 +94,8 @@ std::vector<BrokenPin> add_broken_pins(const RuleContext& c, Diagnosis& diagnosi
   return pins;
 }
 
-std::optional<Requirement> blame_declared_range(const RuleContext& c, Diagnosis& diagnosis, const Package& owner,
-                                                const Package& provider) {
+std::optional<Requirement> blame_declared_range(const RuleContext& c, Diagnosis& diagnosis,
+                                                const Package& owner, const Package& provider) {
   // What is built from source takes the range of its source, and fits whatever was there at the time.
   bool lacks_symbol = diagnosis.code == Code::kSymbolMissing || diagnosis.code == Code::kSignatureChanged;
   if (!lacks_symbol || was_built_from_source(c.machine.files, owner)) return std::nullopt;
@@ -100,8 +105,9 @@ std::optional<Requirement> blame_declared_range(const RuleContext& c, Diagnosis&
         !range.accepts(provider.version, provider.build))
       continue;
     diagnosis.code = Code::kRequirementWrong;
-    diagnosis.add_lasting_fact("declared", fmt::format("{} requires `{}`, which admits {}; its maintainers should hear of that",
-                                                       owner.label(), range.text, provider.version));
+    diagnosis.add_lasting_fact(
+        "declared", fmt::format("{} requires `{}`, which admits {}; its maintainers should hear of that",
+                                owner.label(), range.text, provider.version));
     return range;
   }
   return std::nullopt;
@@ -116,13 +122,14 @@ void add_unpinned_misfit(const RuleContext& c, Diagnosis& diagnosis, ObjectId re
   bool is_too_old = c.machine.components.has_trait(c.process[provider].lookup_path, kServesOlderBuilds);
   std::string misfit = "was built for another";
   if (is_too_old) misfit = "needs a newer";
-  diagnosis.headline = fmt::format("{} {} {}; this environment has {}", user, misfit, other->name, other->label());
+  diagnosis.headline =
+      fmt::format("{} {} {}; this environment has {}", user, misfit, other->name, other->label());
   if (auto range = owner ? blame_declared_range(c, diagnosis, *owner, *other) : std::nullopt)
     diagnosis.headline = fmt::format("{} declares `{}`, but cannot load on this environment's {}", user,
                                      range->text, other->label());
   if (is_too_old || (lacks_c_function && !is_torch_package(*other))) {
-    diagnosis.offer(package_remedy(c.machine, "install a newer " + other->name, *other, InstallerCall::kInstall,
-                                   {other->bound(">")}));
+    diagnosis.offer(package_remedy(c.machine, "install a newer " + other->name, *other,
+                                   InstallerCall::kInstall, {other->bound(">")}));
     if (std::string requirer = c.machine.packages.who_requires(*other); is_too_old && !requirer.empty())
       diagnosis.add_lasting_fact("pin", requirer + ", and also runs on a later release of that major");
   }
@@ -132,7 +139,8 @@ void add_unpinned_misfit(const RuleContext& c, Diagnosis& diagnosis, ObjectId re
 
 void add_rebuild_advice(const RuleContext& c, Diagnosis& diagnosis, ObjectId requester, ObjectId provider,
                         const std::string& flags) {
-  const Package *owner = c.package_of(requester), *other = provider == kNoObject ? nullptr : c.package_of(provider);
+  const Package *owner = c.package_of(requester),
+                *other = provider == kNoObject ? nullptr : c.package_of(provider);
   std::string against = "the libraries that are installed";
   if (provider != kNoObject) against = "this `" + c.name_of(provider) + "`";
   if (other && other != owner) against = other->label();

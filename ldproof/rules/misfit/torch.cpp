@@ -51,21 +51,25 @@ std::string headline_for(const std::string& user, const TorchMisfit& misfit, con
     wanted.push_back(fmt::format("CUDA {}", *misfit.cuda));
     found.push_back(fmt::format("CUDA {}", *torch.cuda));
   }
-  if (misfit.has_other_string_abi && release.empty()) wanted.emplace_back("a torch with the other `std::string` ABI");
+  if (misfit.has_other_string_abi && release.empty())
+    wanted.emplace_back("a torch with the other `std::string` ABI");
   if (wanted.empty()) wanted.emplace_back("another torch");
-  return fmt::format("{} was built for {}; this environment has {}", user, join(wanted, " and "), join(found, " and "));
+  return fmt::format("{} was built for {}; this environment has {}", user, join(wanted, " and "),
+                     join(found, " and "));
 }
 
 // PyTorch's index has the same release of its companions for each CUDA and for the CPU.
-std::optional<Remedy> install_matching_build(const RuleContext& c, const Package& owner, const InstalledTorch& torch) {
+std::optional<Remedy> install_matching_build(const RuleContext& c, const Package& owner,
+                                             const InstalledTorch& torch) {
   std::string index = index_for_version(torch.version.substr(0, torch.version.find('+')) + "+" + torch.build);
   if (index.empty() || owner.manager != "pip" || origin_of(c.machine.files, owner).kind != Origin::kIndex)
     return std::nullopt;
   InstallerCall call = installer_call(c.machine.files, owner, InstallerCall::kReinstall);
   call.specifications = {owner.bound("==") + "+" + torch.build};
-  return Remedy{PackageOperation{
-      fmt::format("keep torch, and install the {} build of {}, if PyTorch's index has one", torch.build, owner.name),
-      {call}}};
+  return Remedy{
+      PackageOperation{fmt::format("keep torch, and install the {} build of {}, if PyTorch's index has one",
+                                   torch.build, owner.name),
+                       {call}}};
 }
 
 void offer_other_torch(const RuleContext& c, Diagnosis& diagnosis, const Package& torch, const Package* owner,
@@ -77,7 +81,8 @@ void offer_other_torch(const RuleContext& c, Diagnosis& diagnosis, const Package
   Strings wanted = {torch.name + join(bounds, ",")};
   if (owner && owner->manager == torch.manager && origin_of(c.machine.files, *owner).kind == Origin::kIndex)
     wanted.push_back(owner->pin());
-  diagnosis.offer(package_remedy(c.machine, "install torch " + range.text(), torch, InstallerCall::kInstall, wanted));
+  diagnosis.offer(
+      package_remedy(c.machine, "install torch " + range.text(), torch, InstallerCall::kInstall, wanted));
 }
 
 }  // namespace
@@ -87,8 +92,9 @@ std::optional<TorchMisfit> find_torch_misfit(const RuleContext& c, ObjectId requ
   if (!user.elf || c.evidence.files_only || c.family_or_owner_of(requester) == "torch") return std::nullopt;
   std::vector<std::string_view> symbols = user.elf->imports();
   std::erase_if(symbols, [](std::string_view name) { return !is_torch_symbol(name); });
-  bool needs_cuda_part = std::ranges::any_of(
-      user.needs, [](const Need& need) { return any_glob_matches("libc10_cuda.so libtorch_cuda*.so", need.name); });
+  bool needs_cuda_part = std::ranges::any_of(user.needs, [](const Need& need) {
+    return any_glob_matches("libc10_cuda.so libtorch_cuda*.so", need.name);
+  });
   const InstalledTorch* torch = symbols.empty() && !needs_cuda_part ? nullptr : torch_serving(c, requester);
   const Package* owner = c.package_of(requester);
   if (!torch || (owner && is_torch_package(*owner))) return std::nullopt;
@@ -104,10 +110,13 @@ std::optional<TorchMisfit> find_torch_misfit(const RuleContext& c, ObjectId requ
   if (!symbols.empty() && built.torch && !torch->version.empty() && !built.torch->holds(torch->version))
     misfit.release = built.torch;
   if (built.cuda && torch->cuda && built.cuda != torch->cuda) misfit.cuda = built.cuda;
-  auto is_of_cuda = [](std::string_view name) { return contains(name, "N3c104cuda") || contains(name, "N2at4cuda"); };
+  auto is_of_cuda = [](std::string_view name) {
+    return contains(name, "N3c104cuda") || contains(name, "N2at4cuda");
+  };
   misfit.needs_cuda_build = !torch->has_cuda && (needs_cuda_part || std::ranges::any_of(symbols, is_of_cuda));
   std::optional<bool> torchs_abi = c.machine.components.built_for(torch->core).cxx11_abi;
-  misfit.has_other_string_abi = !symbols.empty() && built.cxx11_abi && torchs_abi && built.cxx11_abi != torchs_abi;
+  misfit.has_other_string_abi =
+      !symbols.empty() && built.cxx11_abi && torchs_abi && built.cxx11_abi != torchs_abi;
   if (!misfit.lacking && !misfit.cuda && !misfit.needs_cuda_build) return std::nullopt;
   return misfit;
 }
@@ -120,25 +129,30 @@ std::vector<BrokenPin> add_torch_misfit(const RuleContext& c, Diagnosis& diagnos
                                    [](const BrokenPin& pin) { return is_torch_package(*pin.installed); }))
     pins = add_broken_pins(c, diagnosis, requester, {});
   diagnosis.causes.push_back({Cause::kMisfit, c.owner_of(requester)});
-  std::string user = owner ? owner->label() : "`" + c.name_of(requester) + "`", release = release_text(misfit, pins);
+  std::string user = owner ? owner->label() : "`" + c.name_of(requester) + "`",
+              release = release_text(misfit, pins);
   bool is_other_build = release.empty() && (misfit.cuda || misfit.needs_cuda_build);
   // Without a package or a date, the symbol says more.
   if (owner || !release.empty() || is_other_build) diagnosis.headline = headline_for(user, misfit, release);
   if (misfit.release)
-    diagnosis.add_lasting_fact("dated", fmt::format("`{}` links against torch {}, and needs {} that this one lacks", c.name_of(requester),
-                                                    misfit.release->text(), counted(misfit.lacking, "symbol")));
+    diagnosis.add_lasting_fact(
+        "dated",
+        fmt::format("`{}` links against torch {}, and needs {} that this one lacks", c.name_of(requester),
+                    misfit.release->text(), counted(misfit.lacking, "symbol")));
   if (!pins.empty()) return pins;
 
-  if (auto range = owner && torch && misfit.release ? blame_declared_range(c, diagnosis, *owner, *torch) : std::nullopt)
-    diagnosis.headline = fmt::format("{} declares `{}`, but needs torch {}; this environment has torch {}", user,
-                                     range->text, release, misfit.torch->version);
+  if (auto range = owner && torch && misfit.release ? blame_declared_range(c, diagnosis, *owner, *torch)
+                                                    : std::nullopt)
+    diagnosis.headline = fmt::format("{} declares `{}`, but needs torch {}; this environment has torch {}",
+                                     user, range->text, release, misfit.torch->version);
   bool is_prebuilt = owner && !was_built_from_source(c.machine.files, *owner);
   if (is_other_build && is_prebuilt)
     if (auto remedy = install_matching_build(c, *owner, *misfit.torch)) diagnosis.offer(std::move(*remedy));
   if (is_prebuilt && torch) {
     Move move = Move::kEitherWay;
     if (misfit.release) move = misfit.needs_newer_torch() ? Move::kDown : Move::kUp;
-    if (!misfit.needs_cuda_build || misfit.release) diagnosis.offer(keep_and_refit(c.machine, *owner, move, *torch));
+    if (!misfit.needs_cuda_build || misfit.release)
+      diagnosis.offer(keep_and_refit(c.machine, *owner, move, *torch));
   }
   // What the user builds is better rebuilt, unless it calls what this torch does not have yet.
   if (misfit.release && (is_prebuilt || misfit.needs_newer_torch())) {

@@ -30,9 +30,11 @@ std::string evidence_of_gil(const Object& object) {
   ModuleName name(object.path);
   std::vector<std::string_view> imports = object.elf->imports();
   if (has(imports, "_Py_DecRefShared") || has(imports, "_Py_MergeZeroLocalRefcount")) return "";
-  if (glob_matches("cpython-3*[0-9]", without_platform(name.tag)) || name.tag == "abi3") return "its name has the tag " + name.tag;
+  if (glob_matches("cpython-3*[0-9]", without_platform(name.tag)) || name.tag == "abi3")
+    return "its name has the tag " + name.tag;
   if (has(imports, "_Py_Dealloc")) return "it counts references as only a build with the GIL does";
-  if (has_definition_for_gil(*object.elf, name.module)) return "its PyModuleDef has the layout of a build with the GIL";
+  if (has_definition_for_gil(*object.elf, name.module))
+    return "its PyModuleDef has the layout of a build with the GIL";
   return "";
 }
 
@@ -40,21 +42,30 @@ std::string evidence_of_gil(const Object& object) {
 
 void check_free_threading(RuleContext& c) {
   const std::vector<ObjectId>& start = c.process.loads()[0].members;
-  if (std::ranges::none_of(start, [&](ObjectId id) { return c.is_python(id) && c.process[id].elf->symbols().find("_Py_DecRefShared"); }))
+  if (std::ranges::none_of(start, [&](ObjectId id) {
+        return c.is_python(id) && c.process[id].elf->symbols().find("_Py_DecRefShared");
+      }))
     return;
   for (ObjectId id : c.judged_objects()) {
     const Object& object = c.process[id];
     // A library that is opened with ctypes may never touch a Python object.
-    if (!object.was_root || !object.load || !c.is_python(c.process.loads()[object.load].caller) || !is_extension_module(*object.elf, object.path))
+    if (!object.was_root || !object.load || !c.is_python(c.process.loads()[object.load].caller) ||
+        !is_extension_module(*object.elf, object.path))
       continue;
     std::string evidence = evidence_of_gil(object);
     if (evidence.empty()) continue;
-    Diagnosis& diagnosis = c.add(Code::kPythonAbiMismatch, c.evidence.observed && !c.evidence.command_failed() ? Severity::kWarning : Severity::kError,
-                                 fmt::format("{} was built for a Python with the GIL, and this one is free-threaded", c.name_with_package(id)), c.path_of(id));
+    Diagnosis& diagnosis =
+        c.add(Code::kPythonAbiMismatch,
+              c.evidence.observed && !c.evidence.command_failed() ? Severity::kWarning : Severity::kError,
+              fmt::format("{} was built for a Python with the GIL, and this one is free-threaded",
+                          c.name_with_package(id)),
+              c.path_of(id));
     diagnosis.causes = {{Cause::kOtherPython, c.owner_of(id)}};
     diagnosis.facts = {{"file", c.describe(id)}, {"because", evidence}};
     diagnosis.breaks = import_that_needs(c.machine, object.lookup_path);
-    diagnosis.advise("build or install it with this interpreter, whose headers define Py_GIL_DISABLED, or use a Python with the GIL");
+    diagnosis.advise(
+        "build or install it with this interpreter, whose headers define Py_GIL_DISABLED, or use a Python "
+        "with the GIL");
     if (c.evidence.crash) blame_for_crash(c, diagnosis);
   }
 }

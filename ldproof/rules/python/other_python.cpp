@@ -20,7 +20,8 @@ void check_module_tag(const Machine& machine, const FileEvidence& module, Diagno
     diagnosis.message += "; nothing in its package imports it";
   }
   if (owner && module.is_used)
-    diagnosis.headline = fmt::format("{} was built for {}; this environment has {}", owner->label(), tag, own);
+    diagnosis.headline =
+        fmt::format("{} was built for {}; this environment has {}", owner->label(), tag, own);
   diagnosis.causes = {{Cause::kOtherPython, owner ? owner->record : dir_name(file)}};
   diagnosis.add_fact("python", machine.files.realpath(module.python->path));
   diagnosis.add_fact("takes", join(module.python->suffixes, " "));

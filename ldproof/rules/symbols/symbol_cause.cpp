@@ -38,7 +38,9 @@ bool is_plausible_system_source(std::string_view library, const std::string& pre
 bool is_stranger_to_environment(const RuleContext& c, const LosingCopy& copy) {
   const Object& winner = c.process[copy.need->object];
   const Package *user = c.package_of(copy.requester), *provider = c.package_of(copy.need->object);
-  if (!user || !provider || c.is_runtime(copy.need->object) || c.machine.packages.environment_owner(copy.path)) return false;
+  if (!user || !provider || c.is_runtime(copy.need->object) ||
+      c.machine.packages.environment_owner(copy.path))
+    return false;
   auto is_it = [&](const Candidate& candidate) {
     return candidate.rule >= Rule::kCache && c.is_same_build(c.absolute(candidate.path), copy.path);
   };
@@ -210,7 +212,8 @@ SymbolCause SymbolInquiry::guess_provider(const Failure& failure) const {
 
 SymbolCause SymbolInquiry::cause_of(const Failure& failure) const {
   for (const LosingCopy& copy : copies_.get([&] { return losing_copies_below(c_, requester_); }))
-    if (defines(copy.path, failure) && !is_stranger_to_environment(c_, copy)) return {Code::kLibraryShadowed, copy.need->object, true, "", copy};
+    if (defines(copy.path, failure) && !is_stranger_to_environment(c_, copy))
+      return {Code::kLibraryShadowed, copy.need->object, true, "", copy};
   // An exact definition in the process is better evidence than a likeness.
   for (ObjectId id : out_of_scope_)
     if (defines(c_.process[id].lookup_path, failure)) return {Code::kSymbolNotGlobal, id, true};

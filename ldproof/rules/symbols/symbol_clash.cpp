@@ -141,7 +141,8 @@ void report_clash(RuleContext& c, ObjectId victim, ObjectId captor, const String
 // shows that these two cannot.
 void blame_captured_call(RuleContext& c) {
   std::vector<const StackFrame*> frames = telling_frames(c);
-  auto outer = std::ranges::find_if(frames, [&](const StackFrame* frame) { return frame->path != frames[0]->path; });
+  auto outer =
+      std::ranges::find_if(frames, [&](const StackFrame* frame) { return frame->path != frames[0]->path; });
   if (outer == frames.end()) return;
   const StackFrame& callee = **std::prev(outer);
   ObjectId victim = object_of(c, **outer), captor = object_of(c, callee);
@@ -149,7 +150,8 @@ void blame_captured_call(RuleContext& c) {
   if (!object.bindings || c.family_or_owner_of(victim) == c.family_or_owner_of(captor)) return;
   Strings symbols;
   for (const Binding& binding : *object.bindings)
-    if (Symbol own = object.elf->symbols()[binding.symbol]; binding.definer == captor && is_plain_function(own) && !is_replaceable(own.name))
+    if (Symbol own = object.elf->symbols()[binding.symbol];
+        binding.definer == captor && is_plain_function(own) && !is_replaceable(own.name))
       symbols.emplace_back(own.name);
   // The function that was called may have jumped on to one without a name.
   auto called = std::ranges::find(symbols, callee.function);

@@ -99,8 +99,9 @@ class FaultWriter {
     if (!lacks_c_function) {
       add_rebuild_advice(c_, diagnosis, requester_, provider_, rebuild_flags);
     } else if (diagnosis.remedies.empty()) {
-      diagnosis.advise(fmt::format("use a release of `{}` that defines it, or a release of `{}` that does without",
-                                   c_.name_of(provider_), c_.name_of(requester_)));
+      diagnosis.advise(
+          fmt::format("use a release of `{}` that defines it, or a release of `{}` that does without",
+                      c_.name_of(provider_), c_.name_of(requester_)));
     }
     return pins;
   }
@@ -263,7 +264,8 @@ class FaultWriter {
 };
 
 // For a plugin, an undefined symbol is normal unless the evidence points at a library of somebody else's.
-bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause, const std::string& symbol) {
+bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause,
+                     const std::string& symbol) {
   Code code = cause.code;
   if (!cause.provider_is_certain || code == Code::kSymbolNotGlobal) return false;
   const Package* owner = c.package_of(requester);
