@@ -1,0 +1,64 @@
+// A compile or link that failed under `run`. The words are `explain`'s, and the fixes come from this machine.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/path.h"
+#include "components/gpu_code.h"
+#include "rules/log/log_text.h"
+#include "rules/toolchain/supplies.h"
+
+namespace ldproof {
+namespace {
+
+// Returns false where the text's own advice has to do.
+bool offer_supply(const Machine& machine, const FailedStep& step, const Symptom& symptom,
+                  Diagnosis& diagnosis) {
+  const BuildSite& site = step.site;
+  switch (symptom.kind) {
+    case Symptom::kHeaderAbsent: offer_header(machine, site, symptom.name, diagnosis); break;
+    case Symptom::kLinkLibraryAbsent: offer_library(machine, site, symptom.name, diagnosis); break;
+    case Symptom::kLinkDependencyAbsent: offer_dependency(machine, site, symptom.name, diagnosis); break;
+    case Symptom::kToolAbsent: offer_tool(machine, site, symptom.name, diagnosis); break;
+    case Symptom::kToolkitAbsent:
+    case Symptom::kToolkitOfOtherMajor:
+      if (std::string home = cuda_home_for_torch(machine.system, site.environment); !home.empty()) {
+        diagnosis.add_fact("CUDA_HOME", home);
+        if (symptom.kind == Symptom::kToolkitOfOtherMajor) diagnosis.culprit = home + "/bin/nvcc";
+      }
+      offer_toolkit(machine, site, diagnosis);
+      break;
+    case Symptom::kHostCompilerTooNew:
+      if (!parse_number(symptom.version)) return false;
+      offer_older_gcc(machine, site, *parse_number(symptom.version), diagnosis);
+      break;
+    case Symptom::kTargetUnsupported:
+      diagnosis.culprit = base_name(step.program) == "nvcc" ? step.program : "";
+      offer_other_targets(site, {normalise_gpu(split(symptom.name, "_").back())}, diagnosis);
+      break;
+    default: return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void diagnose_failed_step(const Machine& machine, const FailedStep& step, Diagnoses& found) {
+  for (const SymptomGroup& group : group_symptoms(step.log)) {
+    std::optional<Diagnosis> diagnosis = diagnose_text(group);
+    if (!diagnosis || severity_in_log(group) != Severity::kError) continue;
+    Remedies by_the_text = std::exchange(diagnosis->remedies, {});
+    if (!offer_supply(machine, step, *group[0], *diagnosis)) diagnosis->remedies = std::move(by_the_text);
+    diagnosis->add_fact("said by", step.program);
+    if (!step.ended_the_command) {
+      // A build looks for many things that it can do without. One that is installed was probably meant.
+      if (diagnosis->remedies.empty() || means_of(diagnosis->remedies[0].action) != Means::kVariables)
+        continue;
+      diagnosis->severity = Severity::kNote;
+      diagnosis->message += "; the command went on without it";
+    }
+    found.push_back(std::move(*diagnosis));
+  }
+}
+
+}  // namespace ldproof
