@@ -230,3 +230,19 @@ def test_the_launcher_of_another_mpi(w, marker, own, other):
         ]
     )
     diagnose_silent(w, w.program("bystander", "int main(void) {}", library, runpath(w.root)), env=other)
+
+
+@pytest.mark.full
+@pytest.mark.static
+def test_open_mpis_launcher_with_the_real_mpich(w):
+    mpich = needs(Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH") / "libmpich.so.12")
+    source = """#include <stdio.h>
+        int MPI_Init(void*, void*), MPI_Comm_size(int, int*), MPI_Finalize(void);
+        enum { WORLD = 0x44000000 };
+        int main(void) { int size; MPI_Init(0, 0); MPI_Comm_size(WORLD, &size); printf("%d", size);
+                         return MPI_Finalize(); }"""
+    w.program("job", source, mpich)
+    launcher = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+    answer = w.ldproof("run", "--", *launcher, "./job")
+    assert answer.stdout == "11"
+    assert "rank 0 of 1" in answer.only("duplicate-runtime", "warning")["message"]
