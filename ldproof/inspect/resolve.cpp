@@ -180,7 +180,7 @@ class InstallerResolver : public Resolver {
     auto was_asked_for = [open = call.open_packages()](const Release& release) {
       return has(open, normalise_package_name(release.name));
     };
-    std::ranges::stable_partition(answer.added, was_asked_for);
+    std::stable_partition(answer.added.begin(), answer.added.end(), was_asked_for);
     installation.added = answer.added;
     installation.removed = answer.removed;
     auto [fetched, is_new] = fetched_.try_emplace(answer.added, folder + "/files");

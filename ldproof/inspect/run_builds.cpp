@@ -46,7 +46,8 @@ class BuildTree {
     std::vector<size_t> speakers;
     for (size_t i = images_.size(); i-- && speakers.size() < kMostSteps;)
       if (!images_[i].ended_well && !images_[i].stderr_tail.empty()) speakers.push_back(i);
-    std::ranges::stable_partition(speakers, [&](size_t i) { return is_build_tool(images_[i]); });
+    std::stable_partition(speakers.begin(), speakers.end(),
+                          [&](size_t i) { return is_build_tool(images_[i]); });
     Diagnoses found;
     std::set<std::pair<Symptom::Kind, std::string>> heard;
     for (size_t i : speakers) {

@@ -194,11 +194,11 @@ def test_a_glibc_build_on_musl_and_the_reverse(w):
     w.library("libleaf.so", source, "-O2", "-D_FORTIFY_SOURCE=2")
     w.program("on_glibc", MAIN, library, runpath(w.root))
     assert "symbol not found" in w.run("./on_musl").stderr
-    message = w.ldproof("check", "on_musl").only("abi-mismatch")["message"]
+    message = w.ldproof("check", "on_musl").only("wrong-architecture")["message"]
     assert message == "`libleaf.so` was built for glibc, and this system has musl"
     w.library("libleaf.so", source, compiler=musl)
     assert (
-        diagnose(w, "./on_glibc", "abi-mismatch")["message"]
+        diagnose(w, "./on_glibc", "wrong-architecture")["message"]
         == "`libleaf.so` was built for musl, and this system has glibc"
     )
 

@@ -98,7 +98,8 @@ def test_under_faulthandler(w, call, body):
     code = f"import ctypes, threading; fail = ctypes.CDLL('./libops.so').fail; {call}"
     answer = same_as_alone(w, PYTHON, "-X", "faulthandler", "-c", code)
     assert "Fatal Python error" in answer.stderr and answer.only("crash")["culprit"] == library
-    assert "faulthandler" not in str(answer.report["processes"][0]["crash"])
+    functions = [frame["function"] for frame in answer.report["processes"][0]["crash"]["frames"]]
+    assert "fail" in functions and "faulthandler" not in str(functions)
 
 
 def test_the_program_sees_only_its_own_handlers(w):

@@ -127,7 +127,8 @@ def test_an_nvidia_wheel_that_is_older_than_its_user_needs(w):
     assert finding["message"] == (
         "sprout 1.0 needs a newer nvidia-nccl-cu12; this environment has nvidia-nccl-cu12 2.18.1"
     )
-    carry_out(w, finding["fixes"][0])
+    # A newer NCCL that the machine happens to have is offered first, as a preload.
+    carry_out(w, next(fix for fix in finding["fixes"] if not fix["env"]))
     assert imports(w, "sprout")
 
 

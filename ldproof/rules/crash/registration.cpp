@@ -81,8 +81,8 @@ void explain_abort(RuleContext& c, const Registry& registry) {
     holders.pop_back();
   }
   if (later == kNoObject) return;
-  std::ranges::stable_partition(
-      holders, [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
+  std::stable_partition(holders.begin(), holders.end(),
+                        [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
   add_duplicate(c, registry, name, holders.empty() ? kNoObject : holders[0], later);
 }
 

@@ -57,8 +57,11 @@ void check_second_torch(RuleContext& c) {
     bool is_entangled = c.process[copies[1]].bindings &&
                         std::ranges::count(*c.process[copies[1]].bindings, copies[0], &Binding::definer);
     Severity severity = Severity::kNote;
-    if (is_entangled || c.evidence.crash)
-      severity = c.evidence.observed ? Severity::kWarning : Severity::kError;
+    if (is_entangled || c.evidence.crash) severity = Severity::kWarning;
+    // c10 ends the process with a plain exit when one of its flags is registered again.
+    bool said_so = !c.evidence.last_words.empty() && contains(c.evidence.last_words[0], "already registered");
+    if ((is_entangled && !c.evidence.observed) || (said_so && c.evidence.command_failed()))
+      severity = Severity::kError;
     Diagnosis& diagnosis = c.add(Code::kDuplicateRuntime, severity,
                                  fmt::format("two builds of libtorch are in one process, {} and {}",
                                              c.name_with_package(copies[0]), c.name_with_package(copies[1])),

@@ -2,6 +2,7 @@
 // runpath-not-inherited.
 #include "imports/python_layout.h"
 #include "rules/library_search.h"
+#include "rules/load/other_libc.h"
 #include "rules/load/package_records.h"
 #include "rules/load/providers.h"
 #include "rules/load/unreadable_file.h"
@@ -78,9 +79,6 @@ bool blame_package_records(const Absence& a) {
 
 bool blame_architecture(const Absence& a) {
   const LoaderProfile* profile = a.c.process.profile();
-  bool wants_musl = a.failure.name.starts_with("libc.musl-") || contains(a.failure.name, "/ld-musl-") ||
-                    a.failure.name == "libc.so";
-  bool wants_glibc = base_name(a.failure.name).starts_with("ld-linux");
   const ElfFile* asking = a.c.process[a.requester].elf;
   std::string culprit, clause;
   // An image's own CPU shows in its shell.
@@ -95,13 +93,9 @@ bool blame_architecture(const Absence& a) {
                      ", or check it inside its own system with --root");
     return true;
   }
-  bool wants_other_libc = wants_musl;
-  if (profile && profile->is_musl) wants_other_libc = wants_glibc;
-  if (!profile && wants_glibc && asking)
-    wants_other_libc = contains(default_interpreter(a.c.machine.files, *asking), "musl");
-  if (wants_other_libc) {
+  if (const char* libc = other_libc_wanted(a.c, a.failure)) {
     culprit = a.c.path_of(a.requester);
-    clause = fmt::format(": it is built for {}, and this {} uses another libc", wants_musl ? "musl" : "glibc",
+    clause = fmt::format(": it is built for {}, and this {} uses another libc", libc,
                          profile ? "process" : "system");
   }
   for (const Candidate& tried : *a.failure.trail) {

@@ -30,22 +30,31 @@ bool has_musl(const RuleContext& c) {
 
 }  // namespace
 
-bool blame_other_libc(RuleContext& c, const Load& load, const Failure& failure) {
+const char* other_libc_wanted(const RuleContext& c, const Failure& failure) {
   const ElfFile* file = c.process[failure.requester].elf;
+  if (!file) return nullptr;
   bool is_about_file = failure.kind == Failure::kNotFound || failure.kind == Failure::kBadFile;
+  if (has_musl(c)) {
+    if (is_about_file && is_glibcs_file(failure.name)) return "glibc";
+    if (failure.kind == Failure::kUndefined && is_glibcs_symbol(*file, failure.name)) return "glibc";
+    return nullptr;
+  }
+  if (is_about_file && is_musls_file(failure.name)) return "musl";
+  return nullptr;
+}
+
+bool blame_other_libc(RuleContext& c, const Load& load, const Failure& failure) {
   // A program may try such a name to learn what system it is on.
-  if (!file || (load.number && load.root.object == kNoObject) || failure.is_ignored ||
-      c.evidence.may_be_unused)
+  if ((load.number && load.root.object == kNoObject) || failure.is_ignored || c.evidence.may_be_unused)
     return false;
-  bool is_for_musl = is_about_file && is_musls_file(failure.name) && !has_musl(c);
-  bool is_for_glibc = has_musl(c) && (is_about_file ? is_glibcs_file(failure.name)
-                                                    : failure.kind == Failure::kUndefined &&
-                                                          is_glibcs_symbol(*file, failure.name));
-  if (!is_for_musl && !is_for_glibc) return false;
-  if (is_for_musl && !c.process.profile() && default_interpreter(c.machine.files, *file).empty())
+  const char* wanted = other_libc_wanted(c, failure);
+  if (!wanted) return false;
+  bool is_for_musl = !has_musl(c);
+  if (is_for_musl && !c.process.profile() &&
+      default_interpreter(c.machine.files, *c.process[failure.requester].elf).empty())
     return false;
-  auto [wanted, found] = is_for_musl ? std::pair("musl", "glibc") : std::pair("glibc", "musl");
-  Diagnosis& diagnosis = c.add(Code::kAbiMismatch, c.severity_of(load, failure),
+  const char* found = is_for_musl ? "glibc" : "musl";
+  Diagnosis& diagnosis = c.add(Code::kWrongArchitecture, c.severity_of(load, failure),
                                fmt::format("{} was built for {}, and this system has {}",
                                            c.name_with_package(failure.requester), wanted, found),
                                c.path_of(failure.requester));

@@ -77,7 +77,8 @@ std::vector<BrokenPin> add_broken_pins(const RuleContext& c, Diagnosis& diagnosi
   };
   if (!providers.empty()) std::erase_if(pins, is_unrelated);
   if (pins.empty()) return pins;
-  std::ranges::stable_partition(pins, [](const BrokenPin& pin) { return is_torch_package(*pin.installed); });
+  std::stable_partition(pins.begin(), pins.end(),
+                        [](const BrokenPin& pin) { return is_torch_package(*pin.installed); });
   const BrokenPin& first = pins[0];
   diagnosis.causes.push_back({Cause::kMisfit, owner->record});
   diagnosis.headline = fmt::format("{} requires `{}`; this environment has {}", owner->label(),

@@ -52,7 +52,8 @@ Strings unknown_types_in(std::string_view words) {
         add_unique(names, std::string(word));
     }
   }
-  std::ranges::stable_partition(names, [](const std::string& name) { return contains(name, "::"); });
+  std::stable_partition(names.begin(), names.end(),
+                        [](const std::string& name) { return contains(name, "::"); });
   return names;
 }
 
