@@ -135,7 +135,8 @@ def main(cache: Path) -> None:
         groups[as_ranges(frozenset(having), list(pythons))].append(f"{digest:08x}")
 
     lines = [
-        "# Written by torch_symbols.py from PyPI's x86-64 wheels of PyTorch. After each `in` line come the CRC-32s",
+        "# Written by torch_symbols.py from PyPI's x86-64 wheels of PyTorch. "
+        "After each `in` line come the CRC-32s",
         "# of the demangled names that exactly those releases export.",
         "releases " + " ".join(pythons),
     ]

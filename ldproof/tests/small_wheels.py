@@ -1,4 +1,4 @@
-"""Small wheels that the real installers take, among them a torch with one symbol of the release that it claims."""
+"""Small wheels for the real installers, among them a torch with one symbol of the release that it claims."""
 
 import shutil
 import sys

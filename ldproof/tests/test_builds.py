@@ -139,7 +139,8 @@ def test_a_compiler_that_is_too_old_for_torchs_standard(w):
 
 SETUP = """from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-setup(name="sprout", ext_modules=[CUDAExtension("sprout", ["ops.cpp", "fill.cu"], dlink=%s)], cmdclass={"build_ext": BuildExtension})"""
+setup(name="sprout", ext_modules=[CUDAExtension("sprout", ["ops.cpp", "fill.cu"], dlink=%s)],
+      cmdclass={"build_ext": BuildExtension})"""
 
 
 def pip_install(w, needs_ninja=False, without=(), **variables):

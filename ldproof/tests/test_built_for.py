@@ -113,6 +113,6 @@ def test_identify_says_it_in_words(w):
 
 
 def test_one_pasted_symbol_dates_the_extension(w):
-    line = f"ImportError: /srv/lib/python3.10/site-packages/sprout/_C.so: undefined symbol: {SET_DEVICE['2.2']}\n"
+    line = f"ImportError: /srv/lib/site-packages/sprout/_C.so: undefined symbol: {SET_DEVICE['2.2']}\n"
     [finding] = w.ldproof("explain", input=line).serious
     assert finding["message"].startswith("sprout was built for torch 2.1 to 2.2")

@@ -14,14 +14,16 @@ from workshop import DEV_CACHE, MODULE_SUFFIX, PYTHON, needs, runpath
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
 PYTHON_HEADERS = "-I" + sysconfig.get_paths()["include"]
 
-# The kernel delivers a signal that a thread sends itself right after the system call, as if what follows had raised it.
+# The kernel delivers a signal that a thread sends itself right after the system call,
+# as if what follows had raised it.
 AS_ON_AN_OLDER_CPU = """#include <signal.h>
     #include <unistd.h>
     int leaf(void) {
       siginfo_t info = {.si_signo = SIGILL, .si_code = ILL_ILLOPN};
       long pid = getpid(), number = 297;
       register void* r10 asm("r10") = &info;
-      asm volatile("syscall; %s" : "+a"(number) : "D"(pid), "S"(pid), "d"(SIGILL), "r"(r10) : "rcx", "r11", "memory");
+      asm volatile("syscall; %s" : "+a"(number) : "D"(pid), "S"(pid), "d"(SIGILL), "r"(r10)
+                   : "rcx", "r11", "memory");
     }"""
 
 
@@ -76,7 +78,8 @@ def test_a_blas_call_that_lands_in_another_blas(w):
 
 
 def test_a_static_libstdcxx_beside_the_shared_one(w):
-    source = '#include <sstream>\nextern "C" int show() { std::ostringstream out; out << 1.5; return out.str().size(); }'
+    source = """#include <sstream>
+        extern "C" int show() { std::ostringstream out; out << 1.5; return out.str().size(); }"""
     w.library("libshared.so", source, cxx=True)
     job = [
         PYTHON,
@@ -171,9 +174,11 @@ def test_a_type_that_two_releases_of_pybind11_share(w):
 def test_and_one_that_nanobind_shares_with_pybind11(w):
     [nanobind] = needs(DEV_CACHE / "venv-bindings").glob("lib/*/site-packages/nanobind")
     common = ["-shared", "-w", PYTHON_HEADERS, "-std=c++17"]
-    host = f'#include <pybind11/pybind11.h>\n{SHARED_TYPE} PYBIND11_MODULE(host, m) {{ pybind11::class_<shapes::Base>(m, "Base").def(pybind11::init()); }}'
+    host = f"""#include <pybind11/pybind11.h>\n{SHARED_TYPE}
+        PYBIND11_MODULE(host, m) {{ pybind11::class_<shapes::Base>(m, "Base").def(pybind11::init()); }}"""
     w.program("host" + MODULE_SUFFIX, host, *common, "-I" + pybind11.get_include(), cxx=True)
-    guest = f'#include <nanobind/nanobind.h>\n{SHARED_TYPE} NB_MODULE(guest, m) {{ m.def("take", [](shapes::Base&) {{}}); }}'
+    guest = f"""#include <nanobind/nanobind.h>\n{SHARED_TYPE}
+        NB_MODULE(guest, m) {{ m.def("take", [](shapes::Base&) {{}}); }}"""
     sources = [
         f"-I{nanobind}/include",
         f"-I{nanobind}/ext/robin_map/include",

@@ -104,7 +104,8 @@ def test_under_faulthandler(w, call, body):
 
 def test_the_program_sees_only_its_own_handlers(w):
     source = """void own(int _) { _exit(7); }
-        void show(void) { struct sigaction now; sigaction(SIGSEGV, 0, &now); printf("%d %x\\n", now.sa_handler == SIG_DFL, now.sa_flags); }
+        void show(void) { struct sigaction now; sigaction(SIGSEGV, 0, &now);
+                          printf("%d %x\\n", now.sa_handler == SIG_DFL, now.sa_flags); }
         int main(void) {
           show();
           printf("%d %d\\n", signal(SIGSEGV, own) == SIG_DFL, signal(SIGABRT, SIG_IGN) == SIG_DFL);
@@ -189,7 +190,8 @@ def test_the_jvm_keeps_its_null_checks_and_its_crash_report(w):
         "Job.java",
         f"""class Job {{ static native void fail();
         public static void main(String[] none) {{
-          try {{ ((int[]) null).clone(); }} catch (NullPointerException caught) {{ System.out.println("caught"); }}
+          try {{ ((int[]) null).clone(); }}
+          catch (NullPointerException caught) {{ System.out.println("caught"); }}
           System.load("{library}"); fail(); }} }}""",
     )
     answer = w.ldproof("run", "--", needs("/usr/bin/java"), "Job.java")

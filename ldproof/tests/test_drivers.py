@@ -1,4 +1,4 @@
-"""NVIDIA's driver, device code and NCCL's plugins, under a root whose /proc is written as the driver writes it."""
+"""NVIDIA's driver, device code and NCCL's plugins, under a root with a /proc as the driver writes it."""
 
 import os
 import shutil
@@ -233,7 +233,8 @@ def test_a_plugin_that_the_real_nccl_does_not_know(w, name, setting):
 )
 def test_nccls_device_api(w, built, found):
     library = nccl(w, "lib", 23007, extra="int ncclDevCommCreate;")
-    source = f"unsigned config[] = {{0xcafebeef, {built}}}; extern int ncclDevCommCreate; int* use = &ncclDevCommCreate;"
+    source = f"""unsigned config[] = {{0xcafebeef, {built}}};
+        extern int ncclDevCommCreate; int* use = &ncclDevCommCreate;"""
     assert (
         codes(w.ldproof("check", w.library("libuser.so", source, library, runpath("$ORIGIN/lib")))) == found
     )

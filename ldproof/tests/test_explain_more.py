@@ -52,7 +52,8 @@ MESSAGES = [
         "`ninja`",
     ),
     (
-        "The detected CUDA version (11.8) mismatches the version that was used to compile\nPyTorch (12.1). Please",
+        "The detected CUDA version (11.8) mismatches the version that was used to compile\n"
+        "PyTorch (12.1). Please",
         "toolchain-mismatch",
         "is 11.8, and torch was built with CUDA 12.1",
     ),
@@ -91,7 +92,8 @@ MESSAGES = [
         "a/b.proto",
     ),
     (
-        "ImportError: Python version mismatch: module was compiled for Python 3.10, but the interpreter version is incompatible: 3.12.1 (main)",
+        "ImportError: Python version mismatch: module was compiled for Python 3.10, "
+        "but the interpreter version is incompatible: 3.12.1 (main)",
         "python-abi-mismatch",
         "3.12.1",
     ),
@@ -105,7 +107,8 @@ MESSAGES = [
     ("CUDA error: PTX JIT compiler library not found", "library-missing", "ptxjitcompiler"),
     ("AssertionError: libcuda.so cannot found!", "library-missing", "NVIDIA driver"),
     (
-        "NCCL WARN NCCL library is too old. This application was compiled with NCCL version 2.30.7, but is running with NCCL library version 2.29.2.",
+        "NCCL WARN NCCL library is too old. This application was compiled with NCCL version 2.30.7, "
+        "but is running with NCCL library version 2.29.2.",
         "version-skew",
         "2.29.2 refuses",
     ),
@@ -125,7 +128,8 @@ MESSAGES = [
         "Windows",
     ),
     (
-        'OSError: [WinError 126] The specified module could not be found. Error loading "C:\\temp\\nn\\torch\\lib\\shm.dll" or one of its dependencies.',
+        "OSError: [WinError 126] The specified module could not be found. "
+        'Error loading "C:\\temp\\nn\\torch\\lib\\shm.dll" or one of its dependencies.',
         "library-missing",
         "`shm.dll`",
     ),
@@ -161,7 +165,8 @@ def test_a_message(w, log, code, words):
     "log",
     [
         "ValueError: the batch has 3 rows",
-        "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nModuleNotFoundError: No module named 'absent'",
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n'
+        "ModuleNotFoundError: No module named 'absent'",
         "FileNotFoundError: [Errno 2] No such file or directory: 'weights.bin'",
         f"UserWarning: no images: libpng.so.1: {ABSENT}\n" + "step\n" * 50 + "RuntimeError: out of memory",
         "the upload failed",

@@ -22,9 +22,9 @@ FAULTS = {
 }
 NEWER_LLDS = [15, 16, 19]
 # As much of std::string as its mangled name needs.
-
-OLD_STRING = "namespace std { template <class> struct char_traits; template <class> struct allocator; template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string; }"
-NEW_STRING = "namespace std { template <class> struct char_traits; template <class> struct allocator; inline namespace __cxx11 { template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string; } }"
+STD = "namespace std { template <class> struct char_traits; template <class> struct allocator; %s }"
+STRING = "template <class C, class = char_traits<C>, class = allocator<C>> struct basic_string;"
+OLD_STRING, NEW_STRING = STD % STRING, STD % f"inline namespace __cxx11 {{ {STRING} }}"
 
 
 def broken_link(w, fault, chance):
@@ -49,8 +49,10 @@ def broken_link(w, fault, chance):
         call = f"step{number + 1}(0)" if number + 1 < count else "0"
         start = {"hidden": '__attribute__((visibility("hidden")))', "c-linkage": 'extern "C"'}.get(mine, "")
         name = "other" if mine == "undefined" else f"step{number}"
-        source = f"""{OLD_STRING if mine == "string-abi" else NEW_STRING} int step{number + 1}({parameter}); static int table{number}[9];
-            {start} int {name}({"long" if mine == "signature" else parameter}) {{ return {call} + table{number}[table{number}[0]]; }}"""
+        source = f"""{OLD_STRING if mine == "string-abi" else NEW_STRING}
+            int step{number + 1}({parameter}); static int table{number}[9];
+            {start} int {name}({"long" if mine == "signature" else parameter})
+            {{ return {call} + table{number}[table{number}[0]]; }}"""
         part = unit(w, f"part{number}.o", source, *(["-fno-pic"] if mine == "not-pic" else []))
         if kind == "archive":
             archive(w, f"libpart{number}.a", part)

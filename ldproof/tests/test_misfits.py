@@ -1,4 +1,4 @@
-"""Packages that do not fit each other: the headline names them, and the real installer carries the fix out."""
+"""Packages that do not fit: the headline names them, and the real installer carries the fix out."""
 
 import platform
 

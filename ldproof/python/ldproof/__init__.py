@@ -87,7 +87,8 @@ def _flags(
 
 
 def _operands(paths: Sequence[_Path]) -> list[str]:
-    return ["./" + path if path.startswith("-") else path for path in map(os.fspath, paths)]
+    names = [os.fspath(path) for path in paths]
+    return ["./" + name if name.startswith("-") else name for name in names]
 
 
 def check(
@@ -102,7 +103,7 @@ def check(
 ) -> Report:
     """Predicts whether programs, libraries, wheels, folders or imports will load.
 
-    In `env`, None unsets a variable. Without a target, the environment of `python` or of the caller is checked.
+    In `env`, None unsets a variable. With no target, it checks `python`'s environment or the caller's.
     """
     if python is None and root is None and not targets:
         python = sys.executable
@@ -158,7 +159,7 @@ def passed(report: Report, *, strict: bool = False) -> bool:
 
 
 def explain_import_errors() -> None:
-    """From now on, an import that fails in native code carries ldproof's diagnosis. Later calls do nothing."""
+    """From now on, an import that fails in native code carries ldproof's diagnosis. One call is enough."""
     from . import _import_errors
 
     _import_errors.install()

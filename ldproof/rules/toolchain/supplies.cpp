@@ -58,7 +58,7 @@ Strings prefixes_around(const Machine& machine, const BuildSite& site) {
   return prefixes;
 }
 
-bool offer_system_package(const Machine& machine, std::string package, Diagnosis& diagnosis) {
+bool offer_system_package(const Machine& machine, const std::string& package, Diagnosis& diagnosis) {
   Distribution system = read_distribution(machine.files);
   if (package.empty() || system.family == Distribution::kUnknown) return false;
   std::vector<InstallerCall> calls = system.install(machine.files, {package});
