@@ -81,7 +81,12 @@ class BuildTree {
 
   bool ended_the_command(size_t image, const Symptom& error) const {
     size_t driver = driver_of(image);
-    bool is_last = !last_job_ || *last_job_ < std::max(images_[driver].images_at_exit, driver + 1);
+    size_t end = std::max(images_[driver].images_at_exit, driver + 1);
+    // After a failure, ninja and make still finish the jobs that they have begun.
+    for (size_t elder : ancestors_of(driver))
+      if (any_glob_matches("ninja ninja-build make gmake", base_name(images_[elder].program)))
+        end = std::max(end, images_[elder].images_at_exit);
+    bool is_last = !last_job_ || *last_job_ < end;
     for (size_t elder : ancestors_of(driver)) {
       const Image& parent = images_[elder];
       if (parent.ended_well) return false;

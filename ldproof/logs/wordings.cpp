@@ -34,6 +34,9 @@ constexpr Wording kWordings[] = {
     {kToolAbsent, "[Errno 2] No such file or directory: '{name}'"},
     {kToolAbsent, "Command '['which', '{name}']' returned non-zero exit status"},
     {kToolAbsent, "{name} is required to load C++ extensions"},
+    {kToolAbsent, "{name} is required to build cuda extension"},
+    // torch's version for a compiler that it could not start.
+    {kToolAbsent, "The current installed version of {name} (0.0.0) is less than the minimum"},
     {kToolAbsent, "Failed to find {name} compiler. Please specify via"},
     {kToolAbsent, "No working {name} compiler found"},
     {kToolAbsent, "No CMAKE_{name}_COMPILER could be found"},

@@ -72,6 +72,13 @@ def test_under_make(w):
     w.ldproof("run", "--", "make").only("header-missing")
 
 
+def test_a_job_that_begins_after_the_failed_one(w):
+    w.write("op.c", "#include <unheard/of.h>")
+    w.write("fine.c", "int fine;")
+    w.write("Makefile", "all: op.o fine.o")
+    w.ldproof("run", "--", "make", "--keep-going").only("header-missing")
+
+
 def doctor(w, *flags, **variables):
     env = {"PATH": f"{TOOLS}:/usr/bin:/bin", "CUDA_HOME": CUDA, "TORCH_CUDA_ARCH_LIST": "9.0", **variables}
     return w.ldproof("doctor", "--python", sys.executable, *flags, env=env, validate=False)

@@ -251,3 +251,6 @@ def test_a_real_torch_extension(w):
     for answer in (observed, w.ldproof("check", "--python", sys.executable, library, "--dlopen", again)):
         finding = answer.only("duplicate-registration")
         assert finding["culprit"] == again and "`sprout`, which `libsprout.so`" in finding["message"]
+    w.must("strip", library, again)
+    stripped = w.ldproof("run", "--", sys.executable, "-c", TORCH_JOB, "twice")
+    assert stripped.only("duplicate-registration")["culprit"] == again

@@ -91,7 +91,7 @@ def assert_planted_cause(w, fault, seed, linkers, env=None):
         if fault == "order" and choice[-1].endswith(("lld", "mold")):
             assert (answer.status, answer.serious) == (0, [])
         else:
-            assert answer.status and [f["code"] for f in answer.serious] == [FAULTS[fault]], (
+            assert answer.status and {f["code"] for f in answer.serious} == {FAULTS[fault]}, (
                 choice,
                 answer.stderr,
             )

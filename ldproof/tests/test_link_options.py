@@ -111,7 +111,9 @@ def test_condas_linker_with_its_own_sysroot(w, main):
     [linker] = needs(DEV_CACHE / "conda/linkers/bin").glob("*-conda-linux-gnu-ld")
     (w.root / "compiler_compat").mkdir()
     (w.root / "compiler_compat/ld").symlink_to(linker)
-    w.library("libleaf.so", "char* zlibVersion(void); int leaf(void) { return !zlibVersion(); }", "-lz")
+    w.library(
+        "libleaf.so", "int sqlite3_sleep(int); int leaf(void) { return sqlite3_sleep(0); }", "-lsqlite3"
+    )
     command = ["gcc", "-Bcompiler_compat", main, "-L.", "-lleaf", "-o", "app"]
     finding = link(w, *command).only("toolchain-mismatch")
     assert "compiler_compat/ld" in text_of(finding)

@@ -109,6 +109,21 @@ def test_an_optional_part_in_a_second_top_folder_is_no_fault(w):
     w.ldproof("check", "env").assert_silent()
 
 
+@pytest.mark.parametrize("builds", [["2.5"], ["2.2", "2.5"]], ids=["one-for-all", "one-for-each"])
+def test_a_library_that_is_opened_by_a_computed_name(w, builds):
+    for release in builds:
+        symbol = SET_DEVICE[release]
+        cuda = w.library("linked/libc10_cuda.so", f"int {symbol}(void) {{ return 0; }}")
+        source = f"int {symbol}(void); int add_on(void) {{ return {symbol}(); }}"
+        w.library(f"source/sprout/libaddon_{release.replace('.', '')}.so", source, cuda)
+    w.write("source/sprout/__init__.py", "import torch\n")
+    pack_wheel(w, "sprout", "1.0", ["torch"])
+    torch_wheel(w, "2.14.0", "other_function")
+    install(w, "uv", "torch", "sprout")
+    codes = [finding["code"] for finding in w.ldproof("check", "env").serious]
+    assert codes == (["symbol-missing"] if len(builds) == 1 else [])
+
+
 def nvidia_wheel(w, name, version, library, source=LEAF):
     w.library(f"source/nvidia/{library}", source)
     pack_wheel(w, name, version)

@@ -55,37 +55,6 @@ std::string name_in_abort(const RuleContext& c, const Registry& registry) {
   return "";
 }
 
-bool holds_name(const ElfFile& file, const std::string& name) {
-  bool found = false;
-  for (const char* section : {".rodata", "protodesc_cold"})
-    find_marker(file, section, name, [&](std::string_view rest) {
-      return found |= rest.empty() || !std::isgraph(static_cast<unsigned char>(rest[0]));
-    });
-  return found;
-}
-
-// The message names what was registered, the stack the later file, and the name's text the earlier one.
-void explain_abort(RuleContext& c, const Registry& registry) {
-  std::string name = name_in_abort(c, registry);
-  if (name.empty()) return;
-  auto is_holder = [&](ObjectId id) { return !c.is_runtime(id) && holds_name(*c.process[id].elf, name); };
-  std::vector<const StackFrame*> frames = telling_frames(c);
-  auto frame =
-      std::ranges::find_if(frames, [&](const StackFrame* one) { return is_holder(object_of(c, *one)); });
-  ObjectId later = frame == frames.end() ? kNoObject : object_of(c, **frame);
-  std::vector<ObjectId> holders = c.present_objects();
-  std::erase_if(holders, [&](ObjectId id) { return id == later || !is_holder(id); });
-  // A constructor that ends in the call leaves no frame.
-  if (later == kNoObject && holders.size() > 1) {
-    later = holders.back();
-    holders.pop_back();
-  }
-  if (later == kNoObject) return;
-  std::stable_partition(holders.begin(), holders.end(),
-                        [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
-  add_duplicate(c, registry, name, holders.empty() ? kNoObject : holders[0], later);
-}
-
 // "a_2fb_2eproto" for a/b.proto, and "ops" followed by the mangled parameters for a namespace.
 std::string name_in_symbol(const Registry& registry, std::string_view symbol) {
   size_t at = symbol.find(registry.symbol_prefix);
@@ -100,6 +69,47 @@ std::string name_in_symbol(const Registry& registry, std::string_view symbol) {
     if (escaped) i += 2;
   }
   return name.ends_with(".proto") ? name : "";
+}
+
+bool holds_name(const ElfFile& file, const Registry& registry, const std::string& name) {
+  bool found = false;
+  for (const char* section : {".rodata", "protodesc_cold"})
+    find_marker(file, section, name, [&](std::string_view rest) {
+      return found |= rest.empty() || !std::isgraph(static_cast<unsigned char>(rest[0]));
+    });
+  // A compiler writes a short name straight into the code.
+  StaticSymbols all(file);
+  for (size_t i = 0; !found && i < all.count(); ++i) found = name_in_symbol(registry, all[i].name) == name;
+  return found;
+}
+
+// The message names what was registered, the stack the later file, and the name's text the earlier one.
+void explain_abort(RuleContext& c, const Registry& registry) {
+  std::string name = name_in_abort(c, registry);
+  if (name.empty()) return;
+  auto is_holder = [&](ObjectId id) {
+    return !c.is_runtime(id) && holds_name(*c.process[id].elf, registry, name);
+  };
+  std::vector<const StackFrame*> frames = telling_frames(c);
+  auto frame =
+      std::ranges::find_if(frames, [&](const StackFrame* one) { return is_holder(object_of(c, *one)); });
+  ObjectId later = frame == frames.end() ? kNoObject : object_of(c, **frame);
+  std::vector<ObjectId> holders = c.present_objects();
+  std::erase_if(holders, [&](ObjectId id) { return id == later || !is_holder(id); });
+  // A constructor that ends in the call leaves no frame.
+  if (later == kNoObject && holders.size() > 1) {
+    later = holders.back();
+    holders.pop_back();
+  }
+  for (size_t i = 0; later == kNoObject && i < frames.size(); ++i)
+    if (ObjectId id = object_of(c, *frames[i]);
+        id != kNoObject && c.process[id].was_root && !c.is_runtime(id))
+      later = id;
+  if (later == kNoObject) return;
+  std::erase(holders, later);
+  std::stable_partition(holders.begin(), holders.end(),
+                        [&](ObjectId id) { return !c.machine.components.rule(c.process[id].lookup_path); });
+  add_duplicate(c, registry, name, holders.empty() ? kNoObject : holders[0], later);
 }
 
 // Those that it registers from a table of its own. An exported table may be another file's, which is skipped

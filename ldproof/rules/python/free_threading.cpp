@@ -7,22 +7,28 @@
 namespace ldproof {
 namespace {
 
-// A PyModuleDef with the GIL begins with a reference count, and 32 empty bytes then lead up to its name. A
-// free-threaded one has a shared count of zero in that place.
-bool has_definition_for_gil(const ElfFile& file, const std::string& module) {
-  constexpr uint64_t kEntrySize = 24, kNameOffset = 40;
+enum class Layout : uint8_t { kUnknown, kWithGil, kFreeThreaded };
+
+// Before its name, a PyModuleDef is empty but for one reference count. That comes first with the GIL, and
+// after a thread's ID and flags without.
+Layout layout_of_definition(const ElfFile& file, const std::string& module) {
+  constexpr uint64_t kEntrySize = 24, kNameWithGil = 40, kNameWithout = 56;
   Bytes table = file.table(DT_RELA, "the relocations");
   uint64_t size = std::min<uint64_t>(file.dynamic().find(DT_RELASZ).value_or(0), table.size());
   for (uint64_t at = 0; file.is64() && at + kEntrySize <= size; at += kEntrySize) {
     if (table.u32(at + 12)) continue;  // it names a symbol
     std::string_view text = file.at(Address{table.u64(at + 16)}, "a name").view().substr(0, 256);
     if (split(text.substr(0, text.find('\0')), ".").back() != module) continue;
-    Bytes head = file.at(Address{table.u64(at) - kNameOffset}, "a module's definition");
-    if (head.holds(0, kNameOffset) && has(std::array<uint32_t, 3>{1, 0xffffffff, 0xc0000000}, head.u32(0)) &&
-        head.view().substr(8, kNameOffset - 8).find_first_not_of('\0') == std::string_view::npos)
-      return true;
+    Bytes head = file.at(Address{table.u64(at) - kNameWithGil}, "a module's definition");
+    if (!head.holds(0, kNameWithGil) ||
+        head.view().substr(8, kNameWithGil - 8).find_first_not_of('\0') != std::string_view::npos)
+      continue;
+    if (has(std::array<uint32_t, 3>{1, 0xffffffff, 0xc0000000}, head.u32(0))) return Layout::kWithGil;
+    head = file.at(Address{table.u64(at) - kNameWithout}, "a module's definition");
+    if (head.holds(0, kNameWithout) && !head.u64(0) && head.u32(12) == 0xffffffff)
+      return Layout::kFreeThreaded;
   }
-  return false;
+  return Layout::kUnknown;
 }
 
 // Empty if nothing shows it.
@@ -30,11 +36,12 @@ std::string evidence_of_gil(const Object& object) {
   ModuleName name(object.path);
   std::vector<std::string_view> imports = object.elf->imports();
   if (has(imports, "_Py_DecRefShared") || has(imports, "_Py_MergeZeroLocalRefcount")) return "";
+  Layout layout = layout_of_definition(*object.elf, name.module);
+  if (layout == Layout::kFreeThreaded) return "";
   if (glob_matches("cpython-3*[0-9]", without_platform(name.tag)) || name.tag == "abi3")
     return "its name has the tag " + name.tag;
   if (has(imports, "_Py_Dealloc")) return "it counts references as only a build with the GIL does";
-  if (has_definition_for_gil(*object.elf, name.module))
-    return "its PyModuleDef has the layout of a build with the GIL";
+  if (layout == Layout::kWithGil) return "its PyModuleDef has the layout of a build with the GIL";
   return "";
 }
 

@@ -263,6 +263,18 @@ class FaultWriter {
   ObjectId provider_;
 };
 
+// Such a package picks a build by torch's release, and has its own answer to a release that it lacks.
+bool has_builds_for_other_torches(const RuleContext& c, ObjectId build) {
+  const std::string& path = c.process[build].lookup_path;
+  auto releases_of = [&](const std::string& file) {
+    return c.machine.components.built_for(file).torch.value_or(TorchRange{}).text();
+  };
+  return std::ranges::any_of(c.machine.files.list(dir_name(path)), [&](const FolderEntry& entry) {
+    std::string other = join_path(dir_name(path), entry.name);
+    return without_numbers(other) == without_numbers(path) && releases_of(other) != releases_of(path);
+  });
+}
+
 // For a plugin, an undefined symbol is normal unless the evidence points at a library of somebody else's.
 bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause& cause,
                      const std::string& symbol) {
@@ -273,7 +285,7 @@ bool is_attributable(const RuleContext& c, ObjectId requester, const SymbolCause
   if (owner == c.package_of(cause.provider)) return false;
   if (code != Code::kSymbolMissing || !c.machine.packages.broken_pins(*owner).empty()) return true;
   // Nobody but torch defines what torch's releases export.
-  return is_in_torch_table(symbol);
+  return is_in_torch_table(symbol) && !has_builds_for_other_torches(c, requester);
 }
 
 void diagnose_python_symbols(RuleContext& c, Severity severity, ObjectId requester, const Strings& symbols) {
