@@ -109,8 +109,10 @@ def test_debug_information_that_is_not_compared_says_so(w, flags):
 @pytest.mark.full
 def test_condas_linker_with_its_own_sysroot(w, main):
     [linker] = needs(DEV_CACHE / "conda/linkers/bin").glob("*-conda-linux-gnu-ld")
-    (w.root / "compiler_compat").mkdir()
-    (w.root / "compiler_compat/ld").symlink_to(linker)
+    # It takes up its sysroot only where that folder lies beside its own.
+    (w.root / linker.name.removesuffix("-ld") / "sysroot").mkdir(parents=True)
+    (w.root / "lib").symlink_to(linker.parent.parent / "lib")
+    w.must("install", "-D", linker, "compiler_compat/ld")
     w.library(
         "libleaf.so", "int sqlite3_sleep(int); int leaf(void) { return sqlite3_sleep(0); }", "-lsqlite3"
     )

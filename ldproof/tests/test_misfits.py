@@ -15,7 +15,7 @@ from small_wheels import (
     torch_wheel,
 )
 from story import LEAF
-from workshop import runpath
+from workshop import needs, runpath
 
 
 def both_ways(w, name, code):
@@ -118,7 +118,7 @@ def test_a_library_that_is_opened_by_a_computed_name(w, builds):
         w.library(f"source/sprout/libaddon_{release.replace('.', '')}.so", source, cuda)
     w.write("source/sprout/__init__.py", "import torch\n")
     pack_wheel(w, "sprout", "1.0", ["torch"])
-    torch_wheel(w, "2.14.0", "other_function")
+    torch_wheel(w, "2.14.0", "_ZN3c104cuda12device_countEv")
     install(w, "uv", "torch", "sprout")
     codes = [finding["code"] for finding in w.ldproof("check", "env").serious]
     assert codes == (["symbol-missing"] if len(builds) == 1 else [])
@@ -186,3 +186,12 @@ def test_a_library_of_ones_own_is_dated_too(w):
     finding = w.ldproof("run", "--", "env/bin/python", "-c", "import torch, mine").only("signature-changed")
     assert "was built for torch 2.1 to 2.2; this environment has torch 2.9.0" in finding["message"]
     assert finding["fixes"][0]["text"].startswith("rebuild")
+
+
+def test_a_wheel_bundles_a_library_that_the_interpreter_links(w):
+    python = needs("/usr/bin/python3")
+    bundled = w.library("sprout/libs/libz.so.1", 'const char* zlibVersion(void) { return "own"; }')
+    source = "const char* zlibVersion(void); int first(void) { return *zlibVersion(); }"
+    w.library("sprout/libops.so", source, bundled, runpath("$ORIGIN/libs"))
+    answer = w.ldproof("run", "--", python, "-c", "import ctypes; ctypes.CDLL('sprout/libops.so').first()")
+    assert answer.serious == [] and [note["code"] for note in answer.notes] == ["library-shadowed"]

@@ -101,8 +101,12 @@ void judge_silent_shadow(RuleContext& c, const LosingCopy& copy) {
   std::string loaded = version_of(c, winner.lookup_path), intended = version_of(c, copy.path);
   bool is_runtime = c.machine.components.has_trait(winner.lookup_path, kCompilerRuntime),
        same_version = !loaded.empty() && loaded == intended;
+  // A wheel that bundles zlib or expat under its plain name has always met the one that Python links.
+  bool is_interpreters = !winner.load && c.process[copy.requester].load &&
+                         winner.found.rule >= Rule::kCache && winner.requester != kNoObject &&
+                         c.is_python(winner.requester);
   // Only the installed driver's library fits the kernel module, wherever a run path points.
-  bool is_harmless = is_runtime || same_version || winner.is_preload ||
+  bool is_harmless = is_runtime || is_interpreters || same_version || winner.is_preload ||
                      c.machine.components.has_trait(winner.lookup_path, kDriver);
   std::string what = !loaded.empty() && !intended.empty() && !same_version
                          ? fmt::format("`{}` {} in place of {}", copy.need->name, loaded, intended)
