@@ -39,7 +39,7 @@ find_package(Python 3.9 REQUIRED COMPONENTS Interpreter ${python_components})
 
 # Generated while configuring, so that editors and clang-tidy find the files before anything is built.
 set(generated ${PROJECT_BINARY_DIR}/generated)
-file(GLOB generator_inputs codegen/*.py codegen/*.in ops/operators.txt)
+file(GLOB generator_inputs codegen/*.py codegen/*.in ops/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs} include/minic10/core/Version.h)
 execute_process(COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/codegen/generate.py ${generated}
                 COMMAND_ERROR_IS_FATAL ANY)
@@ -49,26 +49,32 @@ include(cmake/GlobalDeps.cmake)
 
 minic10_add_library(minic10 EXPORT_NAME core SOURCES
   util/Exception.cpp util/intrusive_ptr.cpp
-  core/Device.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Geometry.cpp core/IValue.cpp core/Parallel.cpp
+  core/Device.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
+  core/Host.cpp core/IValue.cpp core/Modes.cpp core/Parallel.cpp
   core/Scalar.cpp core/ScalarType.cpp core/Storage.cpp core/TensorImpl.cpp core/Version.cpp)
 string(TOLOWER "${CMAKE_BUILD_TYPE}" build_type)
 target_compile_definitions(minic10_objects PRIVATE MINIC10_VERSION_STRING="${PROJECT_VERSION} \(${build_type}\)")
 # The thread pool's workers never end, so their code must stay mapped.
 target_link_options(minic10 PRIVATE LINKER:-z,nodelete)
+target_link_libraries(minic10 PRIVATE ${CMAKE_DL_LIBS})
 
 minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
   ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
-  ops/Views.cpp ops/PointwiseKernels.cpp
+  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/Routing.cpp
+  autograd/Function.cpp autograd/Gradients.cpp
   cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Integers wrap, as they do in libtorch, and one storage may be viewed as several dtypes.
 target_compile_options(minic10_cpu_objects PRIVATE -fwrapv -fno-strict-aliasing -fno-math-errno -fno-trapping-math)
-set_source_files_properties(ops/Operators.cpp ops/Registration.cpp cpu/Simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(ops/HostOperators.cpp ops/Operators.cpp ops/Registration.cpp cpu/Simd.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(ops/HostOperators.cpp ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
+set_source_files_properties(autograd/Function.cpp autograd/Gradients.cpp ops/Library.cpp ops/Routing.cpp
+                            PROPERTIES UNITY_GROUP host)
 set_source_files_properties(cpu/Simd.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast
   COMPILE_DEFINITIONS "HWY_IS_DEBUG_BUILD=0;HWY_DISABLE_PCLMUL_AES;HWY_DISABLE_F16C;HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)")

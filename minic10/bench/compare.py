@@ -1,4 +1,4 @@
-"""Measures minic10 against libtorch in one run: compare.py BUILD_FOLDER [operators|program|extension]..."""
+"""Measures minic10 against libtorch in one run: compare.py BUILD_FOLDER [operators|program|extension|host]..."""
 
 from __future__ import annotations
 
@@ -47,6 +47,19 @@ def compile_cpp(source: Path, output: str, flags: Sequence[str]) -> float:
 def best_of(rounds: int, *measurements: Callable[[], float]) -> list[float]:
     """Takes turns, and keeps the least of each."""
     return [min(times) for times in zip(*([measure() for measure in measurements] for _ in range(rounds)))]
+
+
+def typical_round(theirs: Callable[[], float], ours: Callable[[], float]) -> tuple[float, float]:
+    """The round with the median ratio. Short turns share whatever else the machine is doing."""
+    rounds = sorted(((theirs(), ours()) for _ in range(501)), key=lambda times: times[0] / times[1])
+    return rounds[len(rounds) // 2]
+
+
+def timed(
+    statement: str | Callable[[], object], count: int, names: dict[str, object] | None = None
+) -> Callable[[], float]:
+    timer = timeit.Timer(statement, timer=time.thread_time, globals=names)
+    return lambda: timer.timeit(count) / count
 
 
 def heading(title: str, peer: str = "libtorch") -> None:
@@ -167,13 +180,42 @@ def extension() -> None:
         ],
     }
     for name, pair in calls.items():
-        timers = [partial(timeit.timeit, call, timer=time.thread_time, number=2000) for call in pair]
-        report(name, *(seconds / 2000 for seconds in best_of(25, *timers)))
+        report(name, *typical_round(*(timed(call, 200) for call in pair)))
+
+
+def host() -> None:
+    """Each function of hosted.cpp repeats one operator, so that the call from Python into C++ drops out."""
+    repeats = 100
+    subprocess.run(
+        [sys.executable, "-m", "minic10.build", SOURCE / "bench/hosted.cpp", "--name=hosted", "-o", OUT],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    sys.path.append(str(OUT))
+    torch, hosted = map(importlib.import_module, ("torch", "hosted"))
+    torch.set_num_threads(1)
+    plain = torch.rand(2, 3)
+    names = {"torch": torch, "plain": plain, "x": plain.clone().requires_grad_(), "y": plain.clone()}
+    heading("An operator that torch runs", "Python")
+    for name, argument, statement in [
+        ("mul", "x", "x.mul(x)"),
+        ("scale", "x", "x.mul(2)"),
+        ("sum", "x", "x.sum(1)"),
+        ("transpose", "x", "x.t()"),
+        ("slice", "x", "torch.ops.aten.slice.Tensor(x, 0, 1)"),
+        ("convert", "x", "x.to(torch.float64)"),
+        ("digamma", "plain", "plain.digamma()"),
+        ("uniform", "y", "y.uniform_()"),
+        ("rand", "plain", "torch.rand(2, 3)"),
+    ]:
+        repeated = partial(getattr(hosted, name), names[argument], repeats)
+        python, cpp = typical_round(timed(statement, repeats, names), timed(repeated, 1))
+        report(f"`{statement}`", python, cpp / repeats)
 
 
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (operators, program, extension)}
+    parts = {part.__name__: part for part in (operators, program, extension, host)}
     for chosen in sys.argv[2:] or parts:
         if chosen not in parts:
             raise SystemExit(f"there is no benchmark {chosen}; choose from {', '.join(parts)}")

@@ -11,10 +11,17 @@ function(minic10_install_headers folder)
           FILES_MATCHING PATTERN *.h)
 endfunction()
 
+# minic10_install_torch_config(PREFIX OPTIONS...)
+function(minic10_install_torch_config prefix)
+  install(FILES ${PROJECT_SOURCE_DIR}/cmake/TorchConfig.cmake ${PROJECT_SOURCE_DIR}/cmake/TorchConfigVersion.cmake
+          DESTINATION ${prefix}/share/minic10/Torch ${ARGN})
+endfunction()
+
 get_property(published GLOBAL PROPERTY MINIC10_PUBLISHED)
 install(TARGETS ${published} EXPORT minic10
         LIBRARY DESTINATION lib COMPONENT cpp ARCHIVE DESTINATION lib COMPONENT cpp)
 minic10_install_headers(include COMPONENT cpp)
+minic10_install_torch_config(. COMPONENT cpp)
 
 install(EXPORT minic10 NAMESPACE minic10:: FILE minic10Targets.cmake DESTINATION lib/cmake/minic10 COMPONENT cpp)
 write_basic_package_version_file(minic10ConfigVersion.cmake COMPATIBILITY SameMajorVersion)

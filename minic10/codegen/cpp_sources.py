@@ -3,47 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from cpp_types import cpp_type, names, parameters
+from host_sources import describe_own, host_call
 from operator_table import Argument, Overload
+from torch_schemas import Schema
 
-_TYPES = {
-    "Tensor": "const Tensor&",
-    "Tensor?": "const std::optional<Tensor>&",
-    "Tensor[]": "TensorList",
-    "Tensor?[]": "const List<std::optional<Tensor>>&",
-    "Scalar": "const Scalar&",
-    "Scalar?": "const std::optional<Scalar>&",
-    "int": "int64_t",
-    "int[]": "IntArrayRef",
-    "int[1]": "IntArrayRef",
-    "int[1]?": "OptionalIntArrayRef",
-    "float": "double",
-    "str": "std::string_view",
-}
-_DEFAULTS = {"None": "{}", "[]": "{}", "True": "true", "False": "false"}
-_DEFAULTS["contiguous_format"] = "MemoryFormat::Contiguous"
 _TUPLE = "std::tuple<Tensor, Tensor>"
-
-
-def _type(name: str) -> str:
-    return _TYPES.get(name) or (f"std::optional<{_type(name[:-1])}>" if name.endswith("?") else name)
-
-
-def _parameters(arguments: Iterable[Argument], defaults: bool = False) -> str:
-    def one(a: Argument) -> str:
-        default = (
-            f" = {_DEFAULTS.get(a.default, a.default)}"
-            if defaults and a.default and not a.default_is_for_python
-            else ""
-        )
-        return f"{_type(a.type)} {a.name}{default}"
-
-    return ", ".join(map(one, arguments))
-
-
-def _names(arguments: Iterable[Argument]) -> str:
-    return ", ".join(a.name for a in arguments)
 
 
 def _computed_type(op: Overload) -> str:
@@ -74,18 +41,18 @@ def _schema(op: Overload) -> str:
 def function_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
         head = f"{_result_type(op)} {_symbol(op)}"
-        yield f"MINIC10_CPU_API {head}({_parameters(op.arguments + op.outputs, defaults=not op.outputs)});"
+        yield f"MINIC10_CPU_API {head}({parameters(op.arguments + op.outputs, defaults=not op.outputs)});"
         if op.outputs:
-            parameters = _parameters(op.outputs + op.arguments, defaults=True)
-            call = f"{_symbol(op)}({_names(op.arguments + op.outputs)})"
-            yield f"inline {_result_type(op)} {op.name}_out({parameters}) {{ return {call}; }}"
+            listed = parameters(op.outputs + op.arguments, defaults=True)
+            call = f"{_symbol(op)}({names(op.arguments + op.outputs)})"
+            yield f"inline {_result_type(op)} {op.name}_out({listed}) {{ return {call}; }}"
 
 
 def method_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
         if op.is_method:
-            parameters = _parameters(op.arguments[1:], defaults=True)
-            yield f"inline {_result_type(op)} {op.name}({parameters}) const;"
+            listed = parameters(op.arguments[1:], defaults=True)
+            yield f"inline {_result_type(op)} {op.name}({listed}) const;"
 
 
 def method_definitions(table: list[Overload]) -> Iterator[str]:
@@ -93,7 +60,7 @@ def method_definitions(table: list[Overload]) -> Iterator[str]:
         if op.is_method:
             passed = ", ".join(["*this", *(a.name for a in op.arguments[1:])])
             yield (
-                f"inline {_result_type(op)} Tensor::{op.name}({_parameters(op.arguments[1:])}) const "
+                f"inline {_result_type(op)} Tensor::{op.name}({parameters(op.arguments[1:])}) const "
                 f"{{ return minic10::{_symbol(op)}({passed}); }}"
             )
 
@@ -103,7 +70,7 @@ def implementation_declarations(table: list[Overload]) -> Iterator[str]:
         if op.declared and op.form in ("plain", "mutating"):
             result = "void" if op.writes_self else _computed_type(op)
             output = ", Output out" * ("into" in op.tags)
-            yield f"{result} {op.name.rstrip('_')}_impl({_parameters(op.arguments)}{output});"
+            yield f"{result} {op.name.rstrip('_')}_impl({parameters(op.arguments)}{output});"
     yield "namespace kernels {"
     for name in sorted({name for op in table for name in re.findall(r"kernels::(\w+)", op.expression)}):
         yield f"extern const Pointwise {name};"
@@ -112,7 +79,7 @@ def implementation_declarations(table: list[Overload]) -> Iterator[str]:
 
 def _body(op: Overload) -> str:
     if op.form == "copying":
-        return f"return self.clone().{op.name}_({_names(op.arguments[1:])});"
+        return f"return self.clone().{op.name}_({names(op.arguments[1:])});"
     if op.form == "mutating":
         return f"{op.expression}; return unconst(self);"
     if op.form == "plain":
@@ -120,7 +87,7 @@ def _body(op: Overload) -> str:
     if "restrides" in op.tags:
         return f"adopt_view(self, {op.expression}); return unconst(self);"
     if len(op.outputs) == 2:
-        return f"return deliver_pair({op.expression}, {_names(op.outputs)});"
+        return f"return deliver_pair({op.expression}, {names(op.outputs)});"
     target = "self" if op.writes_self else "result"
     setup = f"const Output out{{&{target}, {str(op.writes_self).lower()}}}; "
     if re.search(r"\boptions\b", op.expression):
@@ -129,36 +96,48 @@ def _body(op: Overload) -> str:
     return f"{setup}{statement}; return unconst({target});"
 
 
-def function_definitions(table: list[Overload]) -> Iterator[str]:
+def _own_kernel(op: Overload, arguments: tuple[Argument, ...]) -> Iterator[str]:
+    if "anywhere" in op.tags:
+        yield from (f"require_defined({a.name});" for a in arguments if a.type in ("Tensor", "Tensor[]"))
+    elif "composite" not in op.tags:
+        placed = " && ".join(f"is_on_cpu({a.name})" for a in arguments if a.type.startswith("Tensor"))
+        call = f'redispatch("{op.name}", "{op.overload}", {names(arguments)})'
+        if written := _written(op, arguments):
+            statement = f"{call}; return {written};"
+        else:
+            statement = f"return detail::unbox_results<{_result_type(op)}>({call});"
+        yield f"if (MINIC10_UNLIKELY(!({placed}))) {{ {statement} }}"
+    yield _body(op)
+
+
+def _written(op: Overload, arguments: tuple[Argument, ...]) -> str:
+    """What an in-place or out form returns."""
+    written = arguments[len(op.arguments) :] or arguments[: op.writes_self]
+    results = ", ".join(f"unconst({a.name})" for a in written)
+    return f"std::tie({results})" if len(written) > 1 else results
+
+
+def function_definitions(table: list[Overload], schemas: list[Schema]) -> Iterator[str]:
     for op in table:
         # In a definition `out` is the Output, so the tensor goes by another name.
         arguments = op.arguments + ((Argument("Tensor", "result"),) if len(op.outputs) == 1 else op.outputs)
-        unused = "[[maybe_unused]] "
-        parameters = ", ".join(unused + _parameters([a]) for a in arguments)
-        yield f"{_result_type(op)} {_symbol(op)}({parameters}) try {{"
+        yield f"{_result_type(op)} {_symbol(op)}({parameters(arguments)}) {{"
         yield "  using namespace ops;"
-        if "anywhere" in op.tags:
-            yield from (
-                f"  require_defined({a.name});" for a in arguments if a.type in ("Tensor", "Tensor[]")
-            )
+        body = " ".join(_own_kernel(op, arguments))
+        if "composite" in op.tags:
+            yield f'  try {{ {body} }} catch (...) {{ detail::rethrow_from("{op.name}"); }}'
         else:
-            placed = " && ".join(f"is_on_cpu({a.name})" for a in arguments if a.type.startswith("Tensor"))
-            yield f"  if (MINIC10_UNLIKELY(!({placed})))"
-            call = f'redispatch("{op.name}", "{op.overload}", {_names(arguments)})'
-            if op.writes_self or op.outputs:
-                written = arguments[len(op.arguments) :] or arguments[:1]
-                results = ", ".join(f"unconst({a.name})" for a in written)
-                yield f"    return {call}, " + (
-                    f"std::tie({results});" if len(written) > 1 else f"{results};"
-                )
-            else:
-                yield f"    return detail::unbox_results<{_result_type(op)}>({call});"
-        yield f"  {_body(op)}"
-        yield f'}} catch (...) {{ detail::rethrow_from("{op.name}"); }}'
+            addresses = f"{{{names(arguments, '&')}}}"
+            yield f"  static constinit HostOperator on_host{describe_own(op, schemas)};"
+            yield f"  if (MINIC10_LIKELY(!detail::installed_host) || !is_for_host(on_host, {addresses})) {{"
+            yield f'    try {{ {body} }} catch (...) {{ rethrow_unless_host_can_retry("{op.name}"); }}'
+            yield "  }"
+            yield "  " + host_call("on_host", addresses, _result_type(op), _written(op, arguments))
+        yield "}"
 
 
 def registrations(table: list[Overload]) -> Iterator[str]:
     for op in table:
-        pointer = f"{_result_type(op)} (*)({', '.join(_type(a.type) for a in op.arguments + op.outputs)})"
+        pointer = f"{_result_type(op)} (*)({', '.join(cpp_type(a.type) for a in op.arguments + op.outputs)})"
         key = "CompositeExplicitAutograd" if "anywhere" in op.tags else "CPU"
         yield f'define<{pointer}>(R"({_schema(op)})", DispatchKey::{key}, {_symbol(op)});'

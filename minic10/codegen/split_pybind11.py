@@ -52,6 +52,9 @@ def _can_be_prebuilt(function: re.Match[str]) -> bool:
     ):
         return False
     before = function.string[: function.start()]
+    # A comment may stand between a template's parameters and the rest of its head.
+    if re.sub(r"//.*|(?s:/\*.*?\*/)", "", before[-2000:]).rstrip().endswith(">"):
+        return False
     # Under an #if, the archive might have another variant than the one that an extension asks for.
     if len(re.findall(r"^# *if", before, re.MULTILINE)) != len(
         re.findall(r"^# *endif", before, re.MULTILINE)
@@ -77,7 +80,8 @@ def _split(function: re.Match[str]) -> str:
     declared = (
         "" if declared_in_its_class else re.sub(r"\binline |PYBIND11_NOINLINE", "", function["head"]) + ";"
     )
-    return f"{comment}#ifdef MINIC10_PYBIND11_PREBUILT\n{declared}\n#else\n{kept} {function['body']}\n#endif"
+    macro = "MINIC10_PYBIND11_PREBUILT"
+    return f"{comment}#ifdef {macro}\n{declared}\n#else\n{kept} {function['body']}\n#endif // {macro}"
 
 
 def main(original: Path, copy: Path) -> None:

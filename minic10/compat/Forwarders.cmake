@@ -17,19 +17,22 @@ minic10_forward_folder(c10/core/Names.h c10/core
   UndefinedTensorImpl WrapDimMinimal)
 minic10_forward_folder(c10/core/Names.h c10/util
   ArrayRef BFloat16 BFloat16-math DimVector Exception FunctionRef Half MaybeOwned Optional OptionalArrayRef
-  SmallVector StringUtil accumulate intrusive_ptr irange string_view typeid)
+  SmallVector StringUtil accumulate intrusive_ptr irange qint32 quint8 string_view typeid)
+minic10_forward_folder(c10/core/Names.h c10/core impl/LocalDispatchKeySet)
 minic10_forward_folder(c10/core/Names.h c10/macros Export Macros)
 minic10_forward_folder(ATen/ATen.h ATen
   Context Device DeviceGuard DimVector ExpandUtils Formatting Functions Layout NativeFunctions Operators Parallel
-  Scalar ScalarType Tensor TensorAccessor TensorIndexing TensorOperators TensorOptions Utils WrapDimUtils)
+  CPUGeneratorImpl Generator Scalar ScalarType Tensor TensorAccessor TensorIndexing TensorOperators TensorOptions Utils WrapDimUtils)
 minic10_forward_folder(ATen/ATen.h ATen/core
-  Formatting List Scalar ScalarType Tensor TensorAccessor TensorBase TensorBody grad_mode ivalue)
+  Formatting Reduction Generator LegacyTypeDispatch List Scalar ScalarType Tensor TensorAccessor TensorBase TensorBody grad_mode)
 minic10_forward_folder(ATen/AccumulateType.h ATen OpMathType)
-minic10_forward_folder(torch/library.h ATen/core dispatch/Dispatcher op_registration/op_registration)
-minic10_forward_folder(torch/all.h torch script csrc/api/include/torch/all)
+minic10_forward_folder(torch/library.h ATen/core Dict ivalue stack dispatch/Dispatcher op_registration/op_registration)
+minic10_forward_folder(torch/autograd.h torch/csrc/autograd
+  VariableTypeUtils autograd custom_function function grad_mode variable generated/variable_factories)
+minic10_forward_folder(torch/all.h torch script special csrc/api/include/torch/all)
 minic10_forward_folder(torch/types.h torch cuda utils serialize/tensor csrc/api/include/torch/types)
 minic10_forward_folder(torch/extension.h torch python csrc/utils/pybind)
 
 # <ATen/ops/NAME.h> for every operator.
-file(STRINGS ${generated}/function_names.txt function_names REGEX "^[a-z]")
+file(STRINGS ${generated}/function_names.txt function_names REGEX "^[a-z_]")
 minic10_forward_folder(ATen/ATen.h ATen/ops ${function_names} from_blob tensor)

@@ -51,7 +51,21 @@ const char* toString(DispatchKey key) {
                                                             "Meta",
                                                             "PrivateUse1",
                                                             "CompositeExplicitAutograd",
-                                                            "CompositeImplicitAutograd"};
+                                                            "CompositeImplicitAutograd",
+                                                            "Autograd",
+                                                            "AutogradCPU",
+                                                            "AutogradCUDA",
+                                                            "AutogradPrivateUse1",
+                                                            "ADInplaceOrView",
+                                                            "AutocastCPU",
+                                                            "AutocastCUDA",
+                                                            "QuantizedCPU",
+                                                            "SparseCPU",
+                                                            "SparseCsrCPU",
+                                                            "BackendSelect",
+                                                            "Functionalize",
+                                                            "FuncTorchBatched",
+                                                            "CompositeExplicitAutogradNonFunctional"};
   return kNames[int(key)];
 }
 

@@ -1,4 +1,5 @@
 #include <minic10/core/Dispatcher.h>
+#include <minic10/core/Host.h>
 
 #include <algorithm>
 #include <list>
@@ -11,7 +12,9 @@ MINIC10_BEGIN_NAMESPACE
 struct detail::OperatorEntry {
   std::atomic<const FunctionSchema*> schema{nullptr};
   std::atomic<const KernelFunction*> kernels[kDispatchKeyCount] = {};
+  std::atomic<bool> belongs_to_host{false};
   bool is_defined = false;
+  bool is_defined_by_host = false;
   bool is_deferred = false;
   size_t serial = 0;
 };
@@ -74,7 +77,9 @@ void check_arity(const FunctionSchema& schema, const KernelFunction* kernel) {
 
 DispatchKeySet keys_of(const IValue& value) {
   DispatchKeySet keys;
-  if (value.isTensor()) return value.toTensorBase().key_set();
+  // The CPU kernel of a built-in operator passes torch's tensors on to torch, whatever their device.
+  if (value.isTensor() && !value.toTensorBase().has_trait(StorageImpl::kHosted))
+    return value.toTensorBase().key_set();
   if (value.isList())
     for (const IValue& element : value.toListRef()) keys = keys | keys_of(element);
   if (value.kind() == IValue::Kind::Options)
@@ -88,10 +93,20 @@ const FunctionSchema& OperatorHandle::schema() const { return *entry_->schema; }
 
 bool OperatorHandle::hasKernelForDispatchKey(DispatchKey key) const { return entry_->kernels[int(key)]; }
 
+bool OperatorHandle::belongs_to_host() const { return entry_->belongs_to_host; }
+
+void OperatorHandle::callBoxedForDispatchKey(DispatchKey key, Stack& stack) const {
+  const KernelFunction* kernel = entry_->kernels[int(key)];
+  MINIC10_CHECK_WITH(NotImplementedError, kernel, schema().full_name(), " has no ", key, " kernel");
+  check_arity(schema(), kernel);
+  kernel->call(*kernel, *this, stack);
+}
+
 void OperatorHandle::callBoxed(Stack& stack) const {
   const size_t arity = schema().arguments.size();
   MINIC10_CHECK(stack.size() >= arity, schema().full_name(), " takes ", arity, " arguments, not ",
                 stack.size());
+  if (belongs_to_host() && detail::is_called_by_torch()) return detail::installed_host->call(*this, stack);
   DispatchKeySet keys(DispatchKey::CPU);
   for (size_t i = stack.size() - arity; i < stack.size(); ++i) keys = keys | keys_of(stack[i]);
   const DispatchKey key = keys.highestPriorityTypeId();
@@ -111,11 +126,23 @@ Dispatcher& Dispatcher::singleton() {
 }
 
 std::optional<OperatorHandle> Dispatcher::findSchema(const OperatorName& name) {
-  const auto lock = registry().open(name.name);
-  const auto found = registry().operators.find(
-      name.overload_name.empty() ? name.name : name.name + "." + name.overload_name);
-  if (found == registry().operators.end() || !found->second.is_defined) return std::nullopt;
-  return OperatorHandle(&found->second);
+  const std::string full_name = name.overload_name.empty() ? name.name : name.name + "." + name.overload_name;
+  auto lock = registry().open(name.name);
+  const auto found = registry().operators.find(full_name);
+  if (found != registry().operators.end() && (found->second.is_defined || found->second.is_defined_by_host))
+    return OperatorHandle(&found->second);
+
+  lock.unlock();
+  if (!detail::is_called_by_torch()) return std::nullopt;
+  const IValue text =
+      detail::installed_host->ask(detail::HostRequest::schema_of, {name.name, name.overload_name});
+  if (text.isNone()) return std::nullopt;
+  FunctionSchema schema = parse_schema(text.toStringRef());
+  lock.lock();
+  Entry& entry = registry().operators[full_name];
+  entry.schema = &registry().schemas.emplace_back(std::move(schema));
+  entry.is_defined_by_host = entry.belongs_to_host = true;
+  return OperatorHandle(&entry);
 }
 
 OperatorHandle Dispatcher::findSchemaOrThrow(const char* name, const char* overload_name) {
@@ -167,6 +194,11 @@ Registration Dispatcher::registerFallback(DispatchKey key, KernelFunction kernel
   const std::lock_guard lock(registry().mutex);
   MINIC10_CHECK(!registry().fallbacks[int(key)], "the ", key, " back end already has a fallback");
   return registry().install(registry().fallbacks[int(key)], std::move(kernel));
+}
+
+void Dispatcher::give_to_host(const std::string& full_name) {
+  const auto lock = registry().open(full_name);
+  registry().operators[full_name].belongs_to_host = true;
 }
 
 void Dispatcher::defer(const char* prefix, void (*define)()) {

@@ -52,16 +52,7 @@ class SchemaReader {
   Argument argument() {
     Argument result;
     ArgumentType& type = result.type;
-    type.base = base_type();
-    annotation(type);
-    type.is_optional = accept("?");
-    if (accept("[")) {
-      type.is_list = true;
-      type.repeat = std::atoi(std::string(word("")).c_str());
-      expect("]");
-      annotation(type);
-      type.has_optional_elements = std::exchange(type.is_optional, accept("?"));
-    }
+    type = argument_type();
     result.name = word("_");
     if (!accept("=")) return result;
     result.default_value = literal();
@@ -70,11 +61,35 @@ class SchemaReader {
     return result;
   }
 
+  ArgumentType argument_type() {
+    ArgumentType type;
+    type.base = base_type();
+    annotation(type);
+    type.is_optional = accept("?");
+    while (accept("[")) {
+      if (std::exchange(type.is_list, true)) type.base = Base::Any;
+      type.repeat = std::atoi(std::string(word("")).c_str());
+      expect("]");
+      annotation(type);
+      type.has_optional_elements = std::exchange(type.is_optional, accept("?"));
+    }
+    return type;
+  }
+
   Base base_type() {
+    if (accept("Dict(") || accept("(")) {
+      do argument_type();
+      while (accept(","));
+      expect(")");
+      return Base::Any;
+    }
     static constexpr std::pair<std::string_view, Base> kNames[] = {{"Tensor", Base::Tensor},
                                                                    {"int", Base::Int},
                                                                    {"SymInt", Base::Int},
                                                                    {"float", Base::Float},
+                                                                   {"SymFloat", Base::Float},
+                                                                   {"SymBool", Base::Bool},
+                                                                   {"Generator", Base::Any},
                                                                    {"bool", Base::Bool},
                                                                    {"Scalar", Base::Scalar},
                                                                    {"str", Base::String},
@@ -113,6 +128,7 @@ class SchemaReader {
     if (text == "None") return {};
     if (text == "True" || text == "False") return text == "True";
     if (text == "contiguous_format") return MemoryFormat::Contiguous;
+    if (text == "Mean") return 1;
     if (text == "strided") return kStrided;
     if (text == "long" || text == "float") return text == "long" ? kLong : kFloat;
     if (int64_t integer = 0; is_all_of(text, integer)) return integer;

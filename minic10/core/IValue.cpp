@@ -13,8 +13,16 @@ IValue::IValue(Device device) : kind_(Kind::Device), options_(device) {}
 IValue::IValue(Layout layout) : kind_(Kind::Layout), options_(layout) {}
 IValue::IValue(MemoryFormat format) : kind_(Kind::MemoryFormat), options_(format) {}
 IValue::IValue(TensorOptions options) : kind_(Kind::Options), options_(options) {}
-IValue::IValue(std::vector<IValue> list)
-    : kind_(Kind::List), string_or_list_(std::make_shared<std::vector<IValue>>(std::move(list))) {}
+IValue::IValue(std::vector<IValue> list) : IValue(Kind::List, std::move(list)) {}
+IValue::IValue(Kind kind, std::vector<IValue> elements)
+    : kind_(kind), string_or_list_(std::make_shared<std::vector<IValue>>(std::move(elements))) {}
+
+IValue IValue::from_object(std::shared_ptr<const void> object) {
+  IValue value;
+  value.kind_ = Kind::Object;
+  value.string_or_list_ = std::move(object);
+  return value;
+}
 
 IValue::IValue(const IValue& other) = default;
 IValue::IValue(IValue&& other) noexcept = default;
@@ -24,8 +32,8 @@ IValue::~IValue() = default;
 
 void IValue::expect(Kind kind) const {
   static constexpr const char* kNames[] = {
-      "None",    "a tensor", "a number", "a string",        "a list",
-      "a dtype", "a device", "a layout", "a memory format", "tensor options"};
+      "None",     "a tensor",        "a number",       "a string", "a list", "a dtype",  "a device",
+      "a layout", "a memory format", "tensor options", "a tuple",  "a dict", "an object"};
   MINIC10_CHECK_WITH(TypeError, kind_ == kind, "expected ", kNames[int(kind)], " but got ",
                      kNames[int(kind_)]);
 }
@@ -41,6 +49,7 @@ Scalar IValue::toScalar() const {
 }
 
 int64_t IValue::toInt() const {
+  if (kind_ == Kind::ScalarType) return int64_t(options_.dtype().toScalarType());
   MINIC10_CHECK_WITH(TypeError, !toScalar().isFloatingPoint(), "expected an integer but got ", number_);
   return number_.toLong();
 }
@@ -58,7 +67,18 @@ const std::vector<IValue>& IValue::toListRef() const {
   return *static_cast<const std::vector<IValue>*>(string_or_list_.get());
 }
 
+const std::vector<IValue>& IValue::elements() const {
+  if (!isTuple() && !isGenericDict()) expect(Kind::List);
+  return *static_cast<const std::vector<IValue>*>(string_or_list_.get());
+}
+
+const void* IValue::object() const {
+  expect(Kind::Object);
+  return string_or_list_.get();
+}
+
 ScalarType IValue::toScalarType() const {
+  if (isInt()) return ScalarType(toInt());  // libtorch boxes a dtype as its number
   expect(Kind::ScalarType);
   return options_.dtype();
 }

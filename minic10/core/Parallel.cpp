@@ -1,4 +1,5 @@
 // The thread pool. It runs one loop at a time; a loop that finds it busy runs on its caller's thread.
+#include <minic10/core/Host.h>
 #include <minic10/core/Parallel.h>
 #include <minic10/util/Exception.h>
 #include <pthread.h>
@@ -17,7 +18,8 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 thread_local int current_chunk = -1;  // -1 outside a parallel loop
-std::atomic<int> thread_count{0};     // 0 until first asked for
+thread_local bool is_worker = false;
+std::atomic<int> thread_count{0};  // 0 until first asked for
 
 int default_thread_count() {
   for (const char* name : {"MINIC10_NUM_THREADS", "OMP_NUM_THREADS"}) {
@@ -53,20 +55,42 @@ class ThreadPool {
     add_workers(count - 1);
     task_ = &task;
     std::fegetenv(&float_environment_);
+    callers_state_ = detail::effective_state();
+    callers_state_.is_helper = true;
+    callers_state_.in_mode = false;  // as in libtorch, torch's modes stay on the thread that entered them
+    host_wanted_ = false;
     count_ = unclaimed_ = unfinished_ = count;
     work_arrived_.notify_all();
     run_unclaimed(lock, false);
 
     lock.unlock();
-    spin_briefly_until([&] { return unfinished_ == 0; });
+    wait_for_workers();
     lock.lock();
-    work_ended_.wait(lock, [&] { return unfinished_ == 0; });
     task_ = nullptr;
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
     return true;
   }
 
+  void ask_for_host() {
+    const std::lock_guard lock(mutex_);
+    host_wanted_ = true;
+    work_ended_.notify_one();
+  }
+
  private:
+  /// This thread may hold the GIL. Giving it up could cost a switch interval, so that waits until a worker
+  /// asks.
+  void wait_for_workers() {
+    const auto wait_until = [&](const auto& condition) {
+      spin_briefly_until(condition);
+      std::unique_lock lock(mutex_);
+      work_ended_.wait(lock, condition);
+    };
+    wait_until([&] { return unfinished_ == 0 || host_wanted_; });
+    if (unfinished_ > 0)
+      detail::installed_host->step_aside([&] { wait_until([&] { return unfinished_ == 0; }); });
+  }
+
   void add_workers(int wanted) {
     try {
       for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
@@ -77,6 +101,7 @@ class ThreadPool {
 
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "minic10");
+    is_worker = true;
     for (;;) {
       spin_briefly_until([&] { return unclaimed_ > 0; });
       std::unique_lock lock(mutex_);
@@ -90,7 +115,10 @@ class ThreadPool {
       current_chunk = count_ - unclaimed_--;
       lock.unlock();
       // Rounding and flush-to-zero must not depend on which thread got the chunk.
-      if (on_worker) std::fesetenv(&float_environment_);
+      if (on_worker) {
+        std::fesetenv(&float_environment_);
+        detail::thread_state() = callers_state_;
+      }
       std::exception_ptr error;
       try {
         (*task_)(current_chunk);
@@ -108,6 +136,8 @@ class ThreadPool {
   std::condition_variable work_arrived_, work_ended_;
   const Task* task_ = nullptr;
   std::fenv_t float_environment_{};
+  detail::ThreadState callers_state_;
+  std::atomic<bool> host_wanted_{false};
   std::exception_ptr error_;
   int workers_ = 0, count_ = 0;
   std::atomic<int> unclaimed_{0}, unfinished_{0};
@@ -124,7 +154,13 @@ ThreadPool& thread_pool() {
 
 }  // namespace
 
+void detail::ask_caller_to_step_aside() {
+  if (is_worker) thread_pool().ask_for_host();
+}
+
 int get_num_threads() {
+  if (MINIC10_UNLIKELY(detail::installed_host))
+    if (const int torchs = detail::effective_state().thread_count) return std::min(torchs, kMaxThreads);
   int count = thread_count.load(std::memory_order_relaxed);
   if (count == 0) thread_count = count = default_thread_count();
   return count;
@@ -134,6 +170,8 @@ void set_num_threads(int count) {
   MINIC10_CHECK(count > 0 && count <= kMaxThreads, "set_num_threads: ", count, " is not in [1, ", kMaxThreads,
                 "]");
   thread_count = count;
+  if (detail::is_called_by_torch())
+    detail::installed_host->ask(detail::HostRequest::set_thread_count, {count});
 }
 
 int get_thread_num() { return std::max(current_chunk, 0); }

@@ -16,12 +16,15 @@ bool holds(double value) {
 }  // namespace
 
 void Scalar::check_fits(ScalarType type) const {
-  if (type == kBool || (type == kLong && !isFloatingPoint())) return;
+  if (type == kBool || (type == kLong && !isFloatingPoint()) || isComplexType(type)) return;
   // As in libtorch, a negative integer may wrap into uint8, so that `a - 1` can be `a + -1`.
-  const double value = type == kByte && !isFloatingPoint() ? std::abs(toDouble()) : toDouble();
+  const double value = !isSignedType(type) && !isFloatingPoint() ? std::abs(toDouble()) : toDouble();
 #define MINIC10_RETURN_IF_HELD(T, Name) \
   if (type == ScalarType::Name && holds<T>(value)) return;
   MINIC10_FOR_EACH_SCALAR_TYPE(MINIC10_RETURN_IF_HELD)
+  MINIC10_RETURN_IF_HELD(uint16_t, UInt16)
+  MINIC10_RETURN_IF_HELD(uint32_t, UInt32)
+  MINIC10_RETURN_IF_HELD(uint64_t, UInt64)
 #undef MINIC10_RETURN_IF_HELD
   MINIC10_FAIL("value ", *this, " cannot be converted to type ", type, " without overflow");
 }

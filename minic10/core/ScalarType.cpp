@@ -1,3 +1,4 @@
+#include <minic10/core/Host.h>
 #include <minic10/core/ScalarType.h>
 #include <minic10/core/TensorOptions.h>
 
@@ -6,10 +7,22 @@
 MINIC10_BEGIN_NAMESPACE
 namespace {
 std::atomic<ScalarType> default_dtype{kFloat};
+
+MINIC10_COLD ScalarType promote_hosted_types(ScalarType a, ScalarType b) {
+  if (a == b) return a;
+  const ScalarType real_a = toRealValueType(a), real_b = toRealValueType(b);
+  if (has_kernels(real_a) && has_kernels(real_b))
+    return ScalarType(int(promoteTypes(real_a, real_b)) - int(kHalf) + int(kComplexHalf));
+  if (isBarebonesUnsignedType(a) && isFloatingType(b) && has_kernels(b)) return b;
+  if (isBarebonesUnsignedType(b) && isFloatingType(a) && has_kernels(a)) return a;
+  MINIC10_FAIL("there is no promotion between ", a, " and ", b);
 }
+
+}  // namespace
 
 ScalarType promoteTypes(ScalarType a, ScalarType b) {
   if (a == ScalarType::Undefined || b == ScalarType::Undefined) return ScalarType::Undefined;
+  if (MINIC10_UNLIKELY(!has_kernels(a) || !has_kernels(b))) return promote_hosted_types(a, b);
   if (a == b || b == kBool) return a;
   if (a == kBool) return b;
   if (isFloatingType(a) != isFloatingType(b)) return isFloatingType(a) ? a : b;
@@ -22,6 +35,9 @@ const char* toString(ScalarType type) {
 #define MINIC10_NAME(T, Name) \
   if (type == ScalarType::Name) return #Name;
   MINIC10_FOR_EACH_SCALAR_TYPE(MINIC10_NAME)
+#define MINIC10_HOSTED_NAME(Name, number, size) MINIC10_NAME(, Name)
+  MINIC10_FOR_EACH_HOSTED_TYPE(MINIC10_HOSTED_NAME)
+#undef MINIC10_HOSTED_NAME
 #undef MINIC10_NAME
   return "Undefined";
 }
@@ -38,19 +54,36 @@ std::string_view TypeMeta::name() const {
     case kDouble: return "double";
     case kBool: return "bool";
     case kBFloat16: return "c10::BFloat16";
-    default: return "nullptr (uninitialized)";
+    case kComplexFloat: return "c10::complex<float>";
+    case kComplexDouble: return "c10::complex<double>";
+    case kUInt16: return "short unsigned int";
+    case kUInt32: return "unsigned int";
+    case kUInt64: return "long unsigned int";
+    case ScalarType::Undefined: return "nullptr (uninitialized)";
+    default: return toString(type_);
   }
 }
 
-TypeMeta get_default_dtype() { return default_dtype.load(std::memory_order_relaxed); }
+TypeMeta get_default_dtype() {
+  if (MINIC10_UNLIKELY(detail::installed_host)) {
+    const detail::ThreadState state = detail::effective_state();
+    if (state.caller == detail::Caller::Torch) return state.default_dtype;
+  }
+  return default_dtype.load(std::memory_order_relaxed);
+}
 
 void set_default_dtype(TypeMeta dtype) {
   MINIC10_CHECK(isFloatingType(dtype), "set_default_dtype: ", dtype.toScalarType(), " is not floating-point");
-  default_dtype = dtype;
+  if (detail::is_called_by_torch())
+    detail::installed_host->ask(detail::HostRequest::set_default_dtype, {dtype.toScalarType()});
+  else
+    default_dtype = dtype;
 }
 
 std::ostream& operator<<(std::ostream& stream, Layout layout) {
-  return stream << (layout == kStrided ? "Strided" : "Sparse");
+  static constexpr const char* kNames[] = {"Strided",   "Sparse",    "SparseCsr", "Mkldnn",
+                                           "SparseCsc", "SparseBsr", "SparseBsc", "Jagged"};
+  return stream << kNames[int(layout)];
 }
 
 std::ostream& operator<<(std::ostream& stream, MemoryFormat format) {

@@ -97,6 +97,12 @@ void StorageImpl::resize(size_t nbytes) {
   nbytes_ = nbytes;
 }
 
+DataPtr StorageImpl::hand_over_data() {
+  resizable_ = false;
+  DataPtr borrowed(data_.get(), data_.device());
+  return std::exchange(data_, std::move(borrowed));
+}
+
 void StorageImpl::release_resources() {
   data_.clear();
   owner_.reset();

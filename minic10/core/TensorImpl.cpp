@@ -1,3 +1,4 @@
+#include <minic10/core/Host.h>
 #include <minic10/core/TensorBase.h>
 
 #include <algorithm>
@@ -32,6 +33,18 @@ TensorImpl::TensorImpl(SameView, const TensorImpl& base)
     std::memcpy(inline_geometry_, base.inline_geometry_, sizeof inline_geometry_);
   else
     std::copy_n(base.geometry_, 2 * size_t{rank_}, geometry_);
+  if (MINIC10_LIKELY(!storage_traits())) return;
+  const detail::ThreadState state = detail::effective_state();
+  origin_ = base.origin_ & ~kIsTheAttachedTensor;
+  if (!state.grad_enabled) origin_ |= kViewWithoutGrad;
+  if (!state.tracks_views_and_writes) origin_ |= kUntrackedView;
+}
+
+void TensorImpl::mark_attached(ScalarType dtype) {
+  device_ = storage_.device();
+  keys_ = DispatchKeySet(dispatch_key_of(device_.type()));
+  dtype_ = dtype;
+  origin_ = kIsTheAttachedTensor;
 }
 
 TensorImpl::~TensorImpl() {
@@ -106,6 +119,48 @@ MemoryFormat TensorBase::suggest_memory_format() const {
   for (MemoryFormat format : {MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d})
     if (is_contiguous(format)) return format;
   return MemoryFormat::Contiguous;
+}
+
+namespace {
+
+IValue ask_about(detail::HostRequest request, const TensorBase& tensor) {
+  return detail::installed_host->ask(request, {tensor});
+}
+
+}  // namespace
+
+Layout TensorBase::hosted_layout() const {
+  return Layout(ask_about(detail::HostRequest::layout_code_of, *this).toInt());
+}
+
+bool TensorBase::is_conj() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_conj, *this).toBool();
+}
+
+bool TensorBase::is_neg() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_neg, *this).toBool();
+}
+
+bool TensorBase::is_pinned() const {
+  return has_trait(StorageImpl::kAttached) && ask_about(detail::HostRequest::is_pinned, *this).toBool();
+}
+
+int64_t TensorBase::_version() const {
+  if (!has_trait(StorageImpl::kAttached)) return impl_->version();
+  return ask_about(detail::HostRequest::version_of, *this).toInt();
+}
+
+void increment_version(const TensorBase& tensor) {
+  MINIC10_CHECK(tensor.defined(), "increment_version: the tensor is undefined");
+  if (tensor.has_trait(StorageImpl::kAttached))
+    ask_about(detail::HostRequest::increment_version, tensor);
+  else
+    tensor.unsafeGetTensorImpl()->bump_version();
+}
+
+void TensorBase::check_has_data() const {
+  MINIC10_CHECK(storage().data() || numel() == 0 || is_meta(),
+                "data_ptr: the tensor has no data; it is sparse, fake, or wraps another tensor");
 }
 
 std::string TensorBase::toString() const {

@@ -1,3 +1,4 @@
+#include <minic10/core/Host.h>
 #include <minic10/ops/FromData.h>
 
 #include <cmath>
@@ -7,6 +8,10 @@
 #include "ops/Implementations.h"
 
 MINIC10_BEGIN_NAMESPACE
+
+// From HostFunctions.h, whose other names would clash with those of the kernels.
+MINIC10_CPU_API Tensor lift_fresh(const Tensor& self);
+
 namespace ops {
 namespace {
 
@@ -19,10 +24,28 @@ size_t checked_itemsize(ScalarType dtype) {
   return elementSize(dtype);
 }
 
+void check_can_make(TensorOptions options) {
+  if (MINIC10_LIKELY(!options.needs_host())) return;
+  checked_itemsize(options.dtype());
+  MINIC10_CHECK(!options.requires_grad(), "requires_grad: minic10 has autograd only inside torch");
+  MINIC10_CHECK(!options.pinned_memory(), "pinned_memory: minic10 has no GPU to pin memory for");
+  MINIC10_CHECK(options.layout() == kStrided, "layout: minic10 has only strided tensors");
+  MINIC10_FAIL("minic10 has ", options.dtype().toScalarType(), " tensors only inside torch");
+}
+
+/// Whatever is made during a call may become its result, whose storage torch must be able to resize.
+bool torch_allocates(DeviceType device) {
+  if (MINIC10_LIKELY(!detail::installed_host)) return false;
+  const detail::ThreadState& state = detail::thread_state();
+  return device == kCPU && state.caller == detail::Caller::Torch && !state.is_helper && !state.in_mode;
+}
+
 Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
   int64_t nbytes = 0;
   MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), checked_itemsize(dtype), &nbytes),
                 "the storage size for shape ", sizes, " overflows");
+  if (torch_allocates(device))
+    return Tensor(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
   return on_storage(StorageImpl::allocate(nbytes, device), dtype, sizes);
 }
 
@@ -40,6 +63,7 @@ Tensor tabulate(int64_t count, ScalarType dtype, const Value& value) {
 Tensor allocate(IntArrayRef sizes, ScalarType dtype) { return allocate_on(kCPU, sizes, dtype); }
 
 Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryFormat> memory_format) {
+  check_can_make(options);
   if (!memory_format) memory_format = options.memory_format_opt();
   if (memory_format && memory_format != MemoryFormat::Contiguous)
     return empty_strided_impl(size, contiguous_strides(size, *memory_format), options);
@@ -47,7 +71,10 @@ Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryF
 }
 
 Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
+  check_can_make(options);
   const size_t nbytes = storage_nbytes(size, stride, 0, checked_itemsize(options.dtype()));
+  if (torch_allocates(options.device().type()))
+    return Tensor(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
   Tensor result = on_storage(StorageImpl::allocate(nbytes, options.device().type()), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
   return result;
@@ -163,13 +190,22 @@ TensorData TensorData::stacked(ArrayRef<TensorData> rows) {
 
 Tensor TensorData::to_tensor(TensorOptions options) const try {
   if (!options.has_dtype() && widest_ != kDouble) options = options.dtype(widest_);
-  const Tensor result = empty(sizes_, options.dtype());
+  const bool is_own_dtype = has_kernels(options.dtype());
+  // Not through `empty`, whose result under one of torch's modes may have no data.
+  const Tensor result = ops::allocate(sizes_, is_own_dtype ? options.dtype().toScalarType() : widest_);
   cpu::with_type(result.scalar_type(), [&]<class T>() {
     T* data = result.data_ptr<T>();
     for (const Scalar& value : values_)
       *data++ = isFloatingType(scalar_type_of<T>) ? T(value.toDouble()) : value.to<T>();
   });
-  return result.to(options);
+  Tensor converted = result;
+  // Tells a mode, such as that of fake tensors, that this constant is new.
+  if (detail::thread_state().in_mode) converted = lift_fresh(result);
+  if (!is_own_dtype || !options.device().is_cpu())
+    converted = converted.to(options.device(), options.dtype());
+  if (options.pinned_memory()) converted = converted.pin_memory();
+  if (options.requires_grad()) converted.requires_grad_();
+  return converted;
 } catch (...) {
   detail::rethrow_from("tensor");
 }
@@ -178,6 +214,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
                  TensorOptions options) try {
   const size_t nbytes = storage_nbytes(sizes, strides, 0, ops::checked_itemsize(options.dtype()));
   MINIC10_CHECK(data || nbytes == 0, "the pointer is null, but the shape is ", sizes);
+  if (!detail::is_called_by_torch()) ops::check_can_make(options);
   struct Context {
     Deleter deleter;
     void* data;
@@ -189,6 +226,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
   DataPtr pointer(data, deleter ? new Context{std::move(deleter), data} : nullptr, release, options.device());
   Tensor result = ops::on_storage(Storage({}, nbytes, std::move(pointer)), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+  if (options.requires_grad()) result.requires_grad_();
   return result;
 } catch (...) {
   detail::rethrow_from("from_blob");

@@ -148,6 +148,16 @@ TensorPair kthvalue_impl(const Tensor& self, int64_t k, int64_t dim, bool keepdi
   return {last(values), last(indices)};
 }
 
+TensorPair median_impl(const Tensor& self, int64_t dim, bool keepdim) {
+  const int64_t length = at_least_1d(self).size(dim);
+  MINIC10_CHECK_INDEX(length > 0, "dimension ", dim, " of shape ", self.sizes(), " is empty");
+  const auto [values, indices] = kthvalue_impl(self, (length + 1) / 2, dim, keepdim);
+  if (!self.is_floating_point()) return {values, indices};
+  // A line with a NaN has that as its median, and `max` finds the first.
+  const auto [largest, position] = self.max(dim, keepdim);
+  return {where(largest.isnan(), largest, values), where(largest.isnan(), position, indices)};
+}
+
 Tensor searchsorted_impl(const Tensor& sorted_sequence, const Tensor& self, bool out_int32, bool right) {
   const IntArrayRef shape = sorted_sequence.sizes();
   const size_t batch = shape.size() - 1;

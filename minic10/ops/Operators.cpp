@@ -1,10 +1,11 @@
-// The public operators. Each checks where its tensors are, and then calls its implementation or the
-// dispatcher. See Note [Built-in operators skip the table] and Note [Errors name the operator].
+// The public operators. Each checks where its tensors are, and then calls its implementation, the
+// host or the dispatcher. See Note [Built-in operators skip the table] and Note [Errors name the operator].
 #include <minic10/ops/Boxing.h>
 
 #include <algorithm>
 
 #include "ops/Implementations.h"
+#include "ops/Routing.h"
 
 MINIC10_BEGIN_NAMESPACE
 namespace ops {

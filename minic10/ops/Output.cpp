@@ -97,7 +97,8 @@ void check_output(Output out, IntArrayRef sizes, ScalarType dtype) {
 
 void deliver(const Tensor& result, Output out) {
   check_output(out, result.sizes(), result.scalar_type());
-  out.tensor->resize_(result.sizes()).copy_(result);
+  if (!out.tensor->is_same_size(result)) out.tensor->resize_(result.sizes());
+  out.tensor->copy_(result);
 }
 
 std::tuple<Tensor&, Tensor&> deliver_pair(const TensorPair& result, const Tensor& values,

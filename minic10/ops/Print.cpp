@@ -96,7 +96,7 @@ std::ostream& print(std::ostream& stream, const Tensor& tensor, int64_t line_wid
   if (!tensor.defined()) return stream << "[ Tensor (undefined) ]";
   std::string text;
   if (tensor.numel() > 0 && !tensor.is_meta()) {
-    const Tensor doubles = ops::dense(tensor.cpu(), kDouble);
+    const Tensor doubles = tensor.to(kCPU, kDouble).contiguous();
     const ArrayRef<double> values(doubles.data_ptr<double>(), size_t(doubles.numel()));
     switch (tensor.dim()) {
       case 0: text = shortest(values[0]) + '\n'; break;

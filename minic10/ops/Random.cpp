@@ -1,5 +1,7 @@
 // One Mersenne Twister, drawn from in the order in which torch's CPU generator is, so that after the same
 // `manual_seed` float and double tensors get the same numbers.
+#include <minic10/core/Host.h>
+
 #include <cmath>
 #include <mutex>
 #include <numbers>
@@ -119,6 +121,10 @@ Tensor randperm_impl(int64_t n, TensorOptions options) {
 }  // namespace ops
 
 void manual_seed(uint64_t seed) {
+  if (detail::is_called_by_torch()) {
+    detail::installed_host->ask(detail::HostRequest::manual_seed, {int64_t(seed)});
+    return;
+  }
   const std::lock_guard lock(ops::generator().mutex);
   ops::generator().engine.seed(uint32_t(seed));
   ops::generator().spare_normal.reset();

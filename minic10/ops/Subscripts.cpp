@@ -23,7 +23,7 @@ Subscripted apply_subscripts(const Tensor& self, ArrayRef<TensorIndex> subscript
   for (const TensorIndex& subscript : subscripts) unnamed -= dims_consumed(subscript);
   MINIC10_CHECK_INDEX(unnamed >= 0, "too many indices for shape ", self.sizes());
 
-  Subscripted result{self.alias(), {}};
+  Subscripted result{self, {}};
   Tensor& view = result.view;
   int64_t dim = 0, indexed_until = 0;
   const auto index_with = [&](const Tensor& index, int64_t dims) {
@@ -57,7 +57,8 @@ Subscripted apply_subscripts(const Tensor& self, ArrayRef<TensorIndex> subscript
 
 Tensor Tensor::index(ArrayRef<TensorIndex> subscripts) const try {
   const auto [view, indices] = apply_subscripts(*this, subscripts);
-  return indices.empty() ? view : view.index(indices);
+  if (!indices.empty()) return view.index(indices);
+  return view.is_same(*this) ? alias() : view;
 } catch (...) {
   detail::rethrow_from("index");
 }

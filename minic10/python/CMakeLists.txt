@@ -14,15 +14,28 @@ target_include_directories(minic10_pybind11 SYSTEM PUBLIC ${generated}/bundled $
 target_compile_options(minic10_pybind11 PRIVATE $<$<CONFIG:Release>:-O2>)
 set_target_properties(minic10_pybind11 PROPERTIES CXX_STANDARD 17)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS host.py torch_bridge.py)
-file(READ host.py host_source)
-file(READ torch_bridge.py bridge_source)
-string(REPLACE "from __future__ import annotations" "" bridge_source "${bridge_source}")
-string(APPEND host_source "${bridge_source}")
-file(CONFIGURE OUTPUT ${generated}/host.inc CONTENT "R\"python(@host_source@)python\"\n" @ONLY)
+# minic10_embed(NAME FILE...): joins Python files into one module, as a C++ string in NAME.inc.
+function(minic10_embed name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(future "from __future__ import annotations")
+  set(joined "${future}\n")
+  foreach(file ${ARGN})
+    file(READ ${file} source)
+    string(REPLACE "${future}" "" source "${source}")
+    string(APPEND joined "${source}")
+  endforeach()
+  file(CONFIGURE OUTPUT ${generated}/${name}.inc CONTENT "R\"python(@joined@)python\"\n" @ONLY)
+endfunction()
 
+minic10_embed(host host.py torch_bridge.py)
+minic10_embed(torch_host torch_host/autograd.py torch_host/compiler.py torch_host/layout.py torch_host/operators.py
+              torch_host/requests.py torch_host/tensors.py)
+
+set(attaching Attachment.cpp Block.cpp Session.cpp Torch.cpp TorchEngine.cpp TorchHost.cpp TorchOperators.cpp
+              TorchValues.cpp)
 minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES
-  Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp TensorType.cpp Values.cpp)
+  Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp TensorType.cpp Values.cpp ${attaching})
+set_source_files_properties(${attaching} PROPERTIES UNITY_GROUP attaching)
 target_include_directories(minic10_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 
 Python_add_library(_C MODULE WITH_SOABI _C.c)
@@ -45,6 +58,7 @@ endforeach()
 install(DIRECTORY minic10 DESTINATION . ${wheel} PATTERN __pycache__ EXCLUDE PATTERN _names.pyi EXCLUDE)
 install(FILES ${generated}/__init__.pyi ${generated}/_names.py DESTINATION minic10 ${wheel})
 minic10_install_headers(minic10/include ${wheel})
+minic10_install_torch_config(minic10 ${wheel})
 # Casters.h specialises pybind11's templates, so the package brings the release that it was built with.
 install(DIRECTORY ${generated}/bundled/pybind11 DESTINATION minic10/include ${wheel})
 install(FILES $<TARGET_FILE:minic10_pybind11> DESTINATION minic10/lib ${wheel})

@@ -66,7 +66,9 @@ Object view_of_original(const char* function, PyObject* original, const Tensor& 
 }  // namespace
 
 Call::Call(Framework fallback)
-    : outer_(std::exchange(innermost_call, this)), frame_(PyEval_GetFrame()), framework_(fallback) {}
+    : outer_(std::exchange(innermost_call, this)), frame_(PyEval_GetFrame()), framework_(fallback) {
+  is_unwinding_to_torch = false;
+}
 
 Call::~Call() {
   innermost_call = outer_;
@@ -145,10 +147,15 @@ void Call::mark_written(const Tensor& tensor) {
     if (lent.tensor.is_same(tensor) && lent.imported.owner) lent.imported.owner->written = true;
 }
 
+PyObject* Call::argument_of(const Tensor& tensor) const {
+  const auto found =
+      std::ranges::find_if(lent_, [&](const Lent& lent) { return lent.tensor.is_same(tensor); });
+  return found == lent_.end() ? nullptr : found->object.get();
+}
+
 Object Call::result(const Tensor& tensor) const {
   if (!tensor.defined()) return Object::borrow(Py_None);
-  for (const Lent& lent : lent_)
-    if (lent.tensor.is_same(tensor)) return lent.object;
+  if (PyObject* argument = argument_of(tensor)) return Object::borrow(argument);
   MINIC10_CHECK(!tracks_gradients_ || !tensor.is_floating_point(), kNoAutograd);
 
   switch (framework()) {
@@ -236,6 +243,7 @@ bool is_tensor(PyObject* object) noexcept {
 }
 
 bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept {
+  const OutsideTorch outside;
   return guarded(false, [&] {
     Call* current = Call::current();
     if (!current) {

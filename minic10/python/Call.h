@@ -1,4 +1,5 @@
-// See Note [Calls].
+// A call with tensors that are not attached: those of NumPy and other libraries, and torch's in a call of
+// minic10's own functions or of a released binary. See Note [Calls].
 #pragma once
 
 #include "python/Foreign.h"
@@ -17,6 +18,8 @@ class Call {
   static Call* current();
 
   Tensor import(PyObject* object);
+  /// The argument that `tensor` came from, or null.
+  PyObject* argument_of(const Tensor& tensor) const;
   Object result(const Tensor& tensor) const;
   Framework framework() const;
   /// For a tensor that the operator's schema declares as written.

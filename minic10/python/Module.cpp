@@ -14,6 +14,7 @@ using Arguments = ArrayRef<PyObject*>;
 template <size_t Count, Object (*Body)(Arguments)>
 PyMethodDef function(const char* name) {
   const PyCFunction call = [](PyObject*, PyObject* arguments) {
+    const OutsideTorch outside;
     return guarded([&] {
       MINIC10_CHECK_WITH(TypeError, items_of(arguments).size() == Count, "expected ", Count, " arguments");
       return Body(items_of(arguments));

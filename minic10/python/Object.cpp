@@ -22,6 +22,16 @@ struct GilTask {
   }
 };
 
+struct CarriesException {
+  IValue exception;
+};
+
+template <class Kind>
+struct ErrorFromPython : Kind, CarriesException {
+  ErrorFromPython(std::string message, IValue original)
+      : Kind(std::move(message)), CarriesException{std::move(original)} {}
+};
+
 void warn_in_python(const std::string& message) {
   const auto warn = [](void* erased) {
     const std::unique_ptr<std::string> text(static_cast<std::string*>(erased));
@@ -34,9 +44,7 @@ void warn_in_python(const std::string& message) {
 
 }  // namespace
 
-Object to_tuple(IntArrayRef values) {
-  return tuple_of(values, [](int64_t value) { return Object::own(PyLong_FromLongLong(value)); });
-}
+Object to_tuple(IntArrayRef values) { return tuple_of(values, from_integer); }
 
 Object to_string(std::string_view text) {
   return Object::own(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace"));
@@ -48,27 +56,77 @@ int64_t to_integer(PyObject* object) {
   return value;
 }
 
+std::string_view text_of(PyObject* string) {
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(string, &size);
+  if (!text) throw ErrorIsSet();
+  return {text, size_t(size)};
+}
+
+IValue to_opaque(Object object) {
+  return IValue::from_object(std::shared_ptr<void>(object.release(), [](void* held) {
+    run_with_gil([](void* last) { Py_DECREF(static_cast<PyObject*>(last)); }, held);
+  }));
+}
+
+Object compile(const char* source, const char* file_name) {
+  return Object::own(Py_CompileString(source, file_name, Py_file_input));
+}
+
+Object run_as_module(const char* name, const Object& code) {
+  Object module = Object::own(PyModule_New(name));
+  PyObject* globals = PyModule_GetDict(module.get());
+  PyDict_SetItemString(globals, "__builtins__", PyEval_GetBuiltins());
+  Object::own(PyEval_EvalCode(code.get(), globals, globals));
+  return module;
+}
+
 // The GIL guards the caches in this library. A guarded static could deadlock with it.
 PyObject* host_module() {
   static PyObject* cached = nullptr;
   if (cached) return cached;
-  Object module = Object::own(PyModule_New("minic10.host"));
-  PyObject* globals = PyModule_GetDict(module.get());
-  PyDict_SetItemString(globals, "__builtins__", PyEval_GetBuiltins());
-  const Object code = Object::own(Py_CompileString(kHostSource, "<minic10 host.py>", Py_file_input));
-  Object::own(PyEval_EvalCode(code.get(), globals, globals));
+  Object module = run_as_module("minic10.host", compile(kHostSource, "<minic10 host.py>"));
   if (!cached) cached = module.release();
   return cached;
 }
 
+thread_local constinit bool is_unwinding_to_torch = false;
+
+void throw_python_error() {
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  if (traceback) PyException_SetTraceback(value, traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  IValue exception = to_opaque(Object::own(value));
+  std::string message =
+      guarded(std::string(), [&] { return std::string(text_of(Object::own(PyObject_Str(value)).get())); });
+  PyErr_Clear();
+
+  const auto is = [&](PyObject* kind) { return PyErr_GivenExceptionMatches(value, kind); };
+  if (is(PyExc_IndexError)) throw ErrorFromPython<IndexError>(std::move(message), std::move(exception));
+  if (is(PyExc_ValueError)) throw ErrorFromPython<ValueError>(std::move(message), std::move(exception));
+  if (is(PyExc_TypeError)) throw ErrorFromPython<TypeError>(std::move(message), std::move(exception));
+  if (is(PyExc_NotImplementedError))
+    throw ErrorFromPython<NotImplementedError>(std::move(message), std::move(exception));
+  throw ErrorFromPython<Error>(std::move(message), std::move(exception));
+}
+
 void set_error(const Error& error) noexcept {
+  const bool as_libtorch = std::exchange(is_unwinding_to_torch, false);
+  if (const auto* carrier = dynamic_cast<const CarriesException*>(&error)) {
+    PyObject* exception = from_opaque(carrier->exception);
+    return PyErr_SetObject(PyExceptionInstance_Class(exception), exception);
+  }
   PyObject* also = dynamic_cast<const IndexError*>(&error)            ? PyExc_IndexError
                    : dynamic_cast<const ValueError*>(&error)          ? PyExc_ValueError
                    : dynamic_cast<const TypeError*>(&error)           ? PyExc_TypeError
                    : dynamic_cast<const NotImplementedError*>(&error) ? PyExc_NotImplementedError
                                                                       : PyExc_RuntimeError;
   try {
-    PyErr_SetObject(host("error_class", "(O)", also).get(), to_string(error.what()).get());
+    const Object kind = as_libtorch ? Object::borrow(also) : host("error_class", "(O)", also);
+    PyErr_SetObject(kind.get(), to_string(error.what()).get());
   } catch (const ErrorIsSet&) {
     // That error is raised instead.
   }

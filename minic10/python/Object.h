@@ -1,6 +1,7 @@
 // Python references and errors for C++ code that unwinds.
 #pragma once
 
+#include <minic10/core/Host.h>
 #include <minic10/python/Exchange.h>
 
 MINIC10_BEGIN_NAMESPACE
@@ -45,19 +46,32 @@ template <class Range, class Convert>
 Object tuple_of(const Range& range, const Convert& convert) {
   Object tuple = Object::own(PyTuple_New(Py_ssize_t(range.size())));
   Py_ssize_t index = 0;
-  for (const auto& element : range) PyTuple_SET_ITEM(tuple.get(), index++, convert(element).release());
+  for (const auto& element : range)
+    PyTuple_SET_ITEM(tuple.get(), index++, Object(convert(element)).release());
   return tuple;
 }
 
 Object to_tuple(IntArrayRef values);
 Object to_string(std::string_view text);
+inline Object to_bool(bool value) { return Object::borrow(value ? Py_True : Py_False); }
+inline Object from_integer(int64_t value) { return Object::own(PyLong_FromLongLong(value)); }
 int64_t to_integer(PyObject* object);
+std::string_view text_of(PyObject* string);
+
+/// Holds a reference that any thread may drop.
+IValue to_opaque(Object object);
+inline PyObject* from_opaque(const IValue& value) {
+  return static_cast<PyObject*>(const_cast<void*>(value.object()));
+}
 
 /// The elements of a list or a tuple.
 inline ArrayRef<PyObject*> items_of(PyObject* sequence) {
   return {PySequence_Fast_ITEMS(sequence), size_t(PySequence_Fast_GET_SIZE(sequence))};
 }
 inline bool is_list_or_tuple(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+Object compile(const char* source, const char* file_name);
+Object run_as_module(const char* name, const Object& code);
 
 /// host.py, which is compiled into this library so that a static extension needs no package.
 PyObject* host_module();
@@ -67,6 +81,13 @@ template <class... Args>
 Object host(const char* function, const char* format, Args... args) {
   return Object::own(PyObject_CallMethod(host_module(), function, format, args...));
 }
+
+/// Throws the pending Python error as an Error of the nearest class. Back in Python it is itself again.
+[[noreturn]] void throw_python_error();
+
+/// Set while an exception leaves a call from torch. `set_error` then raises the very class that libtorch
+/// would.
+extern thread_local constinit bool is_unwinding_to_torch;
 
 /// Call inside a catch block.
 void translate_exception() noexcept;
@@ -89,6 +110,17 @@ PyObject* guarded(const Body& body) noexcept {
 /// Runs `task` under the GIL, with any pending Python error set aside. On a thread that Python does not know
 /// it runs later, on the main thread, since the holder of the GIL may be waiting for this thread.
 void run_with_gil(void (*task)(void*), void* argument) noexcept;
+
+/// Says that Python called minic10 itself, or with tensors that are not torch's.
+class OutsideTorch {
+ public:
+  OutsideTorch() : before_(std::exchange(detail::thread_state(), {.caller = detail::Caller::Minic10})) {}
+  OutsideTorch(const OutsideTorch&) = delete;
+  ~OutsideTorch() { detail::thread_state() = before_; }
+
+ private:
+  detail::ThreadState before_;
+};
 
 class WithoutGil {
  public:

@@ -110,6 +110,11 @@ Object results_to_python(const FunctionSchema& schema, const Stack& results, con
 }
 
 Object call_operator(const Operator& self, PyObject* positional, PyObject* keywords) {
+  if (self.overloads[0].belongs_to_host() &&
+      host("has_only_torch_tensors", "(OO)", positional, keywords ? keywords : Py_None).is_true())
+    return Object::own(
+        PyObject_Call(host("torch_operator", "(s)", self.name.c_str()).get(), positional, keywords));
+  const OutsideTorch outside;
   Call call(self.torch_key                    ? Framework::Torch
             : self.name.starts_with("aten::") ? Framework::Minic10
                                               : Framework::None);
@@ -151,9 +156,9 @@ PyTypeObject* operator_type() {
                            slot(Py_tp_descr_get, as_method), slot(Py_tp_repr, repr)});
 }
 
-// Every operator that a library defines is offered to torch.library, now or when torch is imported.
+// Every operator that a released binary defines is offered to torch.library, now or when torch is imported.
 void offer_to_torch(const OperatorHandle& op) {
-  if (!Py_IsInitialized()) return;
+  if (!Py_IsInitialized() || op.belongs_to_host()) return;
   const PyGILState_STATE state = PyGILState_Ensure();
   const auto offer = [](void* erased) {
     const OperatorHandle& handle = *static_cast<const OperatorHandle*>(erased);

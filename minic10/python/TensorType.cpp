@@ -34,6 +34,7 @@ std::vector<TensorIndex> to_subscripts(PyObject* key, Call& call) {
 
 PyObject* get_item(PyObject* self, PyObject* key) {
   return guarded([&] {
+    const OutsideTorch outside;
     Call call;
     return wrap(unwrap(self).index(to_subscripts(key, call)));
   });
@@ -42,6 +43,7 @@ PyObject* get_item(PyObject* self, PyObject* key) {
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   return guarded(-1, [&] {
     MINIC10_CHECK_WITH(TypeError, value, "a tensor's elements cannot be deleted");
+    const OutsideTorch outside;
     Call call;
     const Tensor& tensor = unwrap(self);
     tensor.index_put_(to_subscripts(key, call), framework_of(value) == Framework::None
@@ -128,10 +130,9 @@ Object to_list(const Tensor& tensor) {
   return Object::own(PySequence_List(tuple_of(tensor.unbind(), to_list).get()));
 }
 
-Object from_integer(int64_t value) { return from_number(value); }
-
 template <auto Read>
 PyObject* method(PyObject* self, PyObject*) {
+  const OutsideTorch outside;
   return guarded([&] { return Read(unwrap(self)); });
 }
 

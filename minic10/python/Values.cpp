@@ -8,13 +8,6 @@ namespace {
 
 using Base = ArgumentType::Base;
 
-std::string_view text_of(PyObject* string) {
-  Py_ssize_t size = 0;
-  const char* text = PyUnicode_AsUTF8AndSize(string, &size);
-  if (!text) throw ErrorIsSet();
-  return {text, size_t(size)};
-}
-
 /// Has host.py recognise an enumerator, whether it is minic10's, torch's or NumPy's.
 template <class Enum>
 std::optional<IValue> to_enumerator(const char* recogniser, PyObject* object) {
@@ -36,7 +29,8 @@ std::optional<IValue> to_plain_value(PyObject* object, Base base) {
     case Base::ScalarType: return to_enumerator<ScalarType>("dtype_code", object);
     case Base::MemoryFormat: return to_enumerator<MemoryFormat>("memory_format_code", object);
     case Base::Layout: return to_enumerator<Layout>("layout_code", object);
-    case Base::TensorOptions: return std::nullopt;
+    case Base::TensorOptions:
+    case Base::Any: return std::nullopt;
     default: break;
   }
   const std::optional<Scalar> number = to_number(object);
@@ -107,12 +101,15 @@ Object from_value(const IValue& value, const Call& call) {
     case IValue::Kind::Number: return from_number(value.toScalar());
     case IValue::Kind::String: return to_string(value.toStringRef());
     case IValue::Kind::List:
-      return tuple_of(value.toListRef(), [&](const IValue& element) { return from_value(element, call); });
+    case IValue::Kind::Tuple:
+      return tuple_of(value.elements(), [&](const IValue& element) { return from_value(element, call); });
     case IValue::Kind::ScalarType: return enumerator("dtype", int(value.toScalarType()));
     case IValue::Kind::MemoryFormat: return enumerator("memory_format", int(value.toMemoryFormat()));
     case IValue::Kind::Layout: return enumerator("layout", int(value.toLayout()));
     case IValue::Kind::Device:
       return host("device", "(si)", value.toDevice().str().c_str(), int(call.framework()));
+    case IValue::Kind::Dict:
+    case IValue::Kind::Object: MINIC10_FAIL("a dict or a generator can be returned only to torch");
     default: return Object::borrow(Py_None);
   }
 }

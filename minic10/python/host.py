@@ -172,6 +172,23 @@ def like(example: Any, tensor: Any) -> Any:
 # torch
 
 
+def _frameworks_in(value: Any) -> set[int]:
+    if isinstance(value, dict):
+        value = tuple(value.values())
+    if isinstance(value, (list, tuple)):
+        return set().union(*map(_frameworks_in, value))
+    return {framework_of(type(value))} - {NONE}
+
+
+def has_only_torch_tensors(*arguments: Any) -> bool:
+    return _frameworks_in(arguments) == {TORCH}
+
+
+def torch_operator(name: str) -> Any:
+    namespace, _, short_name = name.partition("::")
+    return getattr(getattr(_torch().ops, namespace), short_name)
+
+
 def torch_exchange_api() -> Any:
     return getattr(_torch().Tensor, "__dlpack_c_exchange_api__", None)
 

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_executable(minic10_tests EXCLUDE_FROM_ALL
-  cpp/compat_test.cpp cpp/dispatcher_test.cpp cpp/errors_test.cpp cpp/intrusive_ptr_test.cpp cpp/parallel_test.cpp
+  cpp/autograd_test.cpp cpp/compat_test.cpp cpp/dispatcher_test.cpp cpp/errors_test.cpp cpp/intrusive_ptr_test.cpp cpp/parallel_test.cpp
   cpp/tensor_test.cpp cpp/values_test.cpp)
 target_link_libraries(minic10_tests PRIVATE minic10::torch GTest::gtest_main)
 target_compile_options(minic10_tests PRIVATE $<$<CONFIG:Release>:-O0>)
@@ -12,7 +12,8 @@ add_custom_target(minic10_test_programs DEPENDS minic10_tests)
 # The tests compile these themselves, as a user would. They are listed for clang-tidy and editors.
 if(MINIC10_PYTHON)
   add_library(minic10_listed_sources OBJECT EXCLUDE_FROM_ALL
-    fixtures/backend.cpp fixtures/parity.cpp fixtures/probe.cpp ../examples/nms/nms.cpp)
+    fixtures/backend.cpp fixtures/both_ways.cpp fixtures/by_hand.cpp fixtures/parity.cpp fixtures/probe.cpp ../bench/hosted.cpp
+    ../examples/nms/nms.cpp)
   target_link_libraries(minic10_listed_sources PRIVATE minic10::torch minic10_pybind11)
   target_compile_definitions(minic10_listed_sources PRIVATE TORCH_EXTENSION_NAME=nms)
   set_target_properties(minic10_listed_sources PROPERTIES UNITY_BUILD ON)

@@ -39,6 +39,11 @@ namespace compat {
 inline Tensor empty_symint(IntArrayRef size, TensorOptions options = {}) { return empty(size, options); }
 inline Tensor zeros_symint(IntArrayRef size, TensorOptions options = {}) { return zeros(size, options); }
 
+/// The `reduction` of the loss operators.
+namespace Reduction {
+enum Reduction { None, Mean, Sum };
+}
+
 /// Unlike torch::tensor, at::tensor keeps the C++ type of the elements.
 namespace typed {
 template <class T>

@@ -10,9 +10,11 @@ template <class T>
 using opmath_type = std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
 
 template <class T, bool IsCuda>
-using acc_type =
-    std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
-                       std::conditional_t<std::is_same_v<T, float> && !IsCuda, double, opmath_type<T>>>;
+using acc_type = std::conditional_t<
+    std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
+    std::conditional_t<std::is_same_v<T, float> && !IsCuda, double,
+                       std::conditional_t<std::is_same_v<T, c10::complex<float>> && !IsCuda,
+                                          c10::complex<double>, opmath_type<T>>>>;
 
 constexpr ScalarType toOpMathType(ScalarType type) { return isReducedFloatingType(type) ? kFloat : type; }
 

@@ -1,5 +1,4 @@
-// The AT_DISPATCH family: runs a lambda with `scalar_t` set to the C++ type of a dtype. No tensor here is
-// complex, so the macros that mention complex types cover the others.
+// The AT_DISPATCH family: runs a lambda with `scalar_t` set to the C++ type of a dtype.
 #pragma once
 
 #include <c10/core/Names.h>
@@ -46,6 +45,8 @@ MINIC10_END_NAMESPACE
 #define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)                       \
   MINIC10_CASES_2(::minic10::kByte, ::minic10::kChar, __VA_ARGS__) \
   MINIC10_CASES_3(::minic10::kShort, ::minic10::kInt, ::minic10::kLong, __VA_ARGS__)
+#define AT_DISPATCH_CASE_COMPLEX_TYPES(...) \
+  MINIC10_CASES_2(::minic10::kComplexDouble, ::minic10::kComplexFloat, __VA_ARGS__)
 #define AT_DISPATCH_CASE_ALL_TYPES(...) \
   AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)
 
@@ -55,6 +56,18 @@ MINIC10_END_NAMESPACE
                          AT_PRIVATE_CASE_TYPE_USING_HINT(::minic10::kLong, index_t, __VA_ARGS__))
 #define AT_DISPATCH_REDUCED_FLOATING_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_REDUCED_FLOATING_TYPES(__VA_ARGS__))
+#define AT_DISPATCH_COMPLEX_TYPES(type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
+#define MINIC10_QINT_CASE(dtype, ...)                                    \
+  AT_DISPATCH_CASE(dtype, [&] {                                          \
+    using underlying_t [[maybe_unused]] = typename scalar_t::underlying; \
+    return __VA_ARGS__();                                                \
+  })
+#define AT_DISPATCH_QINT_TYPES(type, name, ...)                             \
+  AT_DISPATCH_SWITCH(type, name,                                            \
+                     MINIC10_QINT_CASE(::minic10::kQInt8, __VA_ARGS__)      \
+                         MINIC10_QINT_CASE(::minic10::kQUInt8, __VA_ARGS__) \
+                             MINIC10_QINT_CASE(::minic10::kQInt32, __VA_ARGS__))
 #define AT_DISPATCH_FLOATING_TYPES_AND_HALF(...) AT_DISPATCH_FLOATING_TYPES_AND(::minic10::kHalf, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND_HALF(...) AT_DISPATCH_ALL_TYPES_AND(::minic10::kHalf, __VA_ARGS__)
 
@@ -69,10 +82,21 @@ MINIC10_END_NAMESPACE
 #define AT_DISPATCH_FLOATING_TYPES_AND3(a, b, c, type, name, ...) \
   AT_DISPATCH_SWITCH(type, name,                                  \
                      AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES AT_DISPATCH_FLOATING_TYPES
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND1 AT_DISPATCH_FLOATING_TYPES_AND
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND2 AT_DISPATCH_FLOATING_TYPES_AND2
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND3 AT_DISPATCH_FLOATING_TYPES_AND3
+#define AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(...) \
+  AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES(type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__))
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND1(a, type, name, ...) \
+  AT_DISPATCH_SWITCH(                                                   \
+      type, name, AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND2(a, b, type, name, ...)    \
+  AT_DISPATCH_SWITCH(type, name,                                              \
+                     AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) \
+                         MINIC10_CASES_2(a, b, __VA_ARGS__))
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND3(a, b, c, type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name,                                              \
+                     AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) \
+                         MINIC10_CASES_3(a, b, c, __VA_ARGS__))
 
 #define AT_DISPATCH_INTEGRAL_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__))
@@ -95,7 +119,16 @@ MINIC10_END_NAMESPACE
 #define AT_DISPATCH_ALL_TYPES_AND3(a, b, c, type, name, ...) \
   AT_DISPATCH_SWITCH(type, name,                             \
                      AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX AT_DISPATCH_ALL_TYPES
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND AT_DISPATCH_ALL_TYPES_AND
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND2 AT_DISPATCH_ALL_TYPES_AND2
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3 AT_DISPATCH_ALL_TYPES_AND3
+#define AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(...) \
+  AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX(type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND(a, type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name,                                  \
+                     AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND2(a, b, type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name,                                      \
+                     AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) MINIC10_CASES_2(a, b, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(a, b, c, type, name, ...) \
+  AT_DISPATCH_SWITCH(                                                    \
+      type, name, AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))

@@ -1,5 +1,7 @@
 #pragma once
 
 #include <ATen/AccumulateType.h>
+#include <torch/autograd.h>
+#include <torch/fft.h>
 #include <torch/library.h>
 #include <torch/types.h>

@@ -7,4 +7,16 @@
 #include <queue>
 #include <random>
 
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+/// libtorch wraps a function to translate its errors and warnings. Here every bound function has that.
+template <class Function>
+Function wrap_pybind_function(Function function) {
+  return function;
+}
+
+}  // namespace compat
+MINIC10_END_NAMESPACE
+
 namespace py = pybind11;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <c10/core/Names.h>
+#include <c10/util/Logging.h>
 #include <minic10/ops/Library.h>
 
 MINIC10_BEGIN_NAMESPACE

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <torch/library.h>
 #include <torch/version.h>
 
 MINIC10_BEGIN_NAMESPACE
@@ -19,4 +20,10 @@ namespace torch::autograd {
 using Variable = Tensor;
 using variable_list = std::vector<Tensor>;
 using tensor_list = std::vector<Tensor>;
+using minic10::AutoGradMode;
+using minic10::GradMode;
+using minic10::increment_version;
+namespace impl {
+inline constexpr auto bump_version = minic10::increment_version;
+}
 }  // namespace torch::autograd

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from . import _C, _dtype, _names, _tensor
@@ -10,8 +11,11 @@ from ._dtype import dtype
 from ._library import load_library, ops
 
 __version__ = version_string().split()[0]
+# For find_package(Torch), as torch.utils.cmake_prefix_path is.
+cmake_prefix_path = os.path.join(os.path.dirname(__file__), "share", "minic10")
 __all__ = [
     "Tensor",
+    "cmake_prefix_path",
     "dtype",
     "from_dlpack",
     "get_num_threads",

@@ -16,6 +16,8 @@ else:
     from setuptools import Extension
     from setuptools.command.build_ext import build_ext
 
+_LIMITED_API = "-DPy_LIMITED_API"
+
 
 def CppExtension(
     name: str, sources: Sequence[str], *args: Any, static: bool | None = None, **kwargs: Any
@@ -25,8 +27,13 @@ def CppExtension(
         static = os.environ.get("MINIC10_STATIC") == "1"
     given = kwargs.get("extra_compile_args") or []
     flags = given.get("cxx", []) if isinstance(given, dict) else given
-    # minic10 itself is built for one Python version, so the limited API would promise too much.
-    flags = [flag for flag in flags if not flag.startswith("-DPy_LIMITED_API")]
+    limited = [flag for flag in flags if flag.startswith(_LIMITED_API)]
+    is_abi3 = bool(kwargs.get("py_limited_api"))
+    if static:
+        # The private copy of minic10 is for one Python version.
+        flags, is_abi3 = [flag for flag in flags if flag not in limited], False
+    elif is_abi3 and not limited and "Py_LIMITED_API" not in dict(kwargs.get("define_macros") or []):
+        flags = [*flags, f"{_LIMITED_API}=0x03090000"]
     kwargs.update(
         extra_compile_args=compile_flags(name, flags),
         extra_link_args=[
@@ -35,7 +42,7 @@ def CppExtension(
         ],
         include_dirs=[*(kwargs.get("include_dirs") or []), *include_paths()],
         language="c++",
-        py_limited_api=False,
+        py_limited_api=is_abi3,
     )
     return Extension(name, list(sources), *args, **kwargs)
 
@@ -72,4 +79,14 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             self.distribution.ext_modules = [
                 extension for extension in extensions if extension not in for_gpu
             ]
+        self._keep_the_wheel_tag_true()
         super().finalize_options()
+
+    def _keep_the_wheel_tag_true(self) -> None:
+        wheel = self.distribution.get_command_obj("bdist_wheel", create=False)
+        bound = [e.name for e in self.distribution.ext_modules or [] if not e.py_limited_api]
+        if bound and getattr(wheel, "py_limited_api", False):
+            warnings.warn(
+                f"{', '.join(bound)} is for this Python only, so the wheel is not abi3", stacklevel=1
+            )
+            wheel.py_limited_api = False

@@ -17,6 +17,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 _LIBRARIES = ("minic10_python", "minic10_cpu", "minic10")
 _INHERIT_RUN_PATH = "-Wl,--disable-new-dtags"  # see Note [DT_RPATH under Python]
+_CPP_ONLY = r"-std=\w+\+\+|-fvisibility-inlines-hidden"
 CUDA_SUFFIXES = (".cu", ".hip")
 
 
@@ -38,7 +39,7 @@ def compile_flags(name: str, given: Sequence[str]) -> list[str]:
     flags = [re.sub(r"^(-std=(?:c|gnu)\+\+)(?:0x|11|1y|14)$", r"\g<1>17", flag) for flag in given]
     standard = [] if any(flag.startswith("-std=") for flag in flags) else ["-std=c++20"]
     macros = [f"-DTORCH_EXTENSION_NAME={name.rpartition('.')[2]}", "-DTORCH_API_INCLUDE_EXTENSION_H"]
-    return [*standard, "-fvisibility=hidden", *macros, "-DMINIC10_PYBIND11_PREBUILT", *flags]
+    return [*standard, "-fvisibility-inlines-hidden", *macros, "-DMINIC10_PYBIND11_PREBUILT", *flags]
 
 
 def link_flags(name: str, static: bool, compiled_with: Sequence[str] = ()) -> list[str]:
@@ -94,7 +95,7 @@ def _is_current(output: Path, depfile: Path) -> bool:
 
 def _compile(source: Path, flags: list[str], objects: Path, verbose: bool) -> Path:
     if source.suffix == ".c":
-        compiler, flags = os.environ.get("CC", "cc"), [f for f in flags if not re.match(r"-std=\w+\+\+", f)]
+        compiler, flags = os.environ.get("CC", "cc"), [f for f in flags if not re.match(_CPP_ONLY, f)]
     else:
         compiler = os.environ.get("CXX", "c++")
     command = [*shlex.split(compiler), *flags, "-c", str(source)]

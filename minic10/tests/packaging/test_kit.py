@@ -100,8 +100,8 @@ def test_public_headers_compile_cleanly(compiler, standard, source, prefix, tmp_
 
 
 def test_what_is_not_supported_fails_to_compile(tmp_path, run, flags):
-    (tmp_path / "grad.cpp").write_text("#include <torch/torch.h>\nvoid f(torch::Tensor x) { x.backward(); }")
-    assert "backward" in run(
+    (tmp_path / "grad.cpp").write_text("#include <torch/torch.h>\nvoid f() { torch::nn::Linear(1, 1); }")
+    assert "torch::nn" in run(
         "c++", "-fsyntax-only", tmp_path / "grad.cpp", *flags("--cflags", "minic10-torch"), fails=True
     )
 

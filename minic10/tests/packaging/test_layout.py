@@ -2,7 +2,7 @@
 
 import re
 
-LAYERS = ["util", "core", "cpu", "ops", "python", "compat"]
+LAYERS = ["util", "core", "cpu", "ops", "autograd", "python", "compat"]
 
 
 def test_includes_flow_one_way(source):

@@ -334,6 +334,11 @@ case("nan_to_num", lambda d, x: [1.0, 2.0, -3.0])
 case("sum mean max min any all count_nonzero norm var std argmax argmin amax amin", lambda d, x: [])
 case("prod", lambda d, x: [], dtypes=[*FLOATS[:2], *INTEGERS])  # torch rounds a 16-bit product at each step
 case("median", lambda d, x: [], dtypes=FLOATS)
+factory(
+    "median", lambda d: [torch.randperm(15, generator=d.generator).view(5, 3), d.randint(-2, 1), d.flag()]
+)
+factory("median", lambda d: [torch.tensor([[1, math.nan, 3, math.nan], [4, 2, 1, 3]]), 1])
+case("copysign", lambda d, x: [d.choice([-0.0, 2, -1.5])])
 factory("median", lambda d: [d.tensor([d.randint(1, 9), 3])])
 case("sum mean amax amin any all logsumexp", lambda d, x: [d.dims(x), d.flag()])
 case("sum mean prod max min argmax argmin any all", lambda d, x: [d.dim(x), d.flag()])

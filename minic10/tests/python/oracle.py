@@ -54,7 +54,7 @@ def assert_same(ours, theirs, *, values=True, scale=False):
             theirs,
         )
     else:
-        ours = ours.torch()
+        ours = ours if torch.is_tensor(ours) else ours.torch()
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), (
             ours.dtype,
             ours.shape,

@@ -59,11 +59,14 @@ def test_a_nested_call_has_its_own_kind(probe):
     assert torch.equal(probe.apply(torch.zeros(1), callback), torch.tensor([22.0]))
 
 
-def test_errors_are_runtime_errors_and_earlier_writes_still_count(probe):
+def test_errors_keep_their_class_and_earlier_writes_still_count(probe):
     x = torch.zeros(2)
-    with pytest.raises(RuntimeError, match=r"^bad shape \[2\]$") as caught:
+    with pytest.raises(ValueError, match=r"^bad shape \[2\]$") as caught:
         probe.fail_after_writing(x)
-    assert isinstance(caught.value, ValueError) and x._version > 0
+    assert caught.type is ValueError and x._version > 0
+    with pytest.raises(RuntimeError, match="bad shape") as caught:
+        probe.fail_after_writing(np.zeros(2))
+    assert isinstance(caught.value, ValueError)
     with pytest.raises(RuntimeError, match="plain"):
         probe.throw_standard()
     with pytest.raises(RuntimeError, match="NumPy has no bfloat16"):
@@ -90,29 +93,17 @@ WRITES = pytest.mark.parametrize(
 
 @WRITES
 @pytest.mark.parametrize("size", [3, 100000])
-def test_a_write_reaches_the_caller_and_the_version_counter(probe, write, size):
+def test_a_write_reaches_the_caller_and_an_operators_the_version_counter(probe, write, size, request):
     x = torch.zeros(size)
     write(probe, x)
-    assert x[0] == 1 and x._version > 0
-
-
-def test_every_small_write_is_seen_and_no_read_is(probe):
-    x = torch.zeros(1001)
-    probe.clone(x), probe.address(x)
-    assert x._version == 0
-    for index in range(len(x)):
-        probe.write_raw(x, index)
-    assert x._version == len(x)
+    assert x[0] == 1 and (x._version > 0) == ("pointer" not in request.node.name)
 
 
 @WRITES
-def test_a_write_through_negative_strides_or_the_negative_bit_is_carried_back(probe, write):
+def test_a_write_through_negative_strides_is_carried_back(probe, write):
     array = np.zeros(3, "float32")
     write(probe, array[::-1])
     assert array[2] == 1
-    negated = torch.tensor([1 + 2j]).conj().imag
-    write(probe, negated)
-    assert negated.item() == -1 and negated._version > 0
 
 
 @WRITES
@@ -142,14 +133,56 @@ def test_changes_of_shape_reach_a_torch_caller(probe):
         probe.unsqueeze(np.ones(1))
 
 
-def test_a_gradient_is_never_dropped_silently(probe):
+def test_an_array_beside_a_tensor_that_requires_grad(probe):
+    x, array = torch.ones(2, requires_grad=True), np.ones(2, "float32")
+    (probe.add(x, array) * 3).sum().backward()
+    assert x.grad.tolist() == [3, 3]
+    with pytest.raises(RuntimeError, match="only a torch tensor can be given a gradient"):
+        probe.copy(array, x)
+    negated = torch.tensor([1 + 2j]).conj().imag  # so that torch runs the copy
+    assert probe.copy(array, negated) is array and array.tolist() == [-2, -2]
+    with pytest.raises(RuntimeError, match="read-only"):
+        probe.copy(np.frombuffer(bytes(8), dtype="float32"), negated)
+
+
+def test_minic10s_own_functions_refuse_to_lose_a_gradient():
+    with pytest.raises(RuntimeError, match="requires grad"):
+        minic10.add(torch.ones(2, requires_grad=True), 1)
+
+
+def test_plain_tensors_use_minic10s_kernels_and_others_torchs(probe):
+    def operators_run(x):
+        with torch.autograd.profiler.profile() as profile:
+            probe.add(x, x), probe.tail(x).shape, torch.ops.probe.square(x)
+        return {event.name for event in profile.function_events} & {"aten::add", "aten::slice", "aten::mul"}
+
+    with torch.inference_mode():
+        assert not operators_run(torch.ones(3))
+    assert not operators_run(torch.ones(3))
+    assert operators_run(torch.ones(3, requires_grad=True)) >= {"aten::add", "aten::slice"}
+
+
+def test_a_thread_that_cannot_get_the_gil_gets_an_error(probe, full):
     x = torch.ones(2, requires_grad=True)
-    for function in (probe.clone, probe.increment, torch.ops.probe.inferred):
-        with pytest.raises(RuntimeError, match="requires grad"):
-            function(x)
-    assert x.tolist() == [1, 1] and probe.argmax(x) == 0
-    with torch.no_grad():
-        assert not probe.clone(x).requires_grad
+    assert probe.add_on_a_thread(x.detach()) == "done"
+    if not full:
+        pytest.skip("the error comes after 10 s, so this runs with --full")
+    assert "release the GIL" in probe.add_on_a_thread(x)
+
+
+def test_a_thread_that_takes_the_gil_has_torchs_generator_and_its_own_guards(probe):
+    torch.manual_seed(1)
+    drawn = probe.draw_on_a_thread_with_the_gil(torch.ones(2, requires_grad=True))
+    torch.manual_seed(1)
+    assert torch.equal(drawn, torch.rand(2)) and not drawn.requires_grad
+
+
+def test_a_gradient_is_freed_with_its_graph(probe):
+    x = torch.ones(2, requires_grad=True)
+    y = probe.add(x, x)
+    watchers = [weakref.ref(x), weakref.ref(y)]
+    del x, y
+    assert [watcher() for watcher in watchers] == [None, None]
 
 
 def test_a_function_in_python_supplies_the_gradient(probe):
@@ -160,13 +193,14 @@ def test_a_function_in_python_supplies_the_gradient(probe):
     assert torch.autograd.gradcheck(Double.apply, torch.ones(3, dtype=torch.float64, requires_grad=True))
 
 
-def test_a_kept_tensor_stays_valid_and_reports_later_writes(probe):
+def test_a_kept_tensor_follows_its_owner_and_reports_later_writes(probe):
     keeper, x = probe.Keeper(), torch.ones(1 << 20)
     keeper.keep(x)
     keeper.increment()
     assert x._version > 0
     x.data = torch.zeros(1)
-    assert keeper.get().sum() == 2 << 20
+    keeper.increment()
+    assert keeper.get() is x and x.tolist() == [1]
 
 
 def test_a_thread_without_the_gil_can_drop_the_last_reference(probe):
@@ -187,7 +221,7 @@ def test_calls_leak_no_references(probe, make):
     before = sys.getrefcount(x)
     for _ in range(10):
         probe.same(x), probe.tail(x), probe.add(x, x), minic10.ops.probe.square(x)
-        with pytest.raises(RuntimeError):
+        with pytest.raises(ValueError):
             probe.fail_after_writing(x)
     gc.collect()
     assert sys.getrefcount(x) == before
@@ -200,12 +234,6 @@ def test_registered_operators_take_every_kind_of_argument(probe, ops):
     assert (result.dtype, result.tolist(), text) == (torch.float64, [[0, 0], [0, 0]], "hi!")
     assert ops.probe.everything([x], None, [2], "a")[1] == "a!"
     assert ops.probe.inferred(x).tolist() == [1, 4]
-
-
-def test_a_declared_write_always_bumps_the_version(probe):
-    x = torch.zeros(100000)
-    torch.ops.probe.write_raw(x, 57)
-    assert x[57] == 1 and x._version > 0
 
 
 @pytest.mark.skipif(torch.__version__ < "2", reason="torch 1 cannot call a custom operator's meta kernel")

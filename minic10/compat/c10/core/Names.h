@@ -3,6 +3,9 @@
 // namespaces.
 #pragma once
 
+#include <c10/util/complex.h>
+#include <c10/util/qint8.h>
+#include <minic10/core/Modes.h>
 #include <minic10/core/Parallel.h>
 #include <minic10/core/Scalar.h>
 #include <minic10/core/TensorBase.h>
@@ -40,17 +43,17 @@ int64_t multiply_integers(const Container& values) {
   return multiply_integers(values.begin(), values.end());
 }
 
-/// Without autograd and without a current device, libtorch's scope guards have nothing to switch.
+/// With no current device, libtorch's device guards have nothing to switch.
 struct IdleGuard {
   template <class... Ignored>
   explicit IdleGuard(const Ignored&...) {}
 };
-using NoGradGuard = IdleGuard;
-using InferenceMode = IdleGuard;
-using AutoDispatchBelowAutograd = IdleGuard;
-using AutoDispatchBelowADInplaceOrView = IdleGuard;
 using DeviceGuard = IdleGuard;
 using OptionalDeviceGuard = IdleGuard;
+
+struct AutoNonVariableTypeMode : AutoDispatchBelowAutograd {
+  explicit AutoNonVariableTypeMode(bool = true) {}
+};
 
 }  // namespace compat
 
@@ -64,6 +67,7 @@ namespace c10 {
 using namespace minic10;
 using namespace minic10::compat;
 namespace impl {
+using minic10::ExcludeDispatchKeyGuard;
 using minic10::ScalarTypeToCPPType;
 template <ScalarType Type>
 using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<Type>::type;
@@ -91,6 +95,8 @@ using minic10::TypeMeta;
 #define TORCH_CHECK_VALUE(...) MINIC10_CHECK_WITH(ValueError, __VA_ARGS__)
 #define TORCH_CHECK_TYPE(...) MINIC10_CHECK_WITH(TypeError, __VA_ARGS__)
 #define TORCH_CHECK_NOT_IMPLEMENTED(...) MINIC10_CHECK_WITH(NotImplementedError, __VA_ARGS__)
+#define TORCH_CHECK_ARG(condition, position, ...) \
+  MINIC10_CHECK(condition, "invalid argument ", position, ": ", __VA_ARGS__)
 #define TORCH_INTERNAL_ASSERT(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #define AT_ASSERT(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #define AT_ASSERTM(...) MINIC10_CHECK(__VA_ARGS__)

@@ -20,12 +20,29 @@ enum class DispatchKey : uint8_t {
   // No tensor carries these. Their kernels serve every back end that has none of its own.
   CompositeExplicitAutograd,
   CompositeImplicitAutograd,
+  // Only torch's dispatcher calls the kernels of these.
+  Autograd,
+  AutogradCPU,
+  AutogradCUDA,
+  AutogradPrivateUse1,
+  ADInplaceOrView,
+  AutocastCPU,
+  AutocastCUDA,
+  QuantizedCPU,
+  SparseCPU,
+  SparseCsrCPU,
+  BackendSelect,
+  Functionalize,
+  FuncTorchBatched,
+  CompositeExplicitAutogradNonFunctional,
   CatchAll = CompositeImplicitAutograd,
+  Autocast = AutocastCUDA,
 };
-inline constexpr int kDispatchKeyCount = 10;
+inline constexpr int kDispatchKeyCount = 24;
 
 constexpr DispatchKey dispatch_key_of(DeviceType type) { return DispatchKey(int(type) + 1); }
 
+/// The keys of a tensor, so it holds only those of the back ends.
 class DispatchKeySet final {
  public:
   constexpr DispatchKeySet() = default;

@@ -36,7 +36,10 @@ class MINIC10_API OperatorHandle {
 
   const FunctionSchema& schema() const;
   bool hasKernelForDispatchKey(DispatchKey key) const;
-  /// Chooses the kernel by the devices of the arguments.
+  /// Whether it comes from a library that takes attached tensors, or from torch itself.
+  bool belongs_to_host() const;
+  void callBoxedForDispatchKey(DispatchKey key, Stack& stack) const;
+  /// Chooses the kernel by the devices of the arguments. Inside torch, torch's dispatcher chooses.
   void callBoxed(Stack& stack) const;
   void callBoxed(Stack* stack) const { callBoxed(*stack); }
   /// Needs <minic10/ops/Library.h>.
@@ -56,6 +59,7 @@ class MINIC10_API Dispatcher final {
  public:
   static Dispatcher& singleton();
 
+  /// Inside torch, these two also find the operators that torch has.
   std::optional<OperatorHandle> findSchema(const OperatorName& name);
   OperatorHandle findSchemaOrThrow(const char* name, const char* overload_name);
   /// The operators whose full names start with `prefix`, in the order of their definition.
@@ -66,6 +70,9 @@ class MINIC10_API Dispatcher final {
   Registration registerImpl(const std::string& full_name, DispatchKey key, KernelFunction kernel);
   /// Serves every operator that has no kernel for `key`.
   Registration registerFallback(DispatchKey key, KernelFunction kernel);
+
+  /// See `OperatorHandle::belongs_to_host`. It comes before the operator's first registration.
+  void give_to_host(const std::string& full_name);
 
   /// Runs `define` when a name that starts with `prefix` is first mentioned, so loading costs nothing.
   void defer(const char* prefix, void (*define)());

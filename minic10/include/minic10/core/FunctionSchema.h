@@ -17,7 +17,8 @@ struct ArgumentType {
     Device,
     Layout,
     MemoryFormat,
-    TensorOptions
+    TensorOptions,
+    Any  // a dict, a tuple, a list of lists or a generator, which the value itself describes
   };
   Base base = Base::Tensor;
   bool is_list = false;

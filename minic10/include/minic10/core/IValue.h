@@ -1,10 +1,12 @@
 // Any argument or result of an operator, boxed, so that one calling convention serves every signature.
 #pragma once
 
+#include <minic10/core/List.h>
 #include <minic10/core/Scalar.h>
 #include <minic10/core/TensorBase.h>
 
 #include <memory>
+#include <tuple>
 
 MINIC10_BEGIN_NAMESPACE
 
@@ -22,7 +24,10 @@ class MINIC10_API IValue final {
     Device,
     Layout,
     MemoryFormat,
-    Options
+    Options,
+    Tuple,
+    Dict,
+    Object
   };
 
   IValue();
@@ -46,6 +51,17 @@ class MINIC10_API IValue final {
   IValue(const std::vector<T>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
   template <class T>
   IValue(const std::optional<T>& value) : IValue(value ? IValue(*value) : IValue()) {}
+  template <class... T>
+  IValue(const std::tuple<T...>& tuple)
+      : IValue(Kind::Tuple,
+               std::apply([](const auto&... element) { return std::vector<IValue>{IValue(element)...}; },
+                          tuple)) {}
+  template <class Key, class Value>
+  IValue(const Dict<Key, Value>& dict);  // defined with Dict
+  /// A list, a tuple, or a dict whose keys and values take turns.
+  IValue(Kind kind, std::vector<IValue> elements);
+  /// Holds something that only the host understands.
+  static IValue from_object(std::shared_ptr<const void> object);
 
   IValue(const IValue& other);
   IValue(IValue&& other) noexcept;
@@ -62,6 +78,9 @@ class MINIC10_API IValue final {
   bool isBool() const { return isScalar() && number_.isBoolean(); }
   bool isString() const { return kind_ == Kind::String; }
   bool isList() const { return kind_ == Kind::List; }
+  bool isTuple() const { return kind_ == Kind::Tuple; }
+  bool isGenericDict() const { return kind_ == Kind::Dict; }
+  bool isDevice() const { return kind_ == Kind::Device; }
 
   // Each throws TypeError when the value is of another kind.
   const TensorBase& toTensorBase() const;
@@ -77,6 +96,27 @@ class MINIC10_API IValue final {
   Layout toLayout() const;
   MemoryFormat toMemoryFormat() const;
   TensorOptions toTensorOptions() const;
+  /// Of a list, a tuple or a dict.
+  const std::vector<IValue>& elements() const;
+  const void* object() const;
+
+  // These are defined in <minic10/ops/Boxing.h>.
+  template <class T>
+  T to() const;
+  template <class T>
+  std::optional<T> toOptional() const {
+    return to<std::optional<T>>();
+  }
+  inline List<int64_t> toIntList() const;
+  inline List<double> toDoubleList() const;
+  inline List<bool> toBoolList() const;
+  inline List<Tensor> toTensorList() const;
+  inline std::vector<int64_t> toIntVector() const;
+  inline std::vector<double> toDoubleVector() const;
+  inline std::vector<Tensor> toTensorVector() const;
+  inline std::vector<int64_t> toSymIntVector() const;
+  int64_t toSymInt() const { return toInt(); }
+  std::string_view toStringView() const { return toStringRef(); }
 
  private:
   void expect(Kind kind) const;

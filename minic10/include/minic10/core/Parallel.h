@@ -10,6 +10,7 @@
 MINIC10_BEGIN_NAMESPACE
 
 /// Starts as MINIC10_NUM_THREADS, else OMP_NUM_THREADS, else the number of CPUs that the process may use.
+/// Inside torch it is torch's count, unless MINIC10_NUM_THREADS is set.
 MINIC10_API int get_num_threads();
 MINIC10_API void set_num_threads(int count);
 /// Below `get_num_threads()`, and different for the chunks of one loop.

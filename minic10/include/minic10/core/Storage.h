@@ -21,6 +21,17 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
  public:
   struct use_byte_size_t {};
 
+  /// What is known of the torch tensor behind a storage. See Note [Attached tensors].
+  enum Trait : uint8_t {
+    kAttached = 1,
+    kUnseen = 2,   // torch allocated it, and Python has no reference to it yet
+    kExposed = 4,  // Python has run since it was attached, and may have changed it
+    kTracked = 8,  // it requires grad
+    kInference = 16,
+    kHosted = 32,   // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
+    kSymbolic = 64  // its sizes have not been read
+  };
+
   StorageImpl(use_byte_size_t, size_t nbytes, DataPtr data, Allocator* allocator, bool resizable);
   StorageImpl(use_byte_size_t, size_t nbytes, Allocator* allocator, bool resizable);
   ~StorageImpl() override;
@@ -49,6 +60,16 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
   StorageOwner* owner() const { return owner_.get(); }
   void set_owner(intrusive_ptr<StorageOwner> owner) { owner_ = std::move(owner); }
 
+  uint8_t traits() const { return traits_; }
+  void set_traits(uint8_t traits) { traits_ = traits; }
+  /// Gives up the data, and goes on pointing at it. From then on it cannot be resized.
+  DataPtr hand_over_data();
+  /// For a storage that owns no data.
+  void point_at(void* data, size_t nbytes, Device device) {
+    data_ = DataPtr(data, device);
+    nbytes_ = nbytes;
+  }
+
   // Views share one version counter exactly when they share a storage, so keeping it here saves each
   // tensor an allocation and each view a reference count.
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
@@ -68,6 +89,7 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
   std::atomic<uint32_t> version_{0};
   std::atomic<bool> exported_{false};
   bool resizable_;
+  uint8_t traits_ = 0;
 };
 
 class Storage final {
@@ -93,7 +115,11 @@ class Storage final {
   void* mutable_data() const { return impl_->mutable_data(); }
   size_t use_count() const { return impl_.use_count(); }
   bool unique() const { return impl_.unique(); }
-  bool is_alias_of(const Storage& other) const { return impl_ == other.impl_; }
+  bool is_alias_of(const Storage& other) const {
+    // Each attached tensor has a storage object of its own, on the whole of torch's.
+    return impl_ == other.impl_ || (impl_ && other.impl_ && data() && data() == other.data() &&
+                                    (impl_->traits() & other.impl_->traits() & StorageImpl::kAttached));
+  }
   StorageImpl* unsafeGetStorageImpl() const { return impl_.get(); }
   weak_intrusive_ptr<StorageImpl> getWeakStorageImpl() const {
     return weak_intrusive_ptr<StorageImpl>(impl_);

@@ -20,6 +20,8 @@ class TensorAccessor {
   using Slice = TensorAccessor<T, N - 1, PtrTraits, Index>;
 
  public:
+  using PtrType = typename PtrTraits<T>::PtrType;
+
   TensorAccessor(T* data, const Index* sizes, const Index* strides)
       : data_(data), sizes_(sizes), strides_(strides) {}
 
@@ -37,7 +39,7 @@ class TensorAccessor {
   }
 
  private:
-  typename PtrTraits<T>::PtrType data_;
+  PtrType data_;
   const Index* sizes_;
   const Index* strides_;
 };
@@ -46,6 +48,8 @@ class TensorAccessor {
 template <class T, size_t N, template <class> class PtrTraits = DefaultPtrTraits, class Index = int64_t>
 class GenericPackedTensorAccessor {
  public:
+  using PtrType = typename PtrTraits<T>::PtrType;
+
   GenericPackedTensorAccessor(T* data, const int64_t* sizes, const int64_t* strides) : data_(data) {
     for (size_t d = 0; d < N; ++d) {
       sizes_[d] = Index(sizes[d]);

@@ -11,6 +11,9 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
  public:
   static constexpr size_t kInlineRank = 5;
 
+  /// How a tensor on an attached storage relates to the torch tensor. See Note [Attached tensors].
+  enum Origin : uint8_t { kIsTheAttachedTensor = 1, kViewWithoutGrad = 2, kUntrackedView = 4 };
+
   /// A tensor of shape [0].
   TensorImpl(Storage storage, DispatchKeySet keys, TypeMeta dtype);
   /// A contiguous tensor. The caller vouches that `storage` holds it.
@@ -33,6 +36,10 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   DispatchKeySet key_set() const { return keys_; }
   bool has_storage() const { return bool(storage_); }
   const Storage& storage() const { return storage_; }
+  uint8_t storage_traits() const { return storage_ ? storage_.unsafeGetStorageImpl()->traits() : 0; }
+  uint8_t origin() const { return origin_; }
+  /// Makes this the tensor that its storage is attached to.
+  void mark_attached(ScalarType dtype);
 
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
     return format == MemoryFormat::Contiguous ? contiguous_ : is_channels_last(format);
@@ -93,6 +100,7 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   Device device_ = kCPU;
   ScalarType dtype_;
   bool contiguous_ = true;
+  uint8_t origin_ = 0;
   int64_t inline_geometry_[2 * kInlineRank];
 };
 
@@ -105,6 +113,10 @@ class MINIC10_API UndefinedTensorImpl final : public TensorImpl {
   UndefinedTensorImpl();
   static UndefinedTensorImpl singleton_;
 };
+
+namespace detail {
+MINIC10_API void refresh(TensorImpl& tensor, bool with_sizes);
+}
 
 using TensorImplPtr = intrusive_ptr<TensorImpl, UndefinedTensorImpl>;
 

@@ -8,9 +8,12 @@
 
 MINIC10_BEGIN_NAMESPACE
 
-/// Every tensor is strided. Sparse exists for code that checks against it.
-enum class Layout : int8_t { Strided, Sparse };
-inline constexpr Layout kStrided = Layout::Strided, kSparse = Layout::Sparse;
+/// minic10's own tensors are strided. The other layouts come from torch.
+enum class Layout : int8_t { Strided, Sparse, SparseCsr, Mkldnn, SparseCsc, SparseBsr, SparseBsc, Jagged };
+inline constexpr Layout kStrided = Layout::Strided, kSparse = Layout::Sparse, kSparseCsr = Layout::SparseCsr,
+                        kMkldnn = Layout::Mkldnn, kSparseCsc = Layout::SparseCsc,
+                        kSparseBsr = Layout::SparseBsr, kSparseBsc = Layout::SparseBsc,
+                        kJagged = Layout::Jagged;
 
 enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
@@ -27,7 +30,7 @@ class TensorOptions final {
   TensorOptions(const char* device) : device_(device) {}
   TensorOptions(const std::string& device) : device_(device) {}
   TensorOptions(Layout value) { *this = layout(value); }
-  TensorOptions(MemoryFormat format) : memory_format_(format) {}
+  TensorOptions(MemoryFormat format) : memory_format_(format), flags_(kHasMemoryFormat) {}
 
   [[nodiscard]] TensorOptions dtype(std::optional<ScalarType> value) const {
     return with(&TensorOptions::dtype_, value);
@@ -43,42 +46,55 @@ class TensorOptions final {
     return device(Device(type, index));
   }
   [[nodiscard]] TensorOptions memory_format(std::optional<MemoryFormat> value) const {
-    return with(&TensorOptions::memory_format_, value);
+    return with(&TensorOptions::memory_format_, value.value_or(MemoryFormat::Contiguous))
+        .with_flags(kHasMemoryFormat, value ? kHasMemoryFormat : 0);
   }
   [[nodiscard]] TensorOptions layout(std::optional<Layout> value) const {
-    MINIC10_CHECK(value.value_or(kStrided) == kStrided, "layout: minic10 has only strided tensors");
-    return *this;
+    return with_flags(kHasLayout | kLayoutBits, value ? kHasLayout | int(*value) << kLayoutShift : 0);
   }
   [[nodiscard]] TensorOptions requires_grad(std::optional<bool> value) const {
-    MINIC10_CHECK(!value.value_or(false), "requires_grad: minic10 has no autograd");
-    return *this;
+    return with_flags(kRequiresGrad, value.value_or(false) ? kRequiresGrad : 0);
   }
   [[nodiscard]] TensorOptions pinned_memory(std::optional<bool> value) const {
-    MINIC10_CHECK(!value.value_or(false), "pinned_memory: minic10 has no GPU to pin memory for");
-    return *this;
+    return with_flags(kPinned, value.value_or(false) ? kPinned : 0);
   }
 
   TypeMeta dtype() const { return dtype_ ? TypeMeta(*dtype_) : get_default_dtype(); }
   Device device() const { return device_.value_or(kCPU); }
-  Layout layout() const { return kStrided; }
-  bool requires_grad() const { return false; }
-  bool pinned_memory() const { return false; }
+  Layout layout() const { return Layout((flags_ & kLayoutBits) >> kLayoutShift); }
+  bool requires_grad() const { return flags_ & kRequiresGrad; }
+  bool pinned_memory() const { return flags_ & kPinned; }
+  /// Whether it asks for a tensor that only torch can make.
+  bool needs_host() const {
+    return (flags_ & (kRequiresGrad | kPinned | kLayoutBits)) || (dtype_ && !has_kernels(*dtype_));
+  }
+  bool has_layout() const { return flags_ & kHasLayout; }
   bool has_dtype() const { return dtype_.has_value(); }
   bool has_device() const { return device_.has_value(); }
-  bool has_memory_format() const { return memory_format_.has_value(); }
+  bool has_memory_format() const { return flags_ & kHasMemoryFormat; }
   std::optional<ScalarType> dtype_opt() const { return dtype_; }
   std::optional<Device> device_opt() const { return device_; }
-  std::optional<MemoryFormat> memory_format_opt() const { return memory_format_; }
+  std::optional<MemoryFormat> memory_format_opt() const {
+    if (!has_memory_format()) return std::nullopt;
+    return memory_format_;
+  }
 
   /// These options, with whatever `other` sets taken from it.
   [[nodiscard]] TensorOptions merge_in(TensorOptions other) const {
     if (!other.dtype_) other.dtype_ = dtype_;
     if (!other.device_) other.device_ = device_;
-    if (!other.memory_format_) other.memory_format_ = memory_format_;
+    if (!other.has_memory_format()) other.memory_format_ = memory_format_;
+    other.flags_ |= other.has_layout() ? flags_ & ~kLayoutBits : flags_;
     return other;
   }
 
  private:
+  static constexpr int kHasMemoryFormat = 1, kRequiresGrad = 2, kPinned = 4, kHasLayout = 8, kLayoutShift = 4,
+                       kLayoutBits = 7 << kLayoutShift;
+
+  TensorOptions with_flags(int mask, int flags) const {
+    return with(&TensorOptions::flags_, uint8_t((flags_ & ~mask) | flags));
+  }
   template <class T>
   TensorOptions with(T TensorOptions::*member, T value) const {
     TensorOptions result = *this;
@@ -88,7 +104,9 @@ class TensorOptions final {
 
   std::optional<ScalarType> dtype_;
   std::optional<Device> device_;
-  std::optional<MemoryFormat> memory_format_;
+  // Released binaries read these two as a std::optional<MemoryFormat>.
+  MemoryFormat memory_format_ = MemoryFormat::Contiguous;
+  uint8_t flags_ = 0;
 };
 
 inline TensorOptions dtype(ScalarType value) { return value; }

@@ -1,6 +1,7 @@
 // Between C++ signatures and the dispatcher's stack of IValues.
 #pragma once
 
+#include <minic10/core/Dict.h>
 #include <minic10/core/Dispatcher.h>
 #include <minic10/ops/Tensor.h>
 
@@ -13,7 +14,7 @@ struct Boxed {
   static_assert(
       sizeof(T) == 0,
       "operators take and return Tensor, int64_t, double, bool, Scalar, strings, ScalarType, Device, "
-      "Layout, MemoryFormat, and lists and optionals of them");
+      "Layout, MemoryFormat, Generator, and lists, dicts, tuples and optionals of them");
 };
 
 #define MINIC10_BOXED(T, schema_name, getter)                     \
@@ -22,7 +23,6 @@ struct Boxed {
     static T from(const IValue& value) { return value.getter(); } \
     static std::string name() { return schema_name; }             \
   };
-MINIC10_BOXED(Tensor, "Tensor", toTensor)
 MINIC10_BOXED(int64_t, "int", toInt)
 MINIC10_BOXED(double, "float", toDouble)
 MINIC10_BOXED(bool, "bool", toBool)
@@ -36,11 +36,35 @@ MINIC10_BOXED(MemoryFormat, "MemoryFormat", toMemoryFormat)
 MINIC10_BOXED(TensorOptions, "TensorOptions", toTensorOptions)
 #undef MINIC10_BOXED
 
+template <>
+struct Boxed<Tensor> {
+  // Python has None for an undefined tensor.
+  static Tensor from(const IValue& value) { return value.isNone() ? Tensor() : value.toTensor(); }
+  static std::string name() { return "Tensor"; }
+};
+
+template <>
+struct Boxed<Generator> {
+  static Generator from(const IValue& value) { return Generator(value); }
+  static std::string name() { return "Generator"; }
+};
+
+template <class Key, class Value>
+struct Boxed<Dict<Key, Value>> {
+  static Dict<Key, Value> from(const IValue& value) {
+    Dict<Key, Value> dict;
+    const std::vector<IValue>& flat = value.elements();
+    for (size_t i = 0; i + 1 < flat.size(); i += 2) dict.insert(flat[i].to<Key>(), flat[i + 1].to<Value>());
+    return dict;
+  }
+  static std::string name() { return "Dict(" + Boxed<Key>::name() + ", " + Boxed<Value>::name() + ")"; }
+};
+
 template <class T>
 struct Boxed<List<T>> {
   static List<T> from(const IValue& value) {
     List<T> list;
-    for (const IValue& element : value.toListRef()) list.push_back(Boxed<T>::from(element));
+    for (const IValue& element : value.elements()) list.push_back(Boxed<T>::from(element));
     return list;
   }
   static std::string name() { return Boxed<T>::name() + "[]"; }
@@ -93,6 +117,13 @@ struct Results<std::tuple<T...>> {
     return std::tuple<T...>(Boxed<T>::from(stack.at(I))...);
   }
   static std::string name() { return parenthesised({Boxed<std::decay_t<T>>::name()...}, false); }
+};
+
+template <class... T>
+struct Boxed<std::tuple<T...>> : Results<std::tuple<T...>> {
+  static std::tuple<T...> from(const IValue& value) {
+    return Results<std::tuple<T...>>::unbox(value.elements());
+  }
 };
 
 template <class T>
@@ -160,6 +191,19 @@ KernelFunction make_kernel(F function) {
 }
 
 }  // namespace detail
+
+template <class T>
+T IValue::to() const {
+  return detail::Boxed<T>::from(*this);
+}
+inline List<int64_t> IValue::toIntList() const { return to<List<int64_t>>(); }
+inline List<double> IValue::toDoubleList() const { return to<List<double>>(); }
+inline List<bool> IValue::toBoolList() const { return to<List<bool>>(); }
+inline List<Tensor> IValue::toTensorList() const { return to<List<Tensor>>(); }
+inline std::vector<int64_t> IValue::toIntVector() const { return toIntList(); }
+inline std::vector<int64_t> IValue::toSymIntVector() const { return toIntList(); }
+inline std::vector<double> IValue::toDoubleVector() const { return toDoubleList(); }
+inline std::vector<Tensor> IValue::toTensorVector() const { return toTensorList(); }
 
 template <class R, class... Args>
 class TypedOperatorHandle<R(Args...)> : public OperatorHandle {

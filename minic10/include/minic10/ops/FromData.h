@@ -12,12 +12,12 @@ class TensorData final {
  public:
   TensorData() : sizes_{0} {}
   template <class T, class = std::enable_if_t<std::is_constructible_v<Scalar, T>>>
-  TensorData(T value) : values_{Scalar(value)}, widest_(values_[0].type()) {}
+  TensorData(T value) : values_{Scalar(value)}, widest_(type_of(value)) {}
   TensorData(std::initializer_list<TensorData> rows) : TensorData(stacked(rows)) {}
   template <class T>
   TensorData(ArrayRef<T> values) : TensorData(values.vec()) {}
   template <class T>
-  TensorData(const std::vector<T>& values) : sizes_{int64_t(values.size())}, widest_(Scalar(T()).type()) {
+  TensorData(const std::vector<T>& values) : sizes_{int64_t(values.size())}, widest_(type_of(T())) {
     values_.reserve(values.size());
     for (T value : values) values_.emplace_back(value);
   }
@@ -26,12 +26,22 @@ class TensorData final {
   MINIC10_CPU_API Tensor to_tensor(TensorOptions options) const;
 
  private:
+  /// libtorch widens int and the floating-point types, and keeps the narrower integers.
+  template <class T>
+  static ScalarType type_of([[maybe_unused]] T value) {
+    if constexpr (std::is_same_v<T, uint8_t> || std::is_same_v<T, int8_t> || std::is_same_v<T, int16_t> ||
+                  std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>)
+      return scalar_type_of<T>;
+    else
+      return Scalar(value).type();
+  }
+
   std::vector<int64_t> sizes_;
   std::vector<Scalar> values_;
   ScalarType widest_ = kDouble;
 };
 
-/// Unless `options` has a dtype, integers give int64 and floating-point numbers the default dtype.
+/// Unless `options` has a dtype, int gives int64, and float and double the default dtype.
 inline Tensor tensor(const TensorData& data, TensorOptions options = {}) { return data.to_tensor(options); }
 
 using Deleter = std::function<void(void*)>;

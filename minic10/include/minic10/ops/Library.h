@@ -12,7 +12,7 @@ MINIC10_BEGIN_NAMESPACE
 struct CppFunction {
   using BoxedFunction = void(const OperatorHandle& op, Stack* stack);
 
-  template <class F, class = std::enable_if_t<!std::is_same_v<F, CppFunction>>>
+  template <class F, class = std::enable_if_t<!std::is_same_v<F, CppFunction> && !std::is_enum_v<F>>>
   CppFunction(F function)
       : kernel(detail::make_kernel(std::move(function))), infer_schema(detail::Signature<F>::schema) {}
 
@@ -24,6 +24,9 @@ struct CppFunction {
     };
     return result;
   }
+
+  /// Has torch's dispatcher skip the key.
+  static CppFunction makeFallthrough() { return {}; }
 
   KernelFunction kernel;
   std::string (*infer_schema)() = nullptr;
@@ -41,13 +44,18 @@ inline CppFunction dispatch(DeviceType type, CppFunction function) {
   return dispatch(dispatch_key_of(type), std::move(function));
 }
 
-/// Hints for torch's compiler. They are accepted and not used.
+/// Hints for torch's compiler.
 enum class Tag {
   pt2_compliant_tag,
   needs_fixed_stride_order,
   needs_exact_strides,
   flexible_layout,
-  pointwise
+  pointwise,
+  needs_contiguous_strides,
+  nondeterministic_seeded,
+  data_dependent_output,
+  dynamic_output_shape,
+  cudagraph_unsafe
 };
 
 /// Its registrations end with it.
@@ -55,10 +63,14 @@ class MINIC10_CPU_API Library final {
  public:
   enum Kind { DEF, IMPL, FRAGMENT };
 
+  /// Tells code that takes attached tensors from released binaries, which call the constructors without it.
+  struct Attaching {};
+
   Library(Kind kind, std::string name_space, std::optional<DispatchKey> key = std::nullopt,
-          const char* file = "", uint32_t line = 0);
+          const char* file = "", uint32_t line = 0, Attaching = {});
   /// For static initialisers, where an exception would end the process: an error in `fill` is a warning.
-  Library(const char* name_space, std::optional<DispatchKey> key, void (*fill)(Library&)) noexcept;
+  Library(const char* name_space, std::optional<DispatchKey> key, void (*fill)(Library&),
+          Attaching = {}) noexcept;
   ~Library();
 
   Library& def(std::string_view schema, const std::vector<Tag>& tags = {});
@@ -76,10 +88,14 @@ class MINIC10_CPU_API Library final {
   Library& impl_abstract_pystub(const char*, const char* = "") { return *this; }
 
  private:
+  friend struct ReleasedLibrary;
+
   std::string qualified(std::string_view name) const;
+  void define(std::string_view schema, const std::vector<Tag>& tags, bool is_inferred);
 
   std::string namespace_;
   std::optional<DispatchKey> key_;
+  bool attaches_ = true;
   std::vector<Registration> registrations_;
 };
 

@@ -1,10 +1,13 @@
 // The tensor handle with its operators. ops/operators.txt lists them.
 #pragma once
 
+#include <minic10/core/Generator.h>
 #include <minic10/core/IValue.h>
 #include <minic10/cpu/SimdLevel.h>
 #include <minic10/util/MaybeOwned.h>
 
+#include <array>
+#include <functional>
 #include <tuple>
 
 MINIC10_BEGIN_NAMESPACE
@@ -15,17 +18,15 @@ class TensorIndex;
 
 using TensorList = ArrayRef<Tensor>;
 
-/// The list type of operator signatures. Unlike libtorch's, its copies do not share their elements.
-template <class T>
-struct List : std::vector<T> {
-  using std::vector<T>::vector;
-  List() = default;
-  List(std::vector<T> elements) : std::vector<T>(std::move(elements)) {}
-  explicit List(ArrayRef<T> elements) : std::vector<T>(elements.begin(), elements.end()) {}
-  T get(size_t index) const { return this->at(index); }
-  void set(size_t index, T value) { this->at(index) = std::move(value); }
-  std::vector<T> vec() const { return *this; }
+namespace autograd {
+/// A step of the graph that `backward` walks.
+class Node {
+ public:
+  virtual ~Node() = default;
+  virtual std::string name() const = 0;
 };
+class GradientSlot;
+}  // namespace autograd
 
 /// What `Tensor::type()` returns: device and dtype together, as older extensions ask for them.
 struct DeprecatedTypeProperties {
@@ -62,30 +63,73 @@ class Tensor : public TensorBase {
   Tensor& operator=(const Tensor& source) && { return copy_(source); }
   Tensor& operator=(const Scalar& value) && { return fill_(value); }
 
+#include <minic10/ops/HostMethods.inc>
 #include <minic10/ops/MethodDeclarations.inc>
 
   template <class T>
   T item() const {
-    return item().to<T>();
+    if constexpr (std::is_constructible_v<T, double, double>) {
+      // A complex number, which no Scalar holds.
+      return *to(kCPU, scalar_type_of<T>).resolve_conj().view({1}).template data_ptr<T>();
+    } else {
+      return item().to<T>();
+    }
   }
   template <class T>
   T* data() const {
     return data_ptr<T>();
   }
-  Tensor data() const { return detach(); }
   DeprecatedTypeProperties type() const { return {options()}; }
   Tensor to(TypeMeta dtype, bool non_blocking = false, bool copy = false) const {
     return to(dtype.toScalarType(), non_blocking, copy);
   }
   Tensor toType(ScalarType dtype) const { return to(dtype); }
   Tensor cuda() const { return to(kCUDA); }
-  /// Only false is accepted.
-  const Tensor& requires_grad_(bool value = true) const { return (void)minic10::requires_grad(value), *this; }
-  const Tensor& set_requires_grad(bool value) const { return requires_grad_(value); }
+  Tensor conj() const { return is_complex() ? _conj() : *this; }
+  Tensor view_symint(IntArrayRef size) const { return view(size); }
+  Tensor reshape_symint(IntArrayRef shape) const { return reshape(shape); }
+  Tensor expand_symint(IntArrayRef size) const { return expand(size); }
+  Tensor new_empty_symint(IntArrayRef size, TensorOptions options = {}) const {
+    return new_empty(size, options);
+  }
+  Tensor new_zeros_symint(IntArrayRef size, TensorOptions options = {}) const {
+    return new_zeros(size, options);
+  }
   Tensor mT() const { return transpose(-2, -1); }
   // Without these, an int would choose the overload that takes `unbiased`.
   Tensor var(int dim) const { return var(IntArrayRef(dim)); }
   Tensor std(int dim) const { return std(IntArrayRef(dim)); }
+
+  // Gradients; see autograd/Engine.h.
+  MINIC10_CPU_API const Tensor& requires_grad_(bool value = true) const;
+  const Tensor& set_requires_grad(bool value) const { return requires_grad_(value); }
+  /// The result is const, since assigning to a temporary would write its elements.
+  MINIC10_CPU_API const Tensor grad() const;
+  inline autograd::GradientSlot mutable_grad() const;
+  MINIC10_CPU_API std::shared_ptr<autograd::Node> grad_fn() const;
+  bool is_leaf() const { return !grad_fn(); }
+  MINIC10_CPU_API void retain_grad() const;
+  MINIC10_CPU_API bool retains_grad() const;
+  MINIC10_CPU_API void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = {},
+                                bool create_graph = false, std::optional<TensorList> inputs = {}) const;
+  /// `hook` gets the gradient, and may return another in its place.
+  template <class Hook>
+  unsigned register_hook(Hook hook) const {
+    return add_hook([hook](const Tensor& gradient) mutable {
+      if constexpr (std::is_void_v<decltype(hook(gradient))>) {
+        hook(gradient);
+        return Tensor();
+      } else {
+        return Tensor(hook(gradient));
+      }
+    });
+  }
+  MINIC10_CPU_API void remove_hook(unsigned position) const;
+  /// The same elements, with no history and a version counter of their own.
+  MINIC10_CPU_API Tensor data() const;
+  Tensor variable_data() const { return data(); }
+  Tensor tensor_data() const { return detach(); }
+  MINIC10_CPU_API void set_data(const Tensor& source) const;
 
   MaybeOwned<Tensor> expect_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const& {
     return is_contiguous(format) ? MaybeOwned<Tensor>::borrowed(*this)
@@ -120,7 +164,23 @@ class Tensor : public TensorBase {
   MINIC10_ASSIGNMENT(|=, bitwise_or_)
   MINIC10_ASSIGNMENT(^=, bitwise_xor_)
 #undef MINIC10_ASSIGNMENT
+
+ private:
+  MINIC10_CPU_API unsigned add_hook(std::function<Tensor(const Tensor&)> hook) const;
 };
+
+/// What `mutable_grad()` returns: the gradient, which `mutable_grad() = g` and `mutable_grad().reset()`
+/// replace.
+class autograd::GradientSlot : public Tensor {
+ public:
+  explicit GradientSlot(const Tensor& owner) : Tensor(owner.grad()), owner_(owner) {}
+  MINIC10_CPU_API void operator=(const Tensor& gradient) &&;
+  void reset() && { std::move(*this) = Tensor(); }
+
+ private:
+  Tensor owner_;
+};
+inline autograd::GradientSlot Tensor::mutable_grad() const { return autograd::GradientSlot(*this); }
 
 static_assert(sizeof(Tensor) == sizeof(void*));
 
@@ -156,6 +216,9 @@ inline int64_t numel(const Tensor& self) { return self.numel(); }
 inline int64_t size(const Tensor& self, int64_t dim) { return self.size(dim); }
 inline int64_t stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
 inline bool is_floating_point(const Tensor& self) { return self.is_floating_point(); }
+inline bool is_complex(const Tensor& self) { return self.is_complex(); }
+inline Tensor conj(const Tensor& self) { return self.conj(); }
+inline bool can_cast(ScalarType from, ScalarType to) { return canCast(from, to); }
 inline ScalarType promote_types(ScalarType a, ScalarType b) { return promoteTypes(a, b); }
 MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Tensor& b);
 MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Scalar& b);
@@ -166,7 +229,7 @@ inline Tensor inv(const Tensor& self) { return linalg_inv(self); }
 inline Tensor det(const Tensor& self) { return linalg_det(self); }
 }  // namespace linalg
 
-/// Restarts the one generator behind `rand` and its relatives.
+/// Restarts the one generator behind `rand` and its relatives. Inside torch, that is torch's.
 MINIC10_CPU_API void manual_seed(uint64_t seed);
 
 /// Prints in libtorch's format, splitting the columns of a matrix to fit `line_width`.

@@ -1,6 +1,10 @@
 // Teaches pybind11 about tensors. Its own casters then cover optionals, vectors and tuples of them.
 #pragma once
 
+#ifdef Py_LIMITED_API
+#error "pybind11 needs more than Python's limited API; include <torch/all.h> and register with TORCH_LIBRARY"
+#endif
+
 #include <minic10/ops/Boxing.h>
 #include <minic10/python/Exchange.h>
 #include <pybind11/pybind11.h>
@@ -27,7 +31,7 @@ struct type_caster<minic10::Tensor> {
   bool load(handle source, bool) {
     if (!minic10::python::is_tensor(source.ptr())) return false;
     object call;
-    const bool imported = minic10::python::import_argument(source.ptr(), &value, &call.ptr());
+    const bool imported = minic10::python::attach_argument(source.ptr(), &value, &call.ptr());
     if (!imported) throw error_already_set();
     try {
       if (call) loader_life_support::add_patient(call);
@@ -38,7 +42,7 @@ struct type_caster<minic10::Tensor> {
   }
 
   static handle cast(const minic10::Tensor& tensor, return_value_policy, handle) {
-    return minic10::python::checked(minic10::python::export_result(tensor));
+    return minic10::python::checked(minic10::python::export_attached(tensor));
   }
 };
 
@@ -94,13 +98,13 @@ struct minic10_value_caster {
 
   bool load(handle source, bool) {
     minic10::IValue boxed;
-    if (minic10::python::import_value(source.ptr(), Kind, &boxed))
+    if (minic10::python::import_any_value(source.ptr(), Kind, &boxed))
       value_ = minic10::detail::Boxed<T>::from(boxed);
     if (PyErr_Occurred()) throw error_already_set();
     return value_.has_value();
   }
   static handle cast(const T& value, return_value_policy, handle) {
-    return minic10::python::checked(minic10::python::export_value(value));
+    return minic10::python::checked(minic10::python::export_any_value(value));
   }
 
  private:
@@ -116,6 +120,8 @@ MINIC10_VALUE_CASTER(Scalar, Number, "Number")
 MINIC10_VALUE_CASTER(ScalarType, ScalarType, "dtype")
 MINIC10_VALUE_CASTER(Device, Device, "device")
 MINIC10_VALUE_CASTER(MemoryFormat, MemoryFormat, "memory_format")
+MINIC10_VALUE_CASTER(Layout, Layout, "layout")
+MINIC10_VALUE_CASTER(Generator, Object, "Generator")
 #undef MINIC10_VALUE_CASTER
 
 inline void minic10_translate_errors() {
@@ -131,33 +137,63 @@ inline void minic10_translate_errors() {
   }();
 }
 
-// `def` passes its attributes in a fixed order, which lets these hooks surround every function and method
-// with no change to the extension's source. The base has them in another order, and so is pybind11's own
-// template. See Note [Calls].
-template <class Owner, class... Rest>
-struct minic10_call_hooks : process_attributes<Owner, name, sibling, Rest...> {
-  using Base = process_attributes<Owner, name, sibling, Rest...>;
+PYBIND11_NOINLINE void minic10_open_session(function_call& call) {
+  static_assert(sizeof(handle) == sizeof(PyObject*));
+  // A constructor's first argument is no Python object.
+  const size_t first = call.func.is_new_style_constructor ? 1 : 0, count = call.args.size() - first;
+  PyObject* const* arguments = count > 0 ? &call.args[first].ptr() : nullptr;
+  const handle session = minic10::python::checked(minic10::python::open_session({arguments, count}));
+  // After an exception there is no `postcall`, so something that unwinds must hold the session too. A free
+  // member of `call` is the cheapest.
+  if (call.args_ref)
+    loader_life_support::add_patient(reinterpret_steal<object>(session));
+  else
+    call.args_ref = reinterpret_steal<object>(session);
+}
 
-  static void init(const name& called, const Owner& owner, const sibling& overloads, const Rest&... rest,
-                   function_record* record) {
-    minic10_translate_errors();
-    Base::init(owner, called, overloads, rest..., record);
-  }
-  static void precall(function_call& call) {
-    Base::precall(call);
-    minic10::python::enter_call();
-  }
-  static void postcall(function_call& call, handle result) {
-    Base::postcall(call, result);
-    if (!result || minic10::python::leave_call()) return;
+PYBIND11_NOINLINE void minic10_close_session(function_call& call, handle result) {
+  const bool has_result = result && result.ptr() != PYBIND11_TRY_NEXT_OVERLOAD;
+  if (has_result && !minic10::python::leave_call()) {
     result.dec_ref();
     throw error_already_set();
   }
+  // pybind11 may keep `call` for a second try, while it tries other overloads.
+  if (call.args_ref && PyCapsule_CheckExact(call.args_ref.ptr())) call.args_ref = object();
+}
+
+// These hooks surround every function, method and property with no change to the extension's source. They
+// stand in for pybind11's own template, for each attribute that it puts first. See Note [Calls].
+template <class... Attributes>
+struct minic10_call_hooks {
+  template <class Record>
+  static void init(const Attributes&... attributes, [[maybe_unused]] Record* record) {
+    minic10_translate_errors();
+    (process_attribute<std::decay_t<Attributes>>::init(attributes, record), ...);
+  }
+  static void precall(function_call& call) {
+    (process_attribute<std::decay_t<Attributes>>::precall(call), ...);
+    minic10_open_session(call);
+  }
+  static void postcall(function_call& call, handle result) {
+    (process_attribute<std::decay_t<Attributes>>::postcall(call, result), ...);
+    minic10_close_session(call, result);
+  }
 };
 template <class... Rest>
-struct process_attributes<name, scope, sibling, Rest...> : minic10_call_hooks<scope, Rest...> {};
+struct process_attributes<name, scope, Rest...> : minic10_call_hooks<name, scope, Rest...> {};
 template <class... Rest>
-struct process_attributes<name, is_method, sibling, Rest...> : minic10_call_hooks<is_method, Rest...> {};
+struct process_attributes<name, is_method, sibling, Rest...>
+    : minic10_call_hooks<name, is_method, sibling, Rest...> {};
+template <>
+struct process_attributes<> : minic10_call_hooks<> {};
+template <>
+struct process_attributes<is_method> : minic10_call_hooks<is_method> {};
+template <>
+struct process_attributes<return_value_policy> : minic10_call_hooks<return_value_policy> {};
+#if PYBIND11_VERSION_HEX >= 0x020B0000
+template <>
+struct process_attributes<is_setter> : minic10_call_hooks<is_setter> {};
+#endif
 
 }  // namespace detail
 }  // namespace PYBIND11_NAMESPACE

@@ -2,8 +2,9 @@
 // null or false result with a Python error set.
 //
 // Note [Calls]
-// A call remembers the tensors that came in. That tells which kind of tensor to give back, and lets the
-// owners be told of writes when it ends. It belongs to the thread and the Python frame that made it.
+// A call remembers the tensors that came in without being attached. That tells which kind of tensor to give
+// back, and lets the owners be told of writes when it ends. It belongs to the thread and the Python frame
+// that made it.
 #pragma once
 
 #include <Python.h>
@@ -14,6 +15,17 @@ namespace python {
 
 /// Whether this is a torch tensor, a NumPy array, a minic10.Tensor or anything else with `__dlpack__`.
 MINIC10_PYTHON_API bool is_tensor(PyObject* object) noexcept;
+
+/// Attaches a torch tensor, and treats any other as `import_argument` does.
+MINIC10_PYTHON_API bool attach_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept;
+/// A new reference to the torch tensor of `tensor`, or in a call without torch what `export_result` gives.
+MINIC10_PYTHON_API PyObject* export_attached(const Tensor& tensor) noexcept;
+/// Starts a C++ function under torch's modes. Returns a new reference, to be held until the function's result
+/// has been converted. It includes `enter_call`.
+MINIC10_PYTHON_API PyObject* open_session(ArrayRef<PyObject*> arguments) noexcept;
+/// As `import_value` and `export_value`, with all of torch's dtypes, its layouts and its generators.
+MINIC10_PYTHON_API bool import_any_value(PyObject* object, IValue::Kind kind, IValue* value) noexcept;
+MINIC10_PYTHON_API PyObject* export_any_value(const IValue& value) noexcept;
 
 /// Shares the memory of `object`. If that starts a call, `*call` gets a new reference, to be held until it
 /// ends.
@@ -29,7 +41,8 @@ MINIC10_PYTHON_API bool leave_call() noexcept;
 MINIC10_PYTHON_API bool import_value(PyObject* object, IValue::Kind kind, IValue* value) noexcept;
 MINIC10_PYTHON_API PyObject* export_value(const IValue& value) noexcept;
 
-/// Raises a RuntimeError, which for an IndexError, ValueError or TypeError is of that class too.
+/// Raises a RuntimeError, which for an IndexError, ValueError or TypeError is of that class too. After a
+/// call from torch it is of that class alone.
 MINIC10_PYTHON_API void set_error(const Error& error) noexcept;
 
 }  // namespace python

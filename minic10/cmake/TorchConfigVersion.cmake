@@ -1,0 +1,5 @@
+# The release that <torch/version.h> names.
+set(PACKAGE_VERSION 2.14.0)
+if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()

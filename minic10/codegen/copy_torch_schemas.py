@@ -1,0 +1,81 @@
+"""Prints ops/torch_schemas.txt from the installed torch: copy_torch_schemas.py >ops/torch_schemas.txt.
+
+The table is kept in the repository, so that building minic10 needs no torch.
+"""
+
+from __future__ import annotations
+
+import re
+import sysconfig
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from torch_schemas import parse
+
+DECLARATIONS = Path(sysconfig.get_path("purelib")) / "torchgen/packaged/ATen/native/native_functions.yaml"
+
+# Private, but extensions call them for want of a public form.
+PRIVATE_BUT_USED = {
+    "_empty_affine_quantized",
+    "_make_per_tensor_quantized_tensor",
+    "_conj",
+    "_unique",
+    "_unique2",
+    "_softmax",
+    "_log_softmax",
+    "_softmax_backward_data",
+    "_log_softmax_backward_data",
+    "_indices",
+    "_values",
+    "_nnz",
+    "_sparse_coo_tensor_unsafe",
+    "_unsafe_view",
+}
+# For one vendor's library, for torch's compiler, or for recurrent cells.
+INTERNAL = re.compile(
+    r"^(cudnn|miopen|mkldnn|fbgemm|mps|slow_conv|thnn|quantized_|fake_quantize|fused_|sym_|choose_qparams)"
+    r"|(?<!^index)_copy$|_overrideable$|_functional$|^(lstm|gru|rnn_)|^batch_norm_"
+)
+# Tensor.h defines these, or they read what only a symbolic tensor has.
+WRITTEN_BY_HAND = {
+    "size",
+    "stride",
+    "result_type",
+    "promote_types",
+    "can_cast",
+    "is_same_size",
+    "set_data",
+    "is_pinned",
+    "mT",
+}
+
+
+def entries() -> Iterator[dict[str, str]]:
+    for block in DECLARATIONS.read_text().split("\n- ")[1:]:
+        yield dict(re.findall(r"^ {0,2}(\w+): *([^#\n]*?) *(?:#.*)?$", block, re.MULTILINE))
+
+
+def lines() -> Iterator[str]:
+    yield f"# The operators of torch {version('torch').partition('+')[0]}, from codegen/copy_torch_schemas.py."
+    yield "# Before each schema: f for a function, m for a method, then the arguments with no default in C++."
+    for entry in entries():
+        name = re.split(r"[.(]", entry["func"])[0]
+        private = name.startswith("_") and not name.startswith("__") and name not in PRIVATE_BUT_USED
+        if (
+            private
+            or INTERNAL.search(name.rstrip("_"))
+            or name in WRITTEN_BY_HAND
+            or "manual_cpp_binding" in entry
+        ):
+            continue
+        variants = "".join(sorted(word[0] for word in entry.get("variants", "function").split(", ")))
+        line = " ".join(
+            [variants, *re.findall(r"\w+", entry.get("cpp_no_default_args", "")), "|", entry["func"]]
+        )
+        if parse(line).has_cpp_types:
+            yield line
+
+
+if __name__ == "__main__":
+    print("\n".join(lines()))

@@ -1,0 +1,160 @@
+"""The C++ that leads to torch's operators: for minic10's own when torch must run them, and for all the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from cpp_types import RESULT_TYPES, host_type, names, parameters, plain_type
+from operator_table import Argument, Overload
+from torch_schemas import Schema
+
+# One overload of minic10's takes every call of these, and torch's beside it would be ambiguous.
+_COVERED = {"all", "any", "count_nonzero", "meshgrid"}
+_TRAIT_TAGS = ("random", "rebinds", "ordered", "hosted")
+
+
+def _types(arguments: Iterable[Argument]) -> list[str]:
+    return [plain_type(a.type) for a in arguments]
+
+
+def _is_like(op: Overload, schema: Schema) -> bool:
+    return op.name == schema.name and len(op.outputs) == len(schema.outputs)
+
+
+def _counterpart(op: Overload, schemas: list[Schema]) -> Schema | None:
+    """torch's overload with the same arguments, or with more that have defaults."""
+    count = len(op.arguments)
+    found = [
+        schema
+        for schema in schemas
+        if _is_like(op, schema)
+        and _types(schema.arguments[:count]) == _types(op.arguments)
+        and all(a.default for a in schema.arguments[count:])
+    ]
+    return min(found, key=lambda schema: len(schema.arguments), default=None)
+
+
+def _describe(name: str, arguments: Sequence[Argument], results: Iterable[str], traits: Iterable[str]) -> str:
+    """The initialiser of a HostOperator."""
+    words = [
+        "*" * a.keyword_only + a.name + (f"={a.default}" if a.default else "").replace('"', "'")
+        for a in arguments
+    ]
+    types = "".join(host_type(a.type) for a in arguments) + ":" + "".join(map(host_type, results))
+    bits = " | ".join(f"HostOperator::k{trait}" for trait in traits) or "0"
+    return f'{{"{" ".join([name, *words])}", "{types}", {bits}}}'
+
+
+def describe_own(op: Overload, schemas: list[Schema]) -> str:
+    writes = op.writes_self or bool(op.outputs)
+    traits = [tag.capitalize() for tag in _TRAIT_TAGS if tag in op.tags]
+    traits += ["Writes"] * writes + ["HasOutputs"] * bool(op.outputs)
+    traits += ["Restrides"] * ("restrides" in op.tags and op.writes_self)
+    traits += ["Computes"] * (op.section not in ("Factories", "Views", "Copies"))
+    results = ["Tensor", "Tensor"] if op.result.startswith("(") else [op.result]
+    if schema := _counterpart(op, schemas):
+        name, arguments = f"{op.name}.{schema.overload or 'default'}", schema.arguments[: len(op.arguments)]
+        return _describe(name, arguments + schema.outputs, [] if writes else results, traits)
+    # With no overload named, torch chooses one by the arguments.
+    arguments = tuple(replace(a, keyword_only=True) if a.name == "alpha" else a for a in op.arguments)
+    return _describe(op.name, arguments + op.outputs, [] if writes else results, traits)
+
+
+def host_call(operator: str, addresses: str, result: str, written: str) -> str:
+    if written:
+        return f"HostCall<void>::run({operator}, {addresses}); return {written};"
+    return f"return HostCall<{result}>::run({operator}, {addresses});"
+
+
+def _first_difference(a: list[str], b: list[str]) -> int:
+    return next((i for i, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
+
+
+def left_to_host(table: list[Overload], schemas: list[Schema]) -> list[Schema]:
+    """torch's overloads that minic10 lacks, without the defaults that would make a call ambiguous."""
+    left = []
+    for schema in schemas:
+        own = [_types(op.arguments) for op in table if _is_like(op, schema)]
+        if _types(schema.arguments) in own or schema.name in _COVERED:
+            continue
+        required = max((_first_difference(types, _types(schema.arguments)) + 1 for types in own), default=0)
+        for index, a in enumerate(schema.arguments):
+            if not a.default or a.default_is_for_python:
+                required = max(required, index + 1)
+        arguments = tuple(
+            replace(a, default_is_for_python=i < required) for i, a in enumerate(schema.arguments)
+        )
+        left.append(replace(schema, arguments=arguments))
+    return left
+
+
+def _result_type(schema: Schema) -> str:
+    types = [RESULT_TYPES[result] for result in schema.results]
+    if schema.outputs or (schema.writes_self and types):
+        types = ["Tensor&"] * len(types)
+    if len(types) > 1:
+        return f"std::tuple<{', '.join(types)}>"
+    return types[0] if types else "void"
+
+
+def _heads(schema: Schema, defaults: bool) -> Iterator[str]:
+    if schema.outputs:
+        yield f"{schema.name}_out({parameters(schema.outputs + schema.arguments, defaults)})"
+        yield f"{schema.name}_outf({parameters(schema.arguments + schema.outputs)})"
+    elif schema.is_function:
+        yield f"{schema.name}({parameters(schema.arguments, defaults)})"
+
+
+def _method_head(schema: Schema, defaults: bool) -> str | None:
+    if not schema.is_method or schema.outputs:
+        return None
+    return f"{schema.name}({parameters((a for a in schema.arguments if a.name != 'self'), defaults)}) const"
+
+
+def function_declarations(schemas: list[Schema]) -> Iterator[str]:
+    for schema in schemas:
+        for head in _heads(schema, defaults=True):
+            yield f"MINIC10_CPU_API {_result_type(schema)} {head};"
+
+
+def namespaced_functions(schemas: list[Schema]) -> Iterator[str]:
+    for schema in schemas:
+        group, _, name = schema.name.partition("_")
+        if group in ("fft", "special") and not schema.outputs:
+            head = f"inline Tensor {name}({parameters(schema.arguments, defaults=True)})"
+            yield f"namespace {group} {{ {head} {{ return {schema.name}({names(schema.arguments)}); }} }}"
+
+
+def method_declarations(schemas: list[Schema]) -> Iterator[str]:
+    for schema in schemas:
+        if head := _method_head(schema, defaults=True):
+            yield f"MINIC10_CPU_API {_result_type(schema)} {head};"
+
+
+def _shortcut(schema: Schema, table: list[Overload]) -> str:
+    """A call that passes the defaults of the arguments that minic10's kernel lacks can still use it."""
+    op = next((op for op in table if _is_like(op, schema) and _counterpart(op, [schema])), None)
+    extra = schema.arguments[len(op.arguments) :] if op else ()
+    if not op or op.outputs or any(a.default not in ("None", "False") for a in extra):
+        return ""
+    given = schema.arguments[: len(op.arguments)]
+    call = f"minic10::{op.name}({names(given)})" if op.is_function else f"self.{op.name}({names(given[1:])})"
+    return f"if ({' && '.join('!' + a.name for a in extra)}) return {call}; "
+
+
+def definitions(schemas: list[Schema], table: list[Overload]) -> Iterator[str]:
+    for index, schema in enumerate(schemas):
+        arguments, result = schema.arguments + schema.outputs, _result_type(schema)
+        written = ", ".join(f"unconst({a.name})" for a in schema.outputs or arguments[: "&" in result])
+        if len(schema.outputs) > 1:
+            written = f"std::tie({written})"
+        name = f"{schema.name}.{schema.overload or 'default'}"
+        traits = ["Writes"] * bool(schema.written or schema.outputs)
+        operator = f"host_operator_{index}"
+        yield f"static constinit HostOperator {operator}{_describe(name, arguments, [] if written else schema.results, traits)};"
+        body = _shortcut(schema, table) + host_call(operator, f"{{{names(arguments, '&')}}}", result, written)
+        for head in _heads(schema, defaults=False):
+            yield f"{result} {head} {{ {body} }}"
+        if method := _method_head(schema, defaults=False):
+            yield f"{result} Tensor::{method} {{ const Tensor& self = *this; {body} }}"

@@ -1,0 +1,57 @@
+// glog's macros, as libtorch has them without glog: warnings and worse go to stderr, and FATAL throws.
+#pragma once
+
+#include <minic10/util/Exception.h>
+
+#include <cstdio>
+
+MINIC10_BEGIN_NAMESPACE
+namespace compat {
+
+inline constexpr int GLOG_INFO = 0, GLOG_WARNING = 1, GLOG_ERROR = 2, GLOG_FATAL = 3;
+
+inline int FLAGS_caffe2_log_level = GLOG_WARNING;
+inline void ShowLogInfoToStderr() { FLAGS_caffe2_log_level = GLOG_INFO; }
+
+class LogMessage {
+ public:
+  LogMessage(const char* file, int line, int severity) : severity_(severity) {
+    stream_ << '[' << "VIWEF"[severity < 0 ? 0 : severity + 1] << ' ' << file << ':' << line << "] ";
+  }
+  ~LogMessage() noexcept(false) {
+    if (severity_ == GLOG_FATAL) throw Error(stream_.str());
+    if (severity_ >= FLAGS_caffe2_log_level) std::fprintf(stderr, "%s\n", stream_.str().c_str());
+  }
+  std::ostream& stream() { return stream_; }
+
+ private:
+  int severity_;
+  std::ostringstream stream_;
+};
+
+/// Makes `stream << ...` a void expression, with an operator that binds less tightly than `<<`.
+struct LogEnd {
+  void operator&(const std::ostream&) const {}
+};
+
+}  // namespace compat
+MINIC10_END_NAMESPACE
+
+#define MINIC10_LOG_IF(severity, condition) \
+  !(condition)                              \
+      ? void()                              \
+      : ::minic10::compat::LogEnd() & ::minic10::compat::LogMessage(__FILE__, __LINE__, severity).stream()
+
+// Sources that bring glog keep its macros.
+#ifndef LOG
+#define LOG(severity) MINIC10_LOG_IF(::minic10::compat::GLOG_##severity, true)
+#define LOG_IF(severity, condition) MINIC10_LOG_IF(::minic10::compat::GLOG_##severity, condition)
+#define VLOG(level) MINIC10_LOG_IF(-(level), true)
+#define VLOG_IF(level, condition) MINIC10_LOG_IF(-(level), condition)
+#endif
+#ifndef CHECK
+#define CHECK(condition) \
+  MINIC10_LOG_IF(::minic10::compat::GLOG_FATAL, !(condition)) << "Check failed: " #condition " "
+#endif
+
+#define C10_LOG_API_USAGE_ONCE(...) static_cast<void>(0)

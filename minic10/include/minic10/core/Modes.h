@@ -1,0 +1,69 @@
+// The switches of a thread. Inside torch they are torch's own.
+#pragma once
+
+#include <minic10/core/IValue.h>
+
+MINIC10_BEGIN_NAMESPACE
+
+struct MINIC10_API GradMode {
+  static bool is_enabled();
+  static void set_enabled(bool enabled);
+};
+
+class AutoGradMode {
+ public:
+  explicit AutoGradMode(bool enabled) : before_(GradMode::is_enabled()) { GradMode::set_enabled(enabled); }
+  AutoGradMode(const AutoGradMode&) = delete;
+  ~AutoGradMode() { GradMode::set_enabled(before_); }
+
+ private:
+  bool before_;
+};
+
+struct NoGradGuard : AutoGradMode {
+  NoGradGuard() : AutoGradMode(false) {}
+};
+
+namespace detail {
+
+/// Puts the thread's state back, and leaves the guard of torch's that `token_` stands for.
+class MINIC10_API ModeGuard {
+ public:
+  ModeGuard(const ModeGuard&) = delete;
+
+ protected:
+  ModeGuard();
+  ~ModeGuard();
+  void skip_autograd(bool and_views_and_writes);
+
+  IValue token_;
+
+ private:
+  bool grad_enabled_, inference_, tracks_views_and_writes_;
+};
+
+}  // namespace detail
+
+struct MINIC10_API InferenceMode : detail::ModeGuard {
+  explicit InferenceMode(bool enabled = true);
+  static bool is_enabled();
+};
+
+struct AutoDispatchBelowAutograd : detail::ModeGuard {
+  AutoDispatchBelowAutograd() { skip_autograd(false); }
+};
+
+struct AutoDispatchBelowADInplaceOrView : detail::ModeGuard {
+  AutoDispatchBelowADInplaceOrView() { skip_autograd(true); }
+};
+
+struct MINIC10_API ExcludeDispatchKeyGuard : detail::ModeGuard {
+  explicit ExcludeDispatchKeyGuard(DispatchKey key);
+};
+
+namespace autocast {
+MINIC10_API bool is_autocast_enabled(DeviceType device);
+MINIC10_API ScalarType get_autocast_dtype(DeviceType device);
+}  // namespace autocast
+
+MINIC10_END_NAMESPACE

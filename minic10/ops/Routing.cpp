@@ -1,0 +1,139 @@
+// Decides for each call whether minic10's kernel would give what torch gives. Sending a call to torch is
+// never wrong, only slower.
+#include "ops/Routing.h"
+
+#include <algorithm>
+
+MINIC10_BEGIN_NAMESPACE
+namespace ops {
+namespace {
+
+using detail::Caller;
+using detail::HostType;
+
+bool is_permuted(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return false;
+  int64_t outer = INT64_MAX;
+  for (int64_t d = 0; d < tensor.dim(); ++d) {
+    if (tensor.sizes()[d] == 1) continue;
+    if (tensor.strides()[d] > outer) return true;
+    outer = tensor.strides()[d];
+  }
+  return false;
+}
+
+class Router {
+ public:
+  explicit Router(const HostOperator& op) : state_(detail::effective_state()), traits_(op.traits) {
+    in_torch_ = state_.caller == Caller::Torch;
+    // Differences in the last bit, in strides or among ties do not repay making a helper wait for the GIL.
+    minds_details_ = in_torch_ && !state_.is_helper;
+  }
+
+  bool always_goes_to_host() const {
+    return state_.in_mode || (in_torch_ && has(HostOperator::kRandom)) ||
+           (minds_details_ && has(HostOperator::kHosted));
+  }
+
+  bool needs_host(HostType type, const void* address) {
+    switch (type) {
+      case HostType::Tensor: return needs_host_at<Tensor>(address);
+      case HostType::OptionalTensor: return needs_host_at<std::optional<Tensor>>(address);
+      case HostType::TensorList: return any_needs_host(*static_cast<const TensorList*>(address));
+      case HostType::OptionalTensorList:
+        return any_needs_host(*static_cast<const List<std::optional<Tensor>>*>(address));
+      case HostType::ScalarType: return needs_host_at<ScalarType>(address);
+      case HostType::OptionalScalarType: return needs_host_at<std::optional<ScalarType>>(address);
+      case HostType::Device: return needs_host_at<Device>(address);
+      case HostType::TensorOptions: return needs_host_at<TensorOptions>(address);
+      default: return false;
+    }
+  }
+
+ private:
+  bool has(uint8_t trait) const { return traits_ & trait; }
+
+  template <class T>
+  bool needs_host_at(const void* address) {
+    return needs_host(*static_cast<const T*>(address));
+  }
+  template <class T>
+  bool needs_host(const std::optional<T>& value) {
+    return value && needs_host(*value);
+  }
+  template <class Tensors>
+  bool any_needs_host(const Tensors& tensors) {
+    return std::ranges::any_of(tensors, [&](const auto& tensor) { return needs_host(tensor); });
+  }
+
+  bool needs_host(Device device) const { return in_torch_ && !device.is_cpu(); }
+  bool needs_host(TensorOptions options) const {
+    return needs_host(options.device()) || (in_torch_ && options.needs_host());
+  }
+  bool needs_host(ScalarType dtype) const { return in_torch_ && !has_kernels(dtype); }
+
+  bool needs_host(const Tensor& tensor) {
+    if (!tensor.defined()) return false;
+    if (tensor.has_trait(StorageImpl::kAttached) && attachment_needs_host(tensor)) return true;
+    const ScalarType dtype = tensor.scalar_type();
+    if (needs_host(dtype) || needs_host(tensor.device())) return true;
+    if (!minds_details_) return false;
+    // torch's rules for rounding 16-bit floats and for casting to `out` differ from operator to operator.
+    if (has(HostOperator::kComputes) && isReducedFloatingType(dtype)) return true;
+    mixes_dtypes_ |= previous_dtype_ != ScalarType::Undefined && dtype != previous_dtype_;
+    previous_dtype_ = dtype;
+    if (has(HostOperator::kHasOutputs) && mixes_dtypes_) return true;
+    // torch converts an operand before it looks at the strides.
+    has_permuted_ |= is_permuted(tensor);
+    const bool may_convert = has(HostOperator::kComputes) && (mixes_dtypes_ || !isFloatingType(dtype));
+    return has_permuted_ && (may_convert || has(HostOperator::kOrdered));
+  }
+
+  bool attachment_needs_host(const Tensor& tensor) const {
+    const uint8_t traits = tensor.unsafeGetTensorImpl()->storage_traits();
+    if (traits & StorageImpl::kHosted) return true;
+    // Outside a call nothing is known of torch's modes.
+    if (state_.caller == Caller::Unknown && !state_.is_helper) return true;
+    if ((traits & StorageImpl::kTracked) && state_.grad_enabled) return true;
+    if ((traits & StorageImpl::kInference) && !state_.inference && !state_.is_helper) return true;
+    return has(HostOperator::kRebinds) || (has(HostOperator::kRestrides) && !(traits & StorageImpl::kUnseen));
+  }
+
+  detail::ThreadState state_;
+  uint8_t traits_;
+  bool in_torch_, minds_details_;
+  bool mixes_dtypes_ = false, has_permuted_ = false;
+  ScalarType previous_dtype_ = ScalarType::Undefined;
+};
+
+}  // namespace
+
+bool is_for_host(const HostOperator& op, Addresses arguments) {
+  Router router(op);
+  if (router.always_goes_to_host()) return true;
+  const char* type = op.types;
+  return std::ranges::any_of(
+      arguments, [&](const void* address) { return router.needs_host(HostType(*type++), address); });
+}
+
+void rethrow_unless_host_can_retry(const char* name) {
+  try {
+    throw;
+  } catch (const Error&) {
+    const detail::ThreadState state = detail::effective_state();
+    if (state.caller != Caller::Torch || state.is_helper) detail::rethrow_from(name);
+  }
+}
+
+void run_on_host(HostOperator& op, Addresses arguments, void* const* results) {
+  if (!detail::installed_host) {
+    const std::string_view signature = op.signature;
+    detail::fail<NotImplementedError>(
+        "", signature.substr(0, signature.find_first_of(". ")),
+        ": minic10 has no kernel for this, so it works only in an extension that torch has loaded");
+  }
+  detail::installed_host->call(op, arguments.begin(), results);
+}
+
+}  // namespace ops
+MINIC10_END_NAMESPACE

@@ -1,0 +1,82 @@
+"""Turns the signature of a HostOperator into something to call in the torch that is running."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from typing import Any
+
+import torch
+
+_C: Any = torch._C
+
+# Python's bindings of these turn a number into a tensor, and so reach another overload than C++ does.
+_NUMBERS_BECOME_TENSORS = {
+    "add",
+    "sub",
+    "subtract",
+    "mul",
+    "multiply",
+    "div",
+    "divide",
+    "true_divide",
+    "floor_divide",
+}
+_OPTIONS = ["*dtype=None", "*layout=None", "*device=None", "*pin_memory=None"]
+_NAMED_DEFAULTS = {"Mean": 1, "contiguous_format": torch.contiguous_format, "long": torch.long}
+
+
+def _default_of(parameter: str) -> Any:
+    """The Ellipsis, which no argument is, stands for none."""
+    text = parameter.partition("=")[2]
+    if text in _NAMED_DEFAULTS:
+        return _NAMED_DEFAULTS[text]
+    value = ast.literal_eval(text or "...")
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _binding(name: str, overload: str, parameters: list[str]) -> Any:
+    """torch.NAME or Tensor.NAME, which do the same as torch.ops.aten.NAME in half the time."""
+    if name.rstrip("_") in _NUMBERS_BECOME_TENSORS and not overload.startswith("Tensor"):
+        return None
+    if "index" in name and any(word.startswith("indices") for word in parameters):
+        return None  # only torch.ops takes None among the indices
+    if "sparse" in name:
+        return None  # these bindings convert their arguments by rules of their own
+    homes = [_C._VariableFunctions, _C._nn, _C._linalg, _C._special, _C._fft]
+    if parameters[:1] == ["self"]:
+        homes.append(torch.Tensor.__base__)
+    return next((found for home in homes if callable(found := getattr(home, name, None))), None)
+
+
+def resolve_operator(signature: str) -> tuple[Any, Any, tuple[Any, ...], tuple[str, ...]]:
+    """Returns the operator, a quicker equivalent or None, the defaults, and the names of the keywords."""
+    full_name, *parameters = re.sub(r"\*options\S*", " ".join(_OPTIONS), signature).split()
+    name, _, overload = full_name.partition(".")
+    packet = getattr(torch.ops.aten, name, None)
+    if packet is None:
+        raise NotImplementedError(f"torch {torch.__version__} has no operator aten::{name}")
+    defaults = tuple(map(_default_of, parameters))
+    keywords = tuple(sys.intern(word[1:].partition("=")[0]) for word in parameters if word.startswith("*"))
+    if overload not in packet.overloads():
+        return packet, None, defaults, keywords
+    operator = getattr(packet, overload)
+    floats = {argument.name for argument in operator._schema.arguments if str(argument.type) == "float"}
+    defaults = tuple(
+        float(value) if isinstance(value, int) and word.lstrip("*").partition("=")[0] in floats else value
+        for word, value in zip(parameters, defaults)
+    )
+    return operator._op, _binding(name, overload, parameters), defaults, keywords
+
+
+def registered_operator(name: str, overload: str) -> Any:
+    namespace, _, short_name = name.partition("::")
+    return getattr(getattr(getattr(torch.ops, namespace), short_name), overload or "default")
+
+
+def schema_of(name: str, overload: str) -> str | None:
+    try:
+        return str(_C._get_schema(name, overload))
+    except RuntimeError:
+        return None

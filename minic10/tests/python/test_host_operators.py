@@ -1,0 +1,126 @@
+"""The way from C++ to torch.ops.aten, for every operator."""
+
+import contextlib
+import importlib.util
+import os
+import re
+import sys
+import warnings
+import zlib
+from pathlib import Path
+
+import oracle
+import pytest
+import torch
+from operator_cases import CASES, Draw
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from minic10 import _names
+
+GENERATED = Path(os.environ["MINIC10_BUILD"]) / "generated"
+
+
+class PassOn(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        return function(*args, **(kwargs or {}))
+
+
+def with_grad(tensor):
+    copy = oracle.on_own_storage(tensor)
+    if not copy.is_floating_point():
+        return copy
+    base = copy._base.requires_grad_().clone()
+    return base.as_strided(copy.shape, copy.stride(), copy.storage_offset())
+
+
+# Plain tensors stay with minic10's kernels, a mode takes torch.ops, and a gradient the quicker binding.
+WAYS = {
+    "plain": (contextlib.nullcontext, oracle.on_own_storage),
+    "mode": (PassOn, oracle.on_own_storage),
+    "grad": (contextlib.nullcontext, with_grad),
+}
+
+
+def tensors_in(value):
+    if isinstance(value, (list, tuple)):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [value] if torch.is_tensor(value) else []
+
+
+def check_form(probe, name, arguments, options, way):
+    """Returns whether there was a result to compare."""
+    context, prepare = WAYS[way]
+    outcomes = []
+    for function in (
+        oracle.torch_callable(name, name not in _names.FUNCTIONS),
+        lambda *given, **named: probe.call_builtin(name, *given, **named),
+    ):
+        given, named = oracle.mapped((arguments, options), prepare)
+        torch.manual_seed(5)
+        with context(), contextlib.suppress(KeyError):  # a spelling that only Python has
+            outcomes.append(oracle.attempt(function, given, named))
+    if len(outcomes) == 1:
+        return False
+    (theirs, their_error), (ours, our_error) = outcomes
+    assert their_error or not our_error, f"only minic10 raised: {our_error}"
+    if their_error:
+        return False
+    assert [t.requires_grad for t in tensors_in(ours)] == [t.requires_grad for t in tensors_in(theirs)]
+    ours, theirs = oracle.mapped(list(ours) if isinstance(ours, tuple) else ours, torch.Tensor.detach), theirs
+    theirs = oracle.mapped(list(theirs) if isinstance(theirs, tuple) else theirs, torch.Tensor.detach)
+    oracle.assert_same(
+        ours, theirs, values=name not in oracle.UNINITIALISED, scale=name.rstrip("_") in oracle.CANCELLING
+    )
+    for mine, reference in zip(tensors_in(ours), tensors_in(theirs)):
+        assert not mine.numel() or oracle.steps(mine) == oracle.steps(reference), "the strides differ"
+    return True
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_of_minic10s_operators_gives_torchs_result_inside_torch(name, probe, full):
+    compared = 0
+    forms = {name, name.rstrip("_"), name.rstrip("_") + "_"} & {*_names.METHODS, *_names.FUNCTIONS} - {
+        "softplus_"
+    }
+    for index in range(90 if full else 18):
+        draw = Draw(zlib.crc32(name.encode()) + index)
+        arguments = draw.choice(CASES[name])(draw)
+        options = arguments.pop() if isinstance(arguments[-1], dict) else {}
+        way = list(WAYS)[index % len(WAYS)]
+        for form in sorted(forms):
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    compared += check_form(probe, form, arguments, options, way)
+            except AssertionError as error:
+                described = oracle.mapped(
+                    (arguments, options), lambda t: f"{t.dtype}{list(t.shape)}/{t.stride()}"
+                )
+                raise AssertionError(f"{form}, {way}, round {index}, {described}: {error}") from error
+    assert compared
+
+
+def test_every_generated_signature_is_one_of_torchs(source):
+    specification = importlib.util.spec_from_file_location(
+        "operators", source / "python/torch_host/operators.py"
+    )
+    operators = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(operators)
+    text = (GENERATED / "HostDefinitions.inc").read_text()
+    signatures = re.findall(r'HostOperator \w+\{"([^"]*)"', text)
+    assert len(signatures) > 1000
+    for signature in signatures:
+        assert operators.resolve_operator(signature)[0]
+        full_name, *parameters = signature.split()
+        name, overload = full_name.split(".")
+        theirs = [
+            "*" * argument.kwarg_only + argument.name
+            for argument in getattr(getattr(torch.ops.aten, name), overload)._schema.arguments
+        ]
+        ours = " ".join(word.partition("=")[0] for word in parameters)
+        assert ours.replace("*options", "*dtype *layout *device *pin_memory") == " ".join(theirs), signature
+
+
+def test_the_table_of_schemas_is_what_this_torch_has(source, run):
+    printed = run(sys.executable, "-B", source / "codegen/copy_torch_schemas.py")
+    assert printed == (source / "ops/torch_schemas.txt").read_text()
