@@ -1,4 +1,4 @@
-"""Measures minic10 against libtorch in one run: compare.py BUILD_FOLDER [operators|program|extension|host]..."""
+"""Measures minic10 against libtorch in one run: compare.py BUILD [operators|program|extension|host]..."""
 
 from __future__ import annotations
 

@@ -57,7 +57,8 @@ def entries() -> Iterator[dict[str, str]]:
 
 
 def lines() -> Iterator[str]:
-    yield f"# The operators of torch {version('torch').partition('+')[0]}, from codegen/copy_torch_schemas.py."
+    release = version("torch").partition("+")[0]
+    yield f"# The operators of torch {release}, from codegen/copy_torch_schemas.py."
     yield "# Before each schema: f for a function, m for a method, then the arguments with no default in C++."
     for entry in entries():
         name = re.split(r"[.(]", entry["func"])[0]

@@ -1,4 +1,4 @@
-"""The C++ that leads to torch's operators: for minic10's own when torch must run them, and for all the rest."""
+"""The C++ that leads to torch's operators: from minic10's own when torch must run them, and the rest."""
 
 from __future__ import annotations
 
@@ -152,7 +152,8 @@ def definitions(schemas: list[Schema], table: list[Overload]) -> Iterator[str]:
         name = f"{schema.name}.{schema.overload or 'default'}"
         traits = ["Writes"] * bool(schema.written or schema.outputs)
         operator = f"host_operator_{index}"
-        yield f"static constinit HostOperator {operator}{_describe(name, arguments, [] if written else schema.results, traits)};"
+        described = _describe(name, arguments, [] if written else schema.results, traits)
+        yield f"static constinit HostOperator {operator}{described};"
         body = _shortcut(schema, table) + host_call(operator, f"{{{names(arguments, '&')}}}", result, written)
         for head in _heads(schema, defaults=False):
             yield f"{result} {head} {{ {body} }}"

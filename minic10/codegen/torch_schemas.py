@@ -1,4 +1,4 @@
-"""Reads ops/torch_schemas.txt: torch's own operators, with their arguments as libtorch's C++ API takes them."""
+"""Reads ops/torch_schemas.txt: torch's operators, with their arguments as libtorch takes them."""
 
 from __future__ import annotations
 

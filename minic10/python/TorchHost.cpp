@@ -69,7 +69,8 @@ bool is_built_for_this_python() {
 __attribute__((constructor(1000))) void install() noexcept {
   if (!is_built_for_this_python()) return;
   try {
-    detail::install_host(*new TorchHost);
+    static constinit TorchHost torch_host;
+    detail::install_host(torch_host);
   } catch (const Error& error) {
     detail::warn(str("an operator library is incomplete: ", error.what()));
   }

@@ -17,4 +17,6 @@ if(MINIC10_PYTHON)
   target_link_libraries(minic10_listed_sources PRIVATE minic10::torch minic10_pybind11)
   target_compile_definitions(minic10_listed_sources PRIVATE TORCH_EXTENSION_NAME=nms)
   set_target_properties(minic10_listed_sources PROPERTIES UNITY_BUILD ON)
+  # It has a module of the same name as the example.
+  set_source_files_properties(fixtures/both_ways.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

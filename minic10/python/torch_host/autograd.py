@@ -99,9 +99,12 @@ def record(name: str, inputs: Any, *finished: Any) -> Any:
     tracing = _C._get_tracing_state()
     _C._set_tracing_state(None)
     try:
-        return _function_named(name).apply(finished, *inputs)
+        results = _function_named(name).apply(finished, *inputs)
     finally:
         _C._set_tracing_state(tracing)
+    # Without a graph, torch 1 would detach an input that was written.
+    outputs, dirty = finished[1], {id(tensor) for tensor in finished[3]}
+    return [output if id(output) in dirty else result for output, result in zip(outputs, results)]
 
 
 def needs_input_grad(context: Any, index: int) -> bool:

@@ -1,7 +1,7 @@
 """Finds where this torch keeps the few facts that every call needs and that Python is too slow to ask for.
 
-Nothing is assumed of a release. Each place is found by changing the fact through torch's Python API and seeing
-which word changes. If one is not found, the answer is None, and torch runs every operator.
+No offset is assumed. Each place is found by changing the fact through torch's Python API and seeing which
+word changes. If one is not found, the answer is None, and torch runs every operator.
 """
 
 from __future__ import annotations

@@ -16,17 +16,13 @@ TRACKED, INFERENCE, HOSTED, SYMBOLIC = 8, 16, 32, 64
 VIEW_WITHOUT_GRAD, UNTRACKED_VIEW = 2, 4
 
 # By the values of the C++ enumerations. A release may lack some.
-DTYPES = tuple(
-    getattr(torch, name, None)
-    for name in """uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool qint8
-    quint8 qint32 bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 bits8 bits16 float8_e5m2 float8_e4m3fn
-    float8_e5m2fnuz float8_e4m3fnuz uint16 uint32 uint64 uint1 uint2 uint3 uint4 uint5 uint6 uint7 int1 int2 int3
-    int4 int5 int6 int7 float8_e8m0fnu float4_e2m1fn_x2""".split()  # noqa: SIM905
-)
-LAYOUTS = tuple(
-    getattr(torch, name, None)
-    for name in "strided sparse_coo sparse_csr _mkldnn sparse_csc sparse_bsr sparse_bsc jagged".split()  # noqa: SIM905
-)
+_DTYPE_NAMES = """uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64 complex128 bool
+    qint8 quint8 qint32 bfloat16 quint4x2 quint2x4 bits1x8 bits2x4 bits4x2 bits8 bits16 float8_e5m2
+    float8_e4m3fn float8_e5m2fnuz float8_e4m3fnuz uint16 uint32 uint64 uint1 uint2 uint3 uint4 uint5 uint6
+    uint7 int1 int2 int3 int4 int5 int6 int7 float8_e8m0fnu float4_e2m1fn_x2"""
+_LAYOUT_NAMES = "strided sparse_coo sparse_csr _mkldnn sparse_csc sparse_bsr sparse_bsc jagged"
+DTYPES = tuple(getattr(torch, name, None) for name in _DTYPE_NAMES.split())
+LAYOUTS = tuple(getattr(torch, name, None) for name in _LAYOUT_NAMES.split())
 MEMORY_FORMATS = (torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d)
 
 TENSOR_TYPE, PARAMETER_TYPE, DEVICE_TYPE = torch.Tensor, torch.nn.Parameter, torch.device
@@ -157,7 +153,7 @@ def holds_the_same(a: Any, b: Any) -> bool:
 def fixed_number(symbolic: Any) -> float:
     """Has torch's compiler assume the present value of a symbolic number."""
     kind = {"SymFloat": float, "SymBool": bool}.get(type(symbolic).__name__, int)
-    return kind(symbolic)  # type: ignore[no-any-return]
+    return kind(symbolic)
 
 
 def layout_code_of(tensor: Any) -> int:

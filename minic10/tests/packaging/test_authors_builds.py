@@ -17,7 +17,8 @@ assert x.grad == 12
 SETUP = """
 import setuptools
 from minic10.cpp_extension import BuildExtension, CppExtension
-extension = CppExtension("by_hand._C", ["by_hand.cpp"], extra_compile_args=["-DWITH_MODULE", "-O0"], py_limited_api=True)
+flags = ["-DWITH_MODULE", "-O0"]
+extension = CppExtension("by_hand._C", ["by_hand.cpp"], extra_compile_args=flags, py_limited_api=True)
 setuptools.setup(name="by_hand", version="1", ext_modules=[extension], cmdclass={"build_ext": BuildExtension},
                  options={"bdist_wheel": {"py_limited_api": "cp39"}})
 """

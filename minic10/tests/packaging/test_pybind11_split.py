@@ -70,7 +70,8 @@ def test_the_check_notices_a_template_that_was_cut(lost_definitions, tmp_path, f
     headers = shutil.copytree(PACKAGE / "include/pybind11", tmp_path / "broken")
     with open(headers / "pybind11.h", "a") as header:
         header.write(
-            "template <class T>\n#ifdef MINIC10_PYBIND11_PREBUILT\nT f();\n#else\nT f() {\nreturn T();\n}\n#endif // MINIC10_END\n"
+            "template <class T>\n#ifdef MINIC10_PYBIND11_PREBUILT\nT f();\n#else\n"
+            "T f() {\nreturn T();\n}\n#endif // MINIC10_END\n"
         )
     assert lost_definitions(headers) == ["T f() {"]
 

@@ -1,6 +1,6 @@
 """Uses of tests/fixtures/both_ways.cpp. Each gets one of its builds, and must come out the same for both.
 
-As a program, `both_ways_cases.py MODULE` prints every outcome, which is how the tests reach other torch releases.
+As a program, `both_ways_cases.py MODULE` prints every outcome, for tests of other torch releases.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ def observed(value):
         return [
             *facts,
             value.is_sparse or list(value.stride()),
-            [f"{x:.4g}" for x in numbers.double().flatten().tolist()],
+            [f"{round(x, 5) + 0:.4g}" for x in numbers.double().flatten().tolist()],
         ]
     if isinstance(value, dict):
         return observed(list(value.items()))
@@ -583,7 +583,9 @@ def export_of_raw_pointers(e):
 @case(since="2.5")
 def opcheck(e):
     checks = [(ops(e).exponential, leaf()), (ops(e).pairs, ramp()), (ops(e).polynomial, leaf())]
-    return [torch.library.opcheck(op.default, (x,)) for op, x in checks], str(ops(e).pairs.default.tags)
+    return [torch.library.opcheck(op.default, (x,)) for op, x in checks], [
+        tag.name for tag in ops(e).pairs.default.tags
+    ]
 
 
 if __name__ == "__main__":

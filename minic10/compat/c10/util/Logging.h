@@ -18,7 +18,7 @@ class LogMessage {
   LogMessage(const char* file, int line, int severity) : severity_(severity) {
     stream_ << '[' << "VIWEF"[severity < 0 ? 0 : severity + 1] << ' ' << file << ':' << line << "] ";
   }
-  ~LogMessage() noexcept(false) {
+  ~LogMessage() noexcept(false) {  // NOLINT(bugprone-exception-escape): only here is the message complete
     if (severity_ == GLOG_FATAL) throw Error(stream_.str());
     if (severity_ >= FLAGS_caffe2_log_level) std::fprintf(stderr, "%s\n", stream_.str().c_str());
   }
@@ -37,6 +37,7 @@ struct LogEnd {
 }  // namespace compat
 MINIC10_END_NAMESPACE
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the caller goes on with `<<`.
 #define MINIC10_LOG_IF(severity, condition) \
   !(condition)                              \
       ? void()                              \
@@ -53,5 +54,6 @@ MINIC10_END_NAMESPACE
 #define CHECK(condition) \
   MINIC10_LOG_IF(::minic10::compat::GLOG_FATAL, !(condition)) << "Check failed: " #condition " "
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define C10_LOG_API_USAGE_ONCE(...) static_cast<void>(0)
