@@ -3,13 +3,14 @@
 
 LDPROOF_BUILD_PACKAGES=(
   g++ cmake ninja-build
-  libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+  libcli11-dev libfmt-dev libiberty-dev libminizip-dev libsqlite3-dev libssl-dev zlib1g-dev
   libdw-dev libelf-dev
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
+  binutils clang dash gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
+  default-jdk-headless libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 make procps valgrind
 )
 
 # ldproof_configure [PRESET]
@@ -54,6 +55,14 @@ ldproof_test() {
   ldproof_pytest --sanitized
 }
 
+ldproof_renew() {
+  need_packages "${LDPROOF_TEST_PACKAGES[@]}"
+  need_test_venv
+  ldproof_build
+  "$LDPROOF_BUILD/bin/ldproof" explain --manual >"$ROOT/docs/findings.md"
+  ldproof_pytest --renew -k test_whole_output
+}
+
 ldproof_bench() {
   need_packages googletest libtree lld time
   need_test_venv
@@ -61,6 +70,7 @@ ldproof_bench() {
   local pythons=("$VENV/bin/python")
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  "$VENV/bin/python" "$ROOT/ldproof/bench/overhead.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
   "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"

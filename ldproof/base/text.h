@@ -58,11 +58,13 @@ size_t utf8_length(std::string_view text);
 void append_utf8(std::string& out, uint32_t code_point);
 // Writes control characters, direction overrides and invalid bytes as \xNN.
 std::string printable(std::string_view text);
-// One word of a shell line. Control characters are spelled out, so the line stays one line.
+// One word of a line for any POSIX shell. Control characters are spelled out, so the line stays one line.
 std::string shell_quote(std::string_view word);
 std::string shell_line(const Strings& argv);
 
 // UTF-8 without a byte order mark, from UTF-8 or UTF-16 of either order.
 std::string decode_text(std::string_view bytes);
+// The same for what people edit or paste: each line ends in "\n", and a no-break space is a space.
+std::string decode_lines(std::string_view bytes);
 
 }  // namespace ldproof

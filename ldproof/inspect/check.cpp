@@ -1,31 +1,34 @@
 #include "inspect/check.h"
 
+#include <fmt/core.h>
 #include <set>
 
 #include "base/error.h"
-#include "diagnose/case.h"
-#include "diagnose/codes.h"
-#include "diagnose/python_modules.h"
-#include "inspect/stage.h"
-#include "packages/python_layout.h"
+#include "base/path.h"
+#include "imports/interpreter.h"
+#include "imports/python_layout.h"
+#include "inspect/examine.h"
+#include "inspect/import_context.h"
 #include "packages/wheel.h"
+#include "rules/registry.h"
 
 namespace ldproof {
 namespace {
 
 class Examination {
  public:
-  Examination(const Machine& machine, const CheckRequest& request, Targets targets, bool is_wheel)
+  Examination(const Machine& machine, const CheckRequest& request, Targets targets,
+              std::shared_ptr<const Machine> wheel)
       : machine_(machine),
         request_(request),
         targets_(std::move(targets)),
-        is_wheel_(is_wheel),
-        stage_(machine, request, targets_.files),
+        wheel_(std::move(wheel)),
+        imports_(machine, request, targets_.files),
         results_(targets_.files.size()) {}
 
   // Programs and modules come first, and with them all that they load. A library that is left over is then
   // judged by itself, those first that no other left-over library needs.
-  void run(Report& report) {
+  void run(Evidence& evidence) {
     std::optional<SideThread> ahead;
     if (results_.size() == 1 && request_.depth == Depth::kSymbols) ahead.emplace([&] { read_ahead(); });
     std::vector<size_t> waiting, round;
@@ -42,14 +45,21 @@ class Examination {
     } while (!round.empty());
     if (request_.progress && results_.size() > 1) request_.progress(1, 1);
 
-    Diagnoses all = std::move(targets_.faults);
+    std::vector<Diagnoses> of_files(targets_.lone_files.size());
+    parallel_for(of_files.size(), [&](size_t i) {
+      FileEvidence& file = targets_.lone_files[i];
+      if (!machine_.files.is_file(file.path)) file.is_used = imports_.would_be_loaded(file.path);
+      of_files[i] = apply_file_rules(machine_, file);
+    });
+    std::ranges::move(targets_.unreadable, std::back_inserter(evidence.report.unreadable));
+    for (Diagnoses& some : of_files) append(evidence.diagnoses, std::move(some));
+    std::ranges::move(targets_.gaps, std::back_inserter(evidence.gaps));
     for (Result& result : results_) {
-      std::move(result.diagnoses.begin(), result.diagnoses.end(), std::back_inserter(all));
-      if (result.process) report.processes.push_back(std::move(*result.process));
-      if (!result.problem.empty()) report.unreadable.push_back(result.problem);
+      append(evidence.diagnoses, std::move(result.diagnoses));
+      std::ranges::move(result.gaps, std::back_inserter(evidence.gaps));
+      if (result.process) evidence.report.processes.push_back(std::move(*result.process));
+      if (!result.problem.empty()) evidence.report.unreadable.push_back(result.problem);
     }
-    for (Finding& finding : conclude(machine_, std::move(all), options()))
-      report.findings.push_back(std::move(finding));
   }
 
   size_t files_judged() const { return loaded_.size(); }
@@ -57,16 +67,12 @@ class Examination {
 
  private:
   struct Result {
-    Situation situation;
     Diagnoses diagnoses;
+    std::vector<Gap> gaps;
     std::optional<ProcessReport> process;
     std::vector<FileId> files;
     std::string problem;
   };
-
-  DiagnosisOptions options() const {
-    return {request_.depth == Depth::kFiles, request_.detail.hashes == Detail::kHashAll};
-  }
 
   // What a lone target will need, while the first core is still searching for its libraries.
   void read_ahead() const noexcept {
@@ -94,43 +100,45 @@ class Examination {
   }
 
   // A folder may hold one module for several Pythons or CPUs; only the absence of the right one is a fault.
-  bool has_usable_twin(const Target& target, const Process& python) const {
-    const auto& entries = machine_.files.list(dir_name(target.path));
-    return !target.is_named && std::any_of(entries.begin(), entries.end(), [&](const FolderEntry& entry) {
-      std::string path = join_path(dir_name(target.path), entry.name),
-                  module = ModuleName(target.path).module;
-      if (entry.name == module + ".py") return true;
-      const ElfFile* file = ModuleName(path).module == module ? machine_.system.elf(path) : nullptr;
-      return file && file->architecture() == python[0].elf->architecture() &&
-             !is_for_another_python(machine_, python, path);
-    });
+  bool has_usable_twin(const Target& target, const Python& python) const {
+    std::string folder = dir_name(target.path), name = base_name(target.path);
+    name.erase(std::min(name.find('.'), name.size()));
+    return !target.is_named &&
+           std::ranges::any_of(
+               machine_.files.list_starting_with(folder, name + "."), [&](const FolderEntry& entry) {
+                 const ElfFile* file = entry.name.ends_with(".so")
+                                           ? machine_.system.elf(join_path(folder, entry.name))
+                                           : nullptr;
+                 return entry.name == name + ".py" ||
+                        (file && file->architecture() == python.process[0].elf->architecture() &&
+                         python.interpreter.takes_name(entry.name));
+               });
   }
 
   // Returns whether the file is one that nothing here would load.
   bool set_aside(const Target& target, Result& result) const {
     const ElfFile& file = *machine_.system.elf(target.path);
-    const Process* python = target.kind == Target::kModule || ModuleName(target.path).has_interpreter_tag()
-                                ? stage_.python_for(target.path)
-                                : nullptr;
+    const Python* python = target.kind == Target::kModule || ModuleName(target.path).has_interpreter_tag()
+                               ? imports_.python_for(target)
+                               : nullptr;
     if (python && request_.depth == Depth::kSymbols) {
-      bool other_tag = is_for_another_python(machine_, *python, target.path),
-           other_cpu = file.architecture() != (*python)[0].elf->architecture();
+      bool other_tag = !python->interpreter.takes_name(target.path),
+           other_cpu = file.architecture() != python->process[0].elf->architecture();
       if ((other_tag || other_cpu) && has_usable_twin(target, *python)) return true;
-      if (other_tag) result.diagnoses.push_back(diagnose_other_python(machine_, *python, target.path));
+      if (other_tag)
+        result.diagnoses = apply_file_rules(machine_, {.kind = FileEvidence::kOtherPython,
+                                                       .path = target.path,
+                                                       .python = &python->interpreter,
+                                                       .is_used = imports_.is_counted_on(target, *python)});
       return other_tag;
     }
     if (target.is_named || !default_interpreter(machine_.files, file).empty()) return false;
-    result.diagnoses.push_back(
-        {.finding = {"not-checked", Severity::kNote,
-                     fmt::format("`{}` is built for {}, for which there is no loader here",
-                                 base_name(target.path), architecture_name(file.architecture())),
-                     target.path},
-         .causes = {"built for " + architecture_name(file.architecture())}});
+    result.diagnoses = apply_file_rules(machine_, {FileEvidence::kWithoutLoader, target.path});
     return true;
   }
 
   bool lacks_requirements(const Target& target) const {
-    const Package* owner = is_wheel_ ? machine_.packages.environment_owner(target.path) : nullptr;
+    const Package* owner = wheel_ ? machine_.packages.environment_owner(target.path) : nullptr;
     if (!owner) return false;
     const auto& all = machine_.packages.requirements(*owner);
     return std::any_of(all.begin(), all.end(), [&](const Requirement& needed) {
@@ -150,10 +158,12 @@ class Examination {
   }
 
   void examine_target(const Target& target, Result& result) {
-    result.situation = stage_.situation_for(target);
-    result.situation.requirements_pending = lacks_requirements(target);
-    const Process& process = *result.situation.process;
-    result.diagnoses = examine(machine_, result.situation, options());
+    ProcessEvidence evidence = imports_.evidence_for(target);
+    evidence.requirements_pending = lacks_requirements(target);
+    evidence.files_only = request_.depth == Depth::kFiles;
+    evidence.compare_hashes = request_.detail.hashes == Detail::kHashAll;
+    const Process& process = *evidence.process;
+    result.diagnoses = examine(machine_, evidence, wheel_);
     result.process = describe_process(machine_, process, request_.detail);
     result.process->target = target.path;
     Strings& caveats = result.process->caveats;
@@ -164,24 +174,22 @@ class Examination {
     if (!process.profile() && process.loads()[0].failures.empty())
       caveats.emplace_back("it is statically linked, so the loader has no part in it");
     for (const Load& load : process.loads())
-      if (load.call.as_context)
+      if (load.call.as_context && load.call.name != process.launch().program)
         caveats.push_back(fmt::format("`{}` is taken to be loaded first, by its package", load.call.name));
-    for (const std::string& caveat : target.is_named ? caveats : Strings())
-      result.diagnoses.push_back({.finding = {"not-checked", Severity::kNote, caveat, target.path}});
+    if (target.is_named)
+      for (const std::string& caveat : caveats) result.gaps.push_back({Gap::kCaveat, target.path, caveat});
     for (const Object& object : process.objects()) {
       if (process.loads()[object.load].call.as_context) continue;
       result.files.push_back(object.id);
       if (object.bindings) lookups_ += object.bindings->size();
     }
-    // A large environment has thousands of contexts, and only a fault needs its own again.
-    if (result.diagnoses.empty()) result.situation.process.reset();
   }
 
   const Machine& machine_;
   const CheckRequest& request_;
   Targets targets_;
-  bool is_wheel_;
-  Stage stage_;
+  std::shared_ptr<const Machine> wheel_;  // `machine_` again, where that is a wheel's own
+  ImportContext imports_;
   std::vector<Result> results_;
   std::set<FileId> loaded_;
   std::atomic<size_t> done_{0}, lookups_{0};
@@ -190,10 +198,10 @@ class Examination {
 struct Tally {
   size_t files = 0, lookups = 0;
 
-  void examine(const Machine& machine, const CheckRequest& request, Targets targets, bool is_wheel,
-               Report& report) {
-    Examination examination(machine, request, std::move(targets), is_wheel);
-    examination.run(report);
+  void examine(const Machine& machine, const CheckRequest& request, Targets targets,
+               std::shared_ptr<const Machine> wheel, Evidence& evidence) {
+    Examination examination(machine, request, std::move(targets), std::move(wheel));
+    examination.run(evidence);
     files += examination.files_judged();
     lookups += examination.lookups();
   }
@@ -201,11 +209,11 @@ struct Tally {
 
 // Each wheel gets a view of the disk of its own, in which it has replaced any installed release of itself.
 void check_wheel(const Machine& real, const CheckRequest& request, const std::string& wheel, Tally& tally,
-                 Report& report) {
-  Strings sites =
-      request.python.empty() ? Strings() : site_folders_of_interpreter(real.files, request.python);
+                 Evidence& evidence) {
+  Strings sites = request.python.empty() ? Strings() : import_path_at(real.system, request.python, {}).sites;
   std::string site = sites.empty() ? real.files.real_entry(wheel) + "!/lib/python3/site-packages" : sites[0];
-  Machine machine(real.files.root());
+  auto view = std::make_shared<Machine>(real.files.root());
+  Machine& machine = *view;
   machine.system.cpu_level = real.system.cpu_level;
   for (const Database* database :
        sites.empty() ? std::vector<const Database*>() : real.packages.databases_around(site)) {
@@ -215,46 +223,71 @@ void check_wheel(const Machine& real, const CheckRequest& request, const std::st
     for (const Claim& claim : database->libraries())
       if (is_replaced(claim.package)) machine.system.files.overlay(claim.path, nullptr);
     for (const Package* package : database->packages())
-      if (is_replaced(package))
-        machine.system.files.overlay(package->record + "/RECORD", nullptr),
-            machine.system.files.overlay(package->record + "/METADATA", nullptr);
+      for (const char* name : {"/RECORD", "/METADATA"})
+        if (is_replaced(package)) machine.system.files.overlay(package->record + name, nullptr);
   }
   Strings native = overlay_wheel(machine.system.files,
                                  real.files.is_file(wheel) ? real.files.host_path(wheel) : wheel, site);
   Targets targets;
   targets.add_found(machine, native);
-  for (const std::string& path : native)
-    if (auto fault = check_package_records(machine, path, false)) targets.faults.push_back(std::move(*fault));
-  tally.examine(machine, request, std::move(targets), true, report);
+  for (const std::string& path : native) targets.lone_files.push_back({FileEvidence::kListed, path});
+  tally.examine(machine, request, std::move(targets), view, evidence);
+}
+
+PythonReport describe_python(const Interpreter& interpreter, const ImportPath& path) {
+  return {interpreter.path, interpreter.version + (interpreter.is_free_threaded ? "t" : ""), path.folders,
+          interpreter.suffixes};
+}
+
+// An environment also loads what lies outside its folder.
+void add_environment(const Machine& machine, const CheckRequest& request, const std::string& folder,
+                     Targets& targets, Report& report) {
+  std::string prefix = machine.files.realpath(folder);
+  if (environment_prefix_of(machine.files, prefix) != prefix) return;
+  std::string python = interpreter_for(machine.files, prefix);
+  if (python.empty()) return;
+  Interpreter interpreter = read_interpreter(machine.system, python);
+  ImportPath path = import_path_of(machine.files, interpreter, request.environment);
+  targets.add_reach_of(machine, python, path);
+  if (!report.python) report.python = describe_python(interpreter, path);
 }
 
 }  // namespace
 
-void check_targets(const Machine& machine, const CheckRequest& given, Report& report) {
+void check_targets(const Machine& machine, const CheckRequest& given, Evidence& evidence) {
+  Report& report = evidence.report;
   CheckRequest request = given;
   if (!request.python.empty())
     request.python = resolve_interpreter(machine, request.python, request.environment);
+  if (!request.python.empty() && request.detail.identity) {
+    Interpreter interpreter = read_interpreter(machine.system, request.python);
+    report.python =
+        describe_python(interpreter, import_path_of(machine.files, interpreter, request.environment));
+  }
   report.root = machine.files.root();
   Tally tally;
   Targets targets;
-  size_t understood = 0;
+  Strings understood;
   for (const std::string& target : request.targets) {
     try {
       if (machine.files.is_folder(target) && request.depth == Depth::kSymbols) {
         targets.add_folder(machine, target, request.detail.hashes == Detail::kHashAll);
+        add_environment(machine, request, target, targets, report);
       } else if (target.ends_with(".whl")) {
-        check_wheel(machine, request, target, tally, report);
+        check_wheel(machine, request, target, tally, evidence);
       } else {
         targets.add_named(machine, target, request.environment, request.depth == Depth::kSymbols);
       }
-      ++understood;
+      understood.push_back("`" + target + "`");
     } catch (const InputError& error) {
       report.unreadable.emplace_back(error.what());
     }
   }
-  tally.examine(machine, request, std::move(targets), false, report);
-  sort_findings(report.findings);
-  if (understood)
+  tally.examine(machine, request, std::move(targets), nullptr, evidence);
+  if (!understood.empty() && !tally.files && report.unreadable.empty() &&
+      std::ranges::none_of(evidence.diagnoses, &Diagnosis::is_serious))
+    evidence.gaps.push_back({Gap::kNoFiles, "", some_of(understood)});
+  if (!understood.empty())
     report.summary =
         fmt::format("predicted from {}{}", counted(tally.files, "file"),
                     request.depth == Depth::kSymbols ? " and " + counted(tally.lookups, "symbol lookup")

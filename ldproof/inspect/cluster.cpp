@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "diagnose/odd_ranks.h"
 #include "report/json.h"
 #include "system/file_system.h"
+#include "system/folder_walk.h"
 
 namespace ldproof {
 namespace {
@@ -22,15 +22,16 @@ struct Reading {
   std::string problem;
 };
 
-void add_report_files(const FileSystem& files, const std::string& folder, Strings& found) {
-  for (const FolderEntry& entry : files.list(folder)) {
-    if (entry.name.starts_with('.')) continue;
-    if (entry.kind == FolderEntry::kFolder) {
-      add_report_files(files, join_path(folder, entry.name), found);
-    } else if (lower_case(entry.name).ends_with(".json")) {
-      found.push_back(join_path(folder, entry.name));
-    }
-  }
+void add_report_files(const FileSystem& files, const std::string& top, Strings& found, Evidence& evidence) {
+  auto is_visible = [](const std::string&, const std::string& name) { return !name.starts_with('.'); };
+  Walk walk = walk_folders(files, {top}, {.enters = is_visible, .follows_links = true});
+  std::ranges::move(walk.unreadable, std::back_inserter(evidence.report.unreadable));
+  for (const std::string& link : walk.upward_links) evidence.gaps.push_back({Gap::kUpwardLink, link});
+  for (const std::string& folder : walk.folders)
+    for (const FolderEntry& entry : files.list(folder))
+      if (entry.kind != FolderEntry::kFolder && is_visible(folder, entry.name) &&
+          lower_case(entry.name).ends_with(".json"))
+        found.push_back(join_path(folder, entry.name));
 }
 
 Reading read_ranks(const std::string& path) {
@@ -82,35 +83,46 @@ class Cohorts {
 void name_absent_ranks(const std::set<int64_t>& ranks, int64_t world_size, Report& report) {
   constexpr size_t kMostListed = 100000;
   if (ranks.empty()) return;
-  Strings names;
   int64_t last = std::max(world_size - 1, *ranks.rbegin());
-  for (int64_t rank = 0; rank <= last && names.size() < kMostListed; ++rank) {
-    if (ranks.contains(rank)) continue;
-    report.absent_ranks.push_back(rank);
-    names.push_back(std::to_string(rank));
+  for (int64_t rank = 0; rank <= last && report.absent_ranks.size() < kMostListed; ++rank)
+    if (!ranks.contains(rank)) report.absent_ranks.push_back(rank);
+}
+
+// Two ranks of a job, or a baseline and a later report.
+void gather_pair(const Strings& paths, Evidence& evidence) {
+  std::vector<Cohort> pair;
+  for (const std::string& path : paths) {
+    Report saved = read_baseline(path);
+    pair.push_back({stack_of(saved), {{saved.rank, saved.host, path}}});
   }
-  if (!names.empty())
-    report.findings.push_back(
-        {"not-checked",
-         Severity::kWarning,
-         fmt::format("no readable report for rank{} {}", names.size() > 1 ? "s" : "", some_of(names, 10)),
-         "",
-         {},
-         {{"see whether the rank was killed, or wrote to a disk of its own node"}}});
+  std::optional<int64_t> first = pair[0].members[0].rank, second = pair[1].members[0].rank;
+  (first && second && first != second ? evidence.ranks : evidence.before_and_after) = std::move(pair);
 }
 
 }  // namespace
 
-void compare_reports(const Strings& paths, Report& report) {
+Report read_baseline(const std::string& path) {
+  Report report = parse_report(read_input(path), path, true);
+  if (std::all_of(report.processes.begin(), report.processes.end(),
+                  [](const auto& p) { return p.objects.empty(); }))
+    throw Malformed(path, "the report lists no libraries to compare; save one with run, check or pid");
+  return report;
+}
+
+void gather_reports(const Strings& paths, Evidence& evidence) {
+  Report& report = evidence.report;
   constexpr size_t kBatch = 128;
   FileSystem files;
+  bool has_folder =
+      std::ranges::any_of(paths, [&](const std::string& path) { return files.is_folder(path); });
+  if (paths.size() < 2 && !has_folder) throw InputError("diff needs two reports, or a folder of them");
+  if (paths.size() == 2 && !has_folder) return gather_pair(paths, evidence);
   Strings inputs;
-  bool has_folder = false;
   for (const std::string& path : paths) {
     size_t before = inputs.size();
-    has_folder |= files.is_folder(path);
-    files.is_folder(path) ? add_report_files(files, path, inputs) : inputs.push_back(path);
-    if (inputs.size() == before)
+    if (files.is_folder(path)) add_report_files(files, path, inputs, evidence);
+    if (!files.is_folder(path)) inputs.push_back(path);
+    if (inputs.size() == before && !files.listing_error(path))
       report.unreadable.push_back(fmt::format("`{}`: no .json report in this folder", path));
     std::stable_sort(inputs.begin() + before, inputs.end(),
                      [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
@@ -131,7 +143,7 @@ void compare_reports(const Strings& paths, Report& report) {
       }
     }
   }
-  judge_ranks(cohorts.all, report);
+  evidence.ranks = std::move(cohorts.all);
   // Files that were picked by name leave out ranks on purpose.
   if (has_folder) name_absent_ranks(ranks, world_size, report);
 }

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <set>
 
 #include "base/path.h"
 #include "components/constants.h"
-#include "inspect/import_path.h"
-#include "packages/python_layout.h"
+#include "imports/import_path.h"
+#include "imports/python_layout.h"
+#include "system/folder_walk.h"
+#include "system/gpu_driver.h"
 
 namespace ldproof {
 namespace {
@@ -28,16 +29,16 @@ std::optional<uint64_t> macro_value(std::string_view header, std::string_view na
 
 class Survey {
  public:
-  Survey(const Machine& machine, const Environment& environment, Report& report)
-      : machine_(machine), files_(machine.files), environment_(environment), report_(report) {
+  Survey(const Machine& machine, const Environment& environment, Evidence& evidence)
+      : machine_(machine), files_(machine.files), environment_(environment), evidence_(evidence) {
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "NCCL_HOME", "NCCL_ROOT"})
       if (!variable(environment, name).empty()) prefixes_.emplace_back(variable(environment, name));
     if (std::string nvcc = machine.system.find_program("nvcc", environment); !nvcc.empty())
       prefixes_.push_back(dir_name(dir_name(files_.realpath(nvcc))));
     prefixes_.insert(prefixes_.end(), {"/usr/local/cuda", "/usr/local", "/usr"});
-    for (const ProcessReport& process : report.processes) {
+    for (const ProcessReport& process : evidence.report.processes) {
       for (const ObjectReport& object : process.objects) {
-        if (report.was_saved || !object.on_disk.empty()) continue;
+        if (!object.on_disk.empty()) continue;
         seen_.insert(files_.status(object.realpath).id);
         if (!any_glob_matches(kCopyNames, object.soname)) continue;
         add_unique(prefixes_, dir_name(dir_name(object.realpath)));
@@ -61,25 +62,31 @@ class Survey {
 
   void add_copies(const Strings& asked) {
     constexpr size_t kMostFolders = 30000;
-    for (const ProcessReport& process : report_.processes)
+    for (const ProcessReport& process : evidence_.report.processes)
       if (process.driver_library) add_copy(process.driver_library->path);
     const LdCache& cache = machine_.system.cache("/etc/ld.so.cache");
     for (std::string_view folder : words(variable(environment_, "LD_LIBRARY_PATH"), ":"))
-      walk({std::string(folder)}, 1);
+      search({std::string(folder)}, 1);
     for (size_t i = 0; i < cache.size(); ++i)
       if (any_glob_matches(kCopyNames, cache[i].name)) add_copy(std::string(cache[i].path));
-    walk(asked, SIZE_MAX);
+    for (std::string& problem : search(asked, SIZE_MAX).unreadable)
+      evidence_.report.unreadable.push_back(std::move(problem));
     Strings usual = prefixes_;
     usual.insert(usual.end(), {"/opt", "/srv", std::string(variable(environment_, "VIRTUAL_ENV")),
                                std::string(variable(environment_, "HOME"))});
-    if (!walk(usual, kMostFolders))
-      report_.findings.push_back(
-          {"not-checked", Severity::kNote,
-           fmt::format("the search for other copies stopped after {}; --search DIR has no limit",
-                       counted(kMostFolders, "folder"))});
+    Walk walk = search(usual, kMostFolders);
+    if (!walk.unreadable.empty())
+      evidence_.gaps.push_back(
+          {Gap::kCaveat, "", "the search for other copies left out " + some_of(walk.unreadable)});
+    if (walk.was_cut_short) evidence_.gaps.push_back({.kind = Gap::kSearchCutShort, .count = kMostFolders});
   }
 
  private:
+  LayerReport& add_row(const std::string& component, Layer layer, const std::string& version,
+                       const std::string& source) {
+    return evidence_.added_layers.emplace_back(layer_row(component, layer, version, source));
+  }
+
   bool is_new_file(const std::string& path) {
     return files_.is_file(path) && seen_.insert(files_.status(path).id).second;
   }
@@ -95,7 +102,7 @@ class Survey {
       if (parts.size() > 1 && is_digit(parts[1][0])) version = parts[1];
       return !version.empty();
     });
-    report_.versions.push_back({"cudart", "toolkit (nvcc)", "compile-time", version, path});
+    add_row("cudart", Layer::kToolkit, version, path);
   }
 
   void add_header(const char* component, const std::string& path, const Strings& macros) {
@@ -105,31 +112,33 @@ class Survey {
     for (const std::string& macro : macros)
       if (auto value = macro_value(text, macro))
         parts.push_back(macros.size() == 1 ? decode_cuda_version(*value) : std::to_string(*value));
-    report_.versions.push_back(
-        {component, "header", "compile-time", parts.size() == macros.size() ? join(parts, ".") : "", path});
+    add_row(component, Layer::kHeader, parts.size() == macros.size() ? join(parts, ".") : "", path);
   }
 
   void add_requirements(const ObjectReport& object) {
     if (object.soname != "libtorch_cpu.so") return;
     if (std::string cuda = torch_build_value(files_, object.realpath, "cuda"); !cuda.empty())
-      report_.versions.push_back({"cudart", "compiled against", "compile-time", cuda, "torch/version.py"});
+      add_row("cudart", Layer::kCompiledAgainst, cuda, "torch/version.py");
     const Package* torch = machine_.packages.environment_owner(object.realpath);
     if (!torch) return;
     for (const Requirement& requirement : machine_.packages.requirements(*torch))
       for (const char* name : {"nccl", "cudnn"})
         if (contains(requirement.name, name) && !contains(requirement.name, "frontend") &&
             !requirement.only_for_extra)
-          report_.versions.push_back({name, "required", "declared", requirement.versions,
-                                      torch->label() + " requires " + requirement.name});
+          add_row(name, Layer::kRequired, requirement.versions,
+                  torch->label() + " requires " + requirement.name);
   }
 
   void add_copy(const std::string& path) {
     const auto& component = is_new_file(path) ? machine_.components.identify(path) : std::nullopt;
     if (!component) return;
     bool is_stub = machine_.components.is_stub(path);
-    report_.versions.push_back(
-        {component->name, component->name == "cuda-driver" && !is_stub ? "user-mode driver" : "other copy",
-         "on-disk", component->version, path, "", is_stub ? "a link-time stub" : ""});
+    LayerReport& row =
+        add_row(component->name,
+                component->name == "cuda-driver" && !is_stub ? Layer::kUserModeDriver : Layer::kOtherCopy,
+                component->version, path);
+    row.kind = "on-disk";
+    if (is_stub) row.remark = "a link-time stub";
   }
 
   // In site-packages, only a few packages bring GPU libraries along; sources and data never do.
@@ -143,28 +152,19 @@ class Survey {
            !(parent == "/" && any_glob_matches("proc sys dev", name));
   }
 
-  // Breadth first, so that a limit cuts off the deepest folders. Returns whether it came to the end.
-  bool walk(const Strings& starts, size_t limit) {
-    std::deque<std::string> queue(starts.begin(), starts.end());
-    std::set<FileId> visited;
-    for (; !queue.empty() && visited.size() < limit; queue.pop_front()) {
-      const std::string& folder = queue.front();
-      if (!files_.is_folder(folder) || !visited.insert(files_.status(folder).id).second) continue;
-      for (const FolderEntry& entry : files_.list(folder)) {
-        if (entry.kind == FolderEntry::kFolder) {
-          if (may_hold_copies(folder, entry.name)) queue.push_back(join_path(folder, entry.name));
-        } else if (entry.name.starts_with("lib") && any_glob_matches(kCopyNames, entry.name)) {
+  Walk search(const Strings& starts, size_t limit) {
+    Walk walk = walk_folders(files_, starts, {.enters = may_hold_copies, .most_folders = limit});
+    for (const std::string& folder : walk.folders)
+      for (const FolderEntry& entry : files_.list_starting_with(folder, "lib"))
+        if (any_glob_matches(kCopyNames, entry.name))
           add_copy(files_.realpath(join_path(folder, entry.name)));
-        }
-      }
-    }
-    return queue.empty();
+    return walk;
   }
 
   const Machine& machine_;
   const FileSystem& files_;
   const Environment& environment_;
-  Report& report_;
+  Evidence& evidence_;
   Strings prefixes_;
   std::set<FileId> seen_;
 };
@@ -172,19 +172,23 @@ class Survey {
 }  // namespace
 
 void add_installed_layers(const Machine& machine, const Environment& environment, const Strings& folders,
-                          Report& report) {
-  // The copies that the report knows only by name come back with their versions.
-  std::erase_if(report.versions, [](const LayerReport& row) { return row.layer == "other copy"; });
-  Survey survey(machine, environment, report);
+                          Evidence& evidence) {
+  if (!read_kernel_driver(machine.files)) {
+    evidence.added_layers.push_back(
+        layer_row("cuda-driver", Layer::kKernelDriver, "", "/proc/driver/nvidia/version"));
+    evidence.added_layers.back().remark = "no NVIDIA kernel module is loaded";
+  }
+  Survey survey(machine, environment, evidence);
   survey.add_toolkits();
   survey.add_copies(folders);
 }
 
 std::string installed_torch(const Machine& machine, const Environment& environment,
                             const std::string& python) {
-  for (const std::string& site : import_path(machine.system, python, environment))
-    for (const FolderEntry& entry : machine.files.list(site + "/torch"))
-      if (glob_matches("_C.*so", entry.name)) return site + "/torch/" + entry.name;
+  std::string torch =
+      import_path_at(machine.system, python, environment).find_package(machine.files, "torch");
+  for (const FolderEntry& entry : machine.files.list_starting_with(torch, "_C."))
+    if (entry.name.ends_with(".so")) return join_path(torch, entry.name);
   return "";
 }
 

@@ -1,7 +1,7 @@
 // Observation: what a command and its children really load.
 #pragma once
 
-#include "diagnose/situation.h"
+#include "findings/evidence.h"
 #include "inspect/describe.h"
 #include "observe/launcher.h"
 
@@ -11,12 +11,15 @@ struct RunRequest {
   Strings command;
   bool hook_calls = true;
   bool try_fixes = false;
-  bool quiet = false;  // the command gets /dev/null for its three streams
+  bool folds_workers = false;  // one entry for the processes that did the same
   Detail detail;
 };
 
-// Runs the command, and adds its processes and findings. The machine must not have been asked anything yet,
-// since the command may change files. Throws InputError only if the command could not be started at all.
-Outcome run_and_report(const Machine& machine, const RunRequest& request, Report& report);
+// Adds the observed processes and their diagnoses. The machine must not have been asked anything yet, since
+// the command may have changed files.
+void gather_run(const Machine& machine, const RunRequest& request, const Observation& observation,
+                Evidence& evidence);
+// Runs the command first. Throws InputError if it could not be started at all.
+void inspect_run(const Machine& machine, const RunRequest& request, Evidence& evidence);
 
 }  // namespace ldproof

@@ -93,7 +93,7 @@ const Load& Process::open(const OpenCall& call, const Witness* witness) {
   first_new_ = static_cast<ObjectId>(objects_.size());
   uint64_t static_tls_before = static_tls_used_;
   ObjectId caller = std::max(call.caller.empty() ? 0 : loaded(call.caller), 0);
-  Load& load = loads_.emplace_back(Load{.call = call, .caller = caller});
+  Load& load = loads_.emplace_back(Load{.number = loads_.size(), .call = call, .caller = caller});
   load.root.name = call.name;
   if (searcher_) load.root = request(caller, call.name);
   if (load.root.object != kNoObject) {
@@ -215,9 +215,9 @@ std::string loader_message(const Process& process, const Failure& failure) {
   }
   switch (failure.kind) {
     case Failure::kNotFound:
-      return fmt::format(
-          "{}: {}{}", failure.name,
-          failure.reason.starts_with("wrong") ? "" : "cannot open shared object file: ", failure.reason);
+      if (std::ranges::count(*failure.trail, Verdict::kWrongClass, &Candidate::verdict))
+        return fmt::format("{}: {}", failure.name, failure.reason);
+      return fmt::format("{}: cannot open shared object file: {}", failure.name, failure.reason);
     case Failure::kVersion:
       if (!failure.reason.empty()) return fmt::format("{}: {}", requester, failure.reason);
       return fmt::format("{}: version `{}' not found (required by {})", failure.path, failure.version,

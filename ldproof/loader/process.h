@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "loader/candidate.h"
 #include "loader/search.h"
 
 namespace ldproof {
@@ -34,8 +35,9 @@ struct Launch {
   bool secure = false;
   // Files to load in place of others, by real path, to try out a fix.
   std::map<std::string, std::string> substitutes;
+  bool moves_origins = false;  // a substitute has its own $ORIGIN, as if the search had found it
   // Entries to append to files' run paths, by real path, for the same purpose.
-  std::map<std::string, std::string> added_run_paths;
+  std::map<std::string, Strings> added_run_paths;
 };
 
 struct OpenCall {
@@ -122,6 +124,7 @@ struct Failure {
   std::string path;    // the file at fault
   std::string reason;  // in the loader's words
   std::shared_ptr<const Trail> trail;
+  MappingBar bar = MappingBar::kNone;
   bool is_barred = false;    // as in Binding
   bool is_lazy = false;      // strikes at the first call, not at load
   bool is_ignored = false;   // a preload: the loader warns and goes on
@@ -130,8 +133,16 @@ struct Failure {
   bool stops_load() const { return !is_lazy && !is_ignored && !is_doubtful; }
 };
 
+// How far a load gets before a failure of this kind: finding the files, their versions, their symbols.
+constexpr int kLoadCompletes = 3;
+inline int step_of(Failure::Kind kind) {
+  if (kind == Failure::kUndefined || kind == Failure::kStaticTls) return 2;
+  return kind == Failure::kVersion ? 1 : 0;
+}
+
 // The start of the process, or one dlopen call.
 struct Load {
+  size_t number = 0;  // in Process::loads()
   OpenCall call;
   ObjectId caller = kNoObject;
   Need root;

@@ -13,7 +13,13 @@ void fields(auto& v, Fix& x) {
   v.nullable("env", x.env);
   v.nullable("link_command", x.link_command);
   v.always("verified", x.verified);
+  v.if_set("proof", x.proof);
   v.if_set("worked", x.worked);
+}
+
+void fields(auto& v, Plan& x) {
+  v.always("commands", x.commands);
+  v.always("verified", x.verified);
 }
 
 void fields(auto& v, Finding& x) {
@@ -128,6 +134,7 @@ void fields(auto& v, DriverLibraryReport& x) {
 void fields(auto& v, ProcessReport& x) {
   v.choice("basis", x.observed, "observed", "predicted");
   v.nullable("pid", x.pid);
+  v.if_set("pids", x.pids);
   v.nullable("parent", x.parent);
   v.nullable("argv", x.argv);
   v.nullable("status", x.status);
@@ -156,7 +163,7 @@ void fields(auto& v, DriverReport& x) {
 
 void fields(auto& v, LayerReport& x) {
   v.always("component", x.component);
-  v.always("layer", x.layer);
+  v.always("layer", x.label);
   v.always("kind", x.kind);
   v.nullable("version", x.version);
   v.always("source", x.source);
@@ -184,6 +191,13 @@ void fields(auto& v, GroupReport& x) {
   v.always("members", x.members);
 }
 
+void fields(auto& v, PythonReport& x) {
+  v.always("interpreter", x.interpreter);
+  v.nullable("version", x.version);
+  v.always("path", x.path);
+  v.always("suffixes", x.suffixes);
+}
+
 void fields(auto& v, Report& x) {
   v.if_set("ldproof_version", x.ldproof_version);
   v.always("command", x.command);
@@ -191,10 +205,14 @@ void fields(auto& v, Report& x) {
   v.nullable("rank", x.rank);
   v.if_set("world_size", x.world_size);
   v.if_set("driver", x.driver);
+  v.if_set("python", x.python);
   v.if_set("root", x.root);
   v.always("summary", x.summary);
+  v.if_set("unfinished", x.is_unfinished);
   v.if_set("unreadable", x.unreadable);
+  v.if_set("link_failed", x.link_failed);
   v.always("findings", x.findings);
+  v.nullable("plan", x.plan);
   v.if_set("versions", x.versions);
   v.if_set("groups", x.groups);
   v.if_set("absent_ranks", x.absent_ranks);

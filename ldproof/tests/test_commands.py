@@ -170,7 +170,7 @@ def test_every_code_has_a_page_and_the_docs_are_those_pages(w):
 
 def test_includes_flow_one_way():
     layers = [
-        *re.search(r"set\(LDPROOF_LAYERS ([^)]*)\)", (REPOSITORY / "ldproof/CMakeLists.txt").read_text())[
+        *re.search(r"set\(LDPROOF_LAYERS([^)]*)\)", (REPOSITORY / "ldproof/CMakeLists.txt").read_text())[
             1
         ].split(),
         "cli",
@@ -184,6 +184,20 @@ def test_includes_flow_one_way():
         if layers.index(included) > rank
     ]
     assert backwards == []
+
+
+def test_what_shows_a_report_cannot_reach_the_rules():
+    def reached_from(source, seen):
+        for included in re.findall(r'#include "(\w+/.*)"', source.read_text()):
+            if included not in seen:
+                seen.add(included)
+                reached_from(REPOSITORY / "ldproof" / included, seen)
+        return seen
+
+    sources = [path for layer in ("render", "cli") for path in (REPOSITORY / "ldproof" / layer).glob("*.cpp")]
+    assert len(sources) > 10
+    for source in sources:
+        assert [name for name in reached_from(source, set()) if name.startswith("rules/")] == [], source
 
 
 def test_a_target_after_dashes_is_never_a_flag(w):

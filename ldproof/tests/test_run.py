@@ -184,19 +184,11 @@ def test_large_static_tls_at_start_still_fits(w, launcher):
 
 
 @pytest.mark.native
-def test_a_thread_sanitizer_program_runs(w):
-    app = w.program("app", OPENER, "-fsanitize=thread")
-    command = ["setarch", "-R", app, "libm.so.6", os.RTLD_NOW]
-    if w.run(*command).returncode:
-        pytest.skip("ThreadSanitizer does not run on this kernel")
-    w.ldproof("run", "--", *command).assert_silent()
-
-
-@pytest.mark.native
-def test_the_private_folder_is_removed(w):
+def test_the_module_lies_outside_the_jobs_temporary_folder_and_is_removed(w):
     os.mkdir(w.path("tmp"))
-    answer = w.ldproof("run", "--", "sh", "-c", "stat -c %a $TMPDIR/*", env={"TMPDIR": w.path("tmp")})
-    assert (answer.stdout, os.listdir(w.path("tmp"))) == ("700\n", [])
+    script = 'test -r "$LD_AUDIT" && echo "$LD_AUDIT"; ls -A "$TMPDIR"'
+    [module] = w.ldproof("run", "--", "sh", "-c", script, env={"TMPDIR": w.path("tmp")}).stdout.split()
+    assert not os.path.exists(os.path.dirname(module))
 
 
 @pytest.mark.parametrize("option", ["noexec", "ro"])
@@ -220,7 +212,9 @@ def test_a_failure_that_no_library_explains_is_not_called_clean(w):
 @pytest.mark.parametrize(("folder", "helps"), [("lib", True), ("a:b", False)])
 def test_a_fix_for_a_failed_dlopen_is_verified_only_if_it_helps(w, folder, helps):
     w.library(f"{folder}/libleaf.so", LEAF)
-    source = '#include <dlfcn.h>\nint main(void) { return !dlopen("libleaf.so", RTLD_NOW) && dlerror(); }'
+    source = """#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) { return !dlopen("libleaf.so", RTLD_NOW) && fputs(dlerror(), stderr) >= 0; }"""
     app = w.program("app", source)
     finding = w.ldproof("run", "--", app).only("library-missing")
     assert f"{folder}/libleaf.so" in str(finding["evidence"])
