@@ -8,7 +8,7 @@ LDPROOF_BUILD_PACKAGES=(
 )
 # The real tools that the tests build fixtures with and compare against.
 LDPROOF_TEST_PACKAGES=(
-  binutils clang dash gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
+  binutils clang dash db-util gcc-multilib groff-base libclang-rt-dev libomp-dev lld mold musl-tools openmpi-bin
   patchelf rpm strace util-linux
   default-jdk-headless libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 make procps valgrind
 )
@@ -71,6 +71,9 @@ ldproof_bench() {
   if need_conda_torch; then pythons=("$CACHE/conda/torch-cpu/bin/python" "${pythons[@]}"); fi
   "$VENV/bin/python" "$ROOT/ldproof/bench/peers.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
   "$VENV/bin/python" "$ROOT/ldproof/bench/overhead.py" "$LDPROOF_BUILD/bin/ldproof" "${pythons[@]}"
+  need_venv vllm
+  need_venv tensorflow
+  "$VENV/bin/python" "$ROOT/ldproof/bench/large.py" "$LDPROOF_BUILD/bin/ldproof" "$CACHE"/venv-{vllm,tensorflow}
   "$VENV/bin/python" "$ROOT/ldproof/bench/scaling.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/diff.py" "$LDPROOF_BUILD/bin/ldproof"
   "$VENV/bin/python" "$ROOT/ldproof/bench/link.py" "$LDPROOF_BUILD/bin/ldproof"

@@ -63,7 +63,9 @@ std::string line_of(const Remedy& step, Questions questions) {
   }
   if (step.root.empty() || parts.empty()) return join(parts, " && ");
   // The paths are the image's, so pasted as it stands the line would change this machine's files.
-  return shell_line({"sudo", "chroot", step.root, "sh", "-c", join(parts, " && ")});
+  Strings line = as_root();
+  line.insert(line.end(), {"chroot", step.root, "sh", "-c", join(parts, " && ")});
+  return shell_line(line);
 }
 
 std::string text_of_steps(const Remedies& steps) {
@@ -156,6 +158,7 @@ Finding word_finding(const Fault& fault) {
                                           attempt.obstacle->message)}));
     }
   }
+  if (finding.fixes.empty() && !lead.last_resort.empty()) finding.fixes.push_back({.text = lead.last_resort});
   return finding;
 }
 

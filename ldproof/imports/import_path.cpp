@@ -146,7 +146,9 @@ class PathBuilder {
         continue;
       }
       std::string entry = normal(join_path(site, line.substr(0, line.find_last_not_of(" \t") + 1)));
-      if (files_.status(entry).error || !add_unique(path_.folders, entry)) continue;
+      // conda-forge's site.py takes the lines of this one file on trust.
+      bool may_be_absent = name == "conda-site.pth" && compare_versions(interpreter_.version, "3.15") >= 0;
+      if ((files_.status(entry).error && !may_be_absent) || !add_unique(path_.folders, entry)) continue;
       if (is_own && files_.is_folder(entry)) path_.editable_folders.push_back(files_.realpath(entry));
     }
   }
@@ -195,7 +197,8 @@ ImportPath import_path_of(const FileSystem& files, const Interpreter& interprete
 
 ImportPath import_path_at(const System& system, const std::string& place, const Environment& environment) {
   const FileSystem& files = system.files;
-  std::string python = place.empty() ? "" : system.find_program(place, environment);
+  std::string python;
+  if (!place.empty() && !files.is_folder(place)) python = system.find_program(place, environment);
   for (const char* name : {"python3", "python"}) {
     if (place.empty() && python.empty()) python = system.find_program(name, environment);
     if (files.is_folder(place) && !files.is_file(python)) python = place + "/bin/" + name;

@@ -10,16 +10,29 @@ namespace {
 // Greater for a load that gets further, and then for one that lacks less.
 std::pair<int, ptrdiff_t> progress_of(const Machine& machine, const ProcessEvidence& evidence) {
   std::pair<int, ptrdiff_t> progress(kLoadCompletes, 0);
+  std::vector<const DynamicSymbols*> hosts;
+  for (const std::string& host : evidence.hosts) hosts.push_back(&machine.system.elf(host)->symbols());
   for (size_t i = evidence.first_judged_load; i < evidence.process->loads().size(); ++i) {
     for (const Failure& failure : evidence.process->loads()[i].failures) {
-      auto supplies_it = [&](const std::string& host) {
-        return machine.system.elf(host)->symbols().find(failure.name).has_value();
-      };
-      if (failure.kind == Failure::kUndefined && std::ranges::any_of(evidence.hosts, supplies_it)) continue;
+      HashedName name(failure.name);
+      auto supplies_it = [&](const DynamicSymbols* host) { return host->find(name).has_value(); };
+      if (failure.kind == Failure::kUndefined && std::ranges::any_of(hosts, supplies_it)) continue;
       progress = {std::min(progress.first, step_of(failure.kind)), progress.second - 1};
     }
   }
   return progress;
+}
+
+// That is a note however much the file is needed, and finding out can take every source of its package.
+bool lacks_only_a_driver(const Machine& machine, const ProcessEvidence& evidence) {
+  if (!evidence.backends_optional) return false;
+  for (size_t i = evidence.first_judged_load; i < evidence.process->loads().size(); ++i) {
+    for (const Failure& failure : evidence.process->loads()[i].failures) {
+      if (failure.kind != Failure::kNotFound || !machine.components.is_of_absent_driver(failure.name))
+        return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -68,7 +81,7 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
         continue;
       Target other{variant, kind_of_target(*file, variant), false, "", target.python};
       try {
-        if (reliance_on(other) <= Reliance::kGuarded)
+        if (reliance_on(other) <= Reliance::kConditional)
           furthest = std::max(furthest, {progress_of(machine_, stage(other).evidence), variant});
       } catch (const InputError&) {
         continue;  // its own turn reports that
@@ -81,13 +94,14 @@ std::string ImportContext::find_better_alternative(const Target& target, const P
 
 void ImportContext::weigh_use(const Target& target, Staged& staged) const {
   ProcessEvidence& evidence = staged.evidence;
-  if (progress_of(machine_, evidence).first == kLoadCompletes) return;
+  if (progress_of(machine_, evidence).first == kLoadCompletes || lacks_only_a_driver(machine_, evidence))
+    return;
   Reliance reliance = reliance_on(target);
   if (reliance == Reliance::kAtImport) return;
-  if (reliance <= Reliance::kGuarded && staged.python)
+  if (reliance <= Reliance::kConditional && staged.python)
     evidence.better_alternative = find_better_alternative(target, staged.python);
   if (target.kind != Target::kModule || reliance == Reliance::kGuarded ||
-      contains(target.path, "/lib-dynload/")) {
+      reliance == Reliance::kConditional || contains(target.path, "/lib-dynload/")) {
     evidence.may_be_unused = true;
     return;
   }

@@ -57,6 +57,13 @@ ProcessReport list_files(const Machine& machine, const ProcessEvidence& evidence
   return report;
 }
 
+// The package records that the report will need, while the first core is still replaying.
+void read_owners_ahead(const Machine& machine, const Image& image) {
+  if (image.episodes.empty()) return;
+  for (const SeenFile& file : image.episodes[0].files)
+    if (file.is_mapped) machine.packages.owner(file.path);
+}
+
 class Replay {
  public:
   Replay(const Observation& observation, const Detail& detail)
@@ -238,6 +245,7 @@ class Replay {
     evidence.last_words = groups_[group].last_words;
     evidence.was_heard = image.is_hooked;
     evidence.ran_another_program = image.ran_another_program;
+    evidence.ended_well = image.ended_well;
     evidence.first_judged_load = inherited_loads;
     evidence.has_unreadable_files = progress.has_unreadable_files;
     for (const SeenFile* file : progress.changed_files)
@@ -302,6 +310,9 @@ class Replay {
 std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observation& observation,
                                               const Detail& detail) {
   if (observation.log.images.empty()) return {};
+  std::optional<SideThread> ahead;
+  if (detail.identity && observation.has_ended)
+    ahead.emplace([&] { read_owners_ahead(today, observation.log.images[0]); });
   return Replay(observation, detail).run(today);
 }
 

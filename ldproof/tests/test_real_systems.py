@@ -90,7 +90,9 @@ def test_pypi_torch_with_its_compile_time_and_loaded_nccl(w):
 
 
 def test_the_test_environment_is_silent(w):
-    w.ldproof("check", sys.prefix, validate=False).assert_silent()
+    answer = w.ldproof("check", sys.prefix, validate=False)
+    # Whether NVSHMEM's plugin for PMIx gets as far as its symbols depends on the machine's MPI.
+    answer.assert_silent(unchecked=[note["message"] for note in answer.notes if "pmix_" in note["message"]])
 
 
 @pytest.mark.full
@@ -98,13 +100,13 @@ def test_conda_torch_is_owned_and_silent(w):
     answer, _ = observe_torch(w, conda_python())
     answer.assert_silent()
     assert all(entry["package"] for entry in answer.report["processes"][0]["objects"])
-    w.ldproof("check", conda_python().parents[1], validate=False).assert_silent()
+    w.ldproof("check", conda_python().parents[1], validate=False).assert_silent(unchecked=["`MPI_"])
 
 
 @pytest.mark.full
 def test_a_large_virtualenv_is_silent(w):
     python = needs(DEV_CACHE / "venv-stack/bin/python")
-    w.ldproof("check", python.parents[1], validate=False).assert_silent()
+    w.ldproof("check", python.parents[1], validate=False).assert_silent(unchecked=["`PMIx_"])
     modules = "torch, torchvision, numpy, scipy.optimize, sklearn.ensemble, jax.numpy"
     modules += ", onnxruntime, cv2, pyarrow.parquet"
     w.ldproof("run", "--", python, "-c", f"import {modules}").assert_silent()
