@@ -62,7 +62,7 @@ minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
   ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
-  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/Routing.cpp
+  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/Routing.cpp
   autograd/Function.cpp autograd/Gradients.cpp
   cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
@@ -73,8 +73,8 @@ set_source_files_properties(ops/HostOperators.cpp ops/Operators.cpp ops/Registra
 set_source_files_properties(ops/HostOperators.cpp ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
-set_source_files_properties(autograd/Function.cpp autograd/Gradients.cpp ops/Library.cpp ops/Routing.cpp
-                            PROPERTIES UNITY_GROUP host)
+set_source_files_properties(autograd/Function.cpp autograd/Gradients.cpp ops/Library.cpp ops/ReleasedIndexing.cpp
+                            ops/Routing.cpp PROPERTIES UNITY_GROUP host)
 set_source_files_properties(cpu/Simd.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast
   COMPILE_DEFINITIONS "HWY_IS_DEBUG_BUILD=0;HWY_DISABLE_PCLMUL_AES;HWY_DISABLE_F16C;HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)")

@@ -31,11 +31,35 @@ PRIVATE_BUT_USED = {
     "_nnz",
     "_sparse_coo_tensor_unsafe",
     "_unsafe_view",
+    "_adaptive_avg_pool2d",
+    "_cdist_forward",
+    "_convolution",
+    "_convert_indices_from_coo_to_csr",
+    "_convert_indices_from_csr_to_coo",
+    "_embedding_bag",
+    "_fft_c2c",
+    "_fft_c2r",
+    "_fft_r2c",
+    "_foreach_add_",
+    "_foreach_mul_",
+    "_foreach_norm",
+    "_foreach_zero_",
+    "_index_put_impl_",
+    "_int_mm",
+    "_sparse_mm",
+    "_standard_gamma",
+    "_to_copy",
+    "_upsample_bicubic2d_aa",
+    "_upsample_bilinear2d_aa",
+    "_upsample_nearest_exact1d",
+    "_upsample_nearest_exact2d",
+    "_upsample_nearest_exact3d",
+    "_weight_norm",
 }
-# For one vendor's library, for torch's compiler, or for recurrent cells.
+# For one vendor's library or kernel, or for torch's compiler.
 INTERNAL = re.compile(
-    r"^(cudnn|miopen|mkldnn|fbgemm|mps|slow_conv|thnn|quantized_|fake_quantize|fused_|sym_|choose_qparams)"
-    r"|(?<!^index)_copy$|_overrideable$|_functional$|^(lstm|gru|rnn_)|^batch_norm_"
+    r"^(cudnn|miopen|mkldnn|fbgemm|mps|slow_conv|thnn|quantized_|fused_|sym_|choose_qparams)"
+    r"|(?<!^index)(?<!^_to)_copy$|_overrideable$|_functional$|^lstm_mps|^batch_norm_"
 )
 # Tensor.h defines these, or they read what only a symbolic tensor has.
 WRITTEN_BY_HAND = {

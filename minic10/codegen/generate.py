@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import cpp_sources
+import dispatch_macros
 import host_sources
 import python_stubs
 from operator_table import read_table
@@ -36,6 +37,9 @@ def main(folder: Path) -> None:
     write(public / "HostMethods.inc", host_sources.method_declarations(hosted))
     write(public / "NamespacedFunctions.inc", host_sources.namespaced_functions(hosted))
     write(folder / "HostDefinitions.inc", host_sources.definitions(hosted, table))
+    write(public / "DispatchMacros.inc", dispatch_macros.definitions())
+    write(public / "SymIntFunctions.inc", host_sources.symint_functions(schemas))
+    write(public / "SymIntMethods.inc", host_sources.symint_methods(schemas))
     names = [op.name for op in table] + [schema.name for schema in hosted]
     write(folder / "function_names.txt", dict.fromkeys(name for name in names if not name.endswith("_")))
     template = Path(__file__).with_name("package.pyi.in").read_text()

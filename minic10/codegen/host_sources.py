@@ -11,6 +11,12 @@ from torch_schemas import Schema
 
 # One overload of minic10's takes every call of these, and torch's beside it would be ambiguous.
 _COVERED = {"all", "any", "count_nonzero", "meshgrid"}
+# What Meta kernels and derivatives call with symbolic sizes. These get the second name NAME_symint.
+_SHAPING = {
+    *("empty", "empty_strided", "zeros", "ones", "full"),
+    *("new_empty", "new_empty_strided", "new_zeros", "new_ones", "new_full"),
+    *("view", "reshape", "expand", "narrow", "slice", "select", "as_strided", "repeat", "resize"),
+}
 _TRAIT_TAGS = ("random", "rebinds", "ordered", "hosted")
 
 
@@ -71,14 +77,22 @@ def _first_difference(a: list[str], b: list[str]) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
 
 
+def _arguments_to_tell_apart(op: Overload, schema: Schema) -> int:
+    """How many arguments a call of `schema` needs, so that it is not also one of `op`."""
+    shared = _first_difference(_types(op.arguments), _types(schema.arguments))
+    if all(a.default and not a.default_is_for_python for a in op.arguments[shared:]):
+        return shared + 1
+    return 0
+
+
 def left_to_host(table: list[Overload], schemas: list[Schema]) -> list[Schema]:
     """torch's overloads that minic10 lacks, without the defaults that would make a call ambiguous."""
     left = []
     for schema in schemas:
-        own = [_types(op.arguments) for op in table if _is_like(op, schema)]
-        if _types(schema.arguments) in own or schema.name in _COVERED:
+        own = [op for op in table if _is_like(op, schema)]
+        if _types(schema.arguments) in [_types(op.arguments) for op in own] or schema.name in _COVERED:
             continue
-        required = max((_first_difference(types, _types(schema.arguments)) + 1 for types in own), default=0)
+        required = max((_arguments_to_tell_apart(op, schema) for op in own), default=0)
         for index, a in enumerate(schema.arguments):
             if not a.default or a.default_is_for_python:
                 required = max(required, index + 1)
@@ -124,6 +138,26 @@ def namespaced_functions(schemas: list[Schema]) -> Iterator[str]:
         if group in ("fft", "special") and not schema.outputs:
             head = f"inline Tensor {name}({parameters(schema.arguments, defaults=True)})"
             yield f"namespace {group} {{ {head} {{ return {schema.name}({names(schema.arguments)}); }} }}"
+
+
+def _with_symbolic_sizes(schemas: list[Schema]) -> Iterator[Schema]:
+    return (s for s in schemas if s.takes_symints and not s.outputs and s.name.rstrip("_") in _SHAPING)
+
+
+def symint_functions(schemas: list[Schema]) -> Iterator[str]:
+    for schema in _with_symbolic_sizes(schemas):
+        if schema.is_function:
+            head = f"{schema.name}_symint({parameters(schema.arguments, defaults=True)})"
+            call = f"minic10::{schema.name}({names(schema.arguments)})"
+            yield f"inline {_result_type(schema)} {head} {{ return {call}; }}"
+
+
+def symint_methods(schemas: list[Schema]) -> Iterator[str]:
+    for schema in _with_symbolic_sizes(schemas):
+        if schema.is_method:
+            head = f"{schema.name}_symint({parameters(schema.arguments[1:], defaults=True)}) const"
+            call = f"{schema.name}({names(schema.arguments[1:])})"
+            yield f"{_result_type(schema)} {head} {{ return {call}; }}"
 
 
 def method_declarations(schemas: list[Schema]) -> Iterator[str]:

@@ -24,6 +24,7 @@ class Schema:
     results: tuple[str, ...]
     is_function: bool
     is_method: bool
+    takes_symints: bool
 
     @property
     def writes_self(self) -> bool:
@@ -87,6 +88,7 @@ def parse(line: str) -> Schema:
         ),
         is_function="f" in variants,
         is_method="m" in variants,
+        takes_symints="SymInt" in match[3],
     )
 
 

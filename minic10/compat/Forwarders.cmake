@@ -21,10 +21,13 @@ minic10_forward_folder(c10/core/Names.h c10/util
 minic10_forward_folder(c10/core/Names.h c10/core impl/LocalDispatchKeySet)
 minic10_forward_folder(c10/core/Names.h c10/macros Export Macros)
 minic10_forward_folder(ATen/ATen.h ATen
-  Context Device DeviceGuard DimVector ExpandUtils Formatting Functions Layout NativeFunctions Operators Parallel
+  Context Device DeviceGuard DimVector Formatting Functions Layout NativeFunctions Operators Parallel
   CPUGeneratorImpl Generator Scalar ScalarType Tensor TensorAccessor TensorIndexing TensorOperators TensorOptions Utils WrapDimUtils)
 minic10_forward_folder(ATen/ATen.h ATen/core
   Formatting Reduction Generator LegacyTypeDispatch List Scalar ScalarType Tensor TensorAccessor TensorBase TensorBody grad_mode)
+minic10_forward_folder(ATen/NumericUtils.h ATen ceil_div)
+minic10_forward_folder(torch/nn/functional.h torch/nn/functional
+  activation conv embedding fold linear normalization padding upsampling vision)
 minic10_forward_folder(ATen/AccumulateType.h ATen OpMathType)
 minic10_forward_folder(torch/library.h ATen/core Dict ivalue stack dispatch/Dispatcher op_registration/op_registration)
 minic10_forward_folder(torch/autograd.h torch/csrc/autograd

@@ -65,7 +65,15 @@ const char* toString(DispatchKey key) {
                                                             "BackendSelect",
                                                             "Functionalize",
                                                             "FuncTorchBatched",
-                                                            "CompositeExplicitAutogradNonFunctional"};
+                                                            "CompositeExplicitAutogradNonFunctional",
+                                                            "AutocastXPU",
+                                                            "AutocastMPS",
+                                                            "AutogradXPU",
+                                                            "AutogradMPS",
+                                                            "AutogradMeta",
+                                                            "QuantizedCUDA",
+                                                            "SparseCUDA",
+                                                            "SparseCsrCUDA"};
   return kNames[int(key)];
 }
 

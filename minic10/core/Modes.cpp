@@ -65,6 +65,42 @@ ExcludeDispatchKeyGuard::ExcludeDispatchKeyGuard(DispatchKey key) {
     token_ = detail::installed_host->ask(HostRequest::enter_without_key, {toString(key)});
 }
 
+ExcludeDispatchKeyGuard::ExcludeDispatchKeyGuard(Feature feature) {
+  if (feature.any_key == DispatchKey::Autograd)
+    skip_autograd(false);
+  else if (switches_are_torchs())
+    token_ = detail::installed_host->ask(HostRequest::enter_without_autocast, {});
+}
+
+bool Context::deterministicAlgorithms() const {
+  return detail::is_called_by_torch() &&
+         detail::installed_host->ask(HostRequest::determinism, {}).elements()[0].toBool();
+}
+
+bool Context::deterministicAlgorithmsWarnOnly() const {
+  return detail::is_called_by_torch() &&
+         detail::installed_host->ask(HostRequest::determinism, {}).elements()[1].toBool();
+}
+
+void Context::alertNotDeterministic(std::string_view caller) const {
+  if (!deterministicAlgorithms()) return;
+  // Test suites look for the first half.
+  const std::string message = str(
+      caller, " does not have a deterministic implementation, and torch.use_deterministic_algorithms is on");
+  MINIC10_CHECK(deterministicAlgorithmsWarnOnly(), message);
+  detail::warn(message);
+}
+
+int64_t Context::cuda_device_count() {
+  if (!detail::is_called_by_torch()) return 0;
+  return detail::installed_host->ask(HostRequest::cuda_device_count, {}).toInt();
+}
+
+Context& globalContext() {
+  static Context context;
+  return context;
+}
+
 bool autocast::is_autocast_enabled(DeviceType device) {
   return switches_are_torchs() &&
          detail::installed_host->ask(HostRequest::is_autocast_enabled, {Device(device)}).toBool();

@@ -40,6 +40,11 @@ TensorImpl::TensorImpl(SameView, const TensorImpl& base)
   if (!state.tracks_views_and_writes) origin_ |= kUntrackedView;
 }
 
+void TensorImpl::attach(Storage storage, ScalarType dtype) {
+  storage_ = std::move(storage);
+  mark_attached(dtype);
+}
+
 void TensorImpl::mark_attached(ScalarType dtype) {
   device_ = storage_.device();
   keys_ = DispatchKeySet(dispatch_key_of(device_.type()));
@@ -74,19 +79,36 @@ void TensorImpl::set_sizes_contiguous(IntArrayRef sizes) {
   }
   numel_ = count;
   contiguous_ = true;
+  report_geometry();
+}
+
+void TensorImpl::store_geometry(IntArrayRef sizes, IntArrayRef strides) {
+  set_rank(sizes.size());
+  for (size_t d = 0; d < rank_; ++d) {
+    geometry_[d] = sizes[d];
+    geometry_[rank_ + d] = strides[d];
+  }
+  refresh();
 }
 
 void TensorImpl::set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides) {
   MINIC10_CHECK(sizes.size() == strides.size(), "shape ", sizes, " and strides ", strides,
                 " differ in length");
   // The arguments may point into this tensor's own geometry.
-  const DimVector new_sizes(sizes), new_strides(strides);
-  set_rank(new_sizes.size());
-  for (size_t d = 0; d < rank_; ++d) {
-    geometry_[d] = new_sizes[d];
-    geometry_[rank_ + d] = new_strides[d];
-  }
-  refresh();
+  store_geometry(DimVector(sizes), DimVector(strides));
+  report_geometry();
+}
+
+void TensorImpl::follow(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t offset) {
+  // Other threads may be reading, so nothing is written without need.
+  if (sizes() != new_sizes || strides() != new_strides) store_geometry(new_sizes, new_strides);
+  if (offset_ != offset) offset_ = offset;
+}
+
+void TensorImpl::restride_in_torch() {
+  if (storage_traits() & StorageImpl::kUnseen) return;  // its torch tensor is yet to be made
+  const TensorBase self(TensorImplPtr::reclaim_copy(this));
+  detail::installed_host->ask(detail::HostRequest::restride, {self, sizes(), strides(), offset_});
 }
 
 bool TensorImpl::is_channels_last(MemoryFormat format) const {
@@ -139,6 +161,14 @@ bool TensorBase::is_conj() const {
 
 bool TensorBase::is_neg() const {
   return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_neg, *this).toBool();
+}
+
+bool TensorBase::is_nested() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_nested, *this).toBool();
+}
+
+bool TensorBase::is_view() const {
+  return detail::required_host().ask(detail::HostRequest::is_view, {*this}).toBool();
 }
 
 bool TensorBase::is_pinned() const {

@@ -37,15 +37,19 @@ void check_can_make(TensorOptions options) {
 bool torch_allocates(DeviceType device) {
   if (MINIC10_LIKELY(!detail::installed_host)) return false;
   const detail::ThreadState& state = detail::thread_state();
-  return device == kCPU && state.caller == detail::Caller::Torch && !state.is_helper && !state.in_mode;
+  // On a worker, torch itself is never in inference mode.
+  if (state.is_helper && (state.is_extensions_own || state.inference)) return false;
+  return device == kCPU && state.caller == detail::Caller::Torch && !state.in_mode;
 }
 
 Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
   int64_t nbytes = 0;
   MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), checked_itemsize(dtype), &nbytes),
                 "the storage size for shape ", sizes, " overflows");
-  if (torch_allocates(device))
-    return Tensor(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+  if (torch_allocates(device)) {
+    Tensor attached(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+    if (attached.defined()) return attached;
+  }
   return on_storage(StorageImpl::allocate(nbytes, device), dtype, sizes);
 }
 
@@ -73,8 +77,10 @@ Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryF
 Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
   check_can_make(options);
   const size_t nbytes = storage_nbytes(size, stride, 0, checked_itemsize(options.dtype()));
-  if (torch_allocates(options.device().type()))
-    return Tensor(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
+  if (torch_allocates(options.device().type())) {
+    Tensor attached(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
+    if (attached.defined()) return attached;
+  }
   Tensor result = on_storage(StorageImpl::allocate(nbytes, options.device().type()), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
   return result;

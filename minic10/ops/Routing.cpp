@@ -26,8 +26,8 @@ class Router {
  public:
   explicit Router(const HostOperator& op) : state_(detail::effective_state()), traits_(op.traits) {
     in_torch_ = state_.caller == Caller::Torch;
-    // Differences in the last bit, in strides or among ties do not repay making a helper wait for the GIL.
-    minds_details_ = in_torch_ && !state_.is_helper;
+    // The extension's own threads may never get the GIL, and would fail over a last bit, a stride or a tie.
+    minds_details_ = in_torch_ && !state_.is_extensions_own;
   }
 
   bool always_goes_to_host() const {
@@ -121,7 +121,7 @@ void rethrow_unless_host_can_retry(const char* name) {
     throw;
   } catch (const Error&) {
     const detail::ThreadState state = detail::effective_state();
-    if (state.caller != Caller::Torch || state.is_helper) detail::rethrow_from(name);
+    if (state.caller != Caller::Torch || state.is_extensions_own) detail::rethrow_from(name);
   }
 }
 

@@ -10,7 +10,7 @@ using indexing::TensorIndex;
 
 struct Subscripted {
   Tensor view;
-  List<std::optional<Tensor>> indices;
+  std::vector<std::optional<Tensor>> indices;
 };
 
 int64_t dims_consumed(const TensorIndex& subscript) {
@@ -57,7 +57,7 @@ Subscripted apply_subscripts(const Tensor& self, ArrayRef<TensorIndex> subscript
 
 Tensor Tensor::index(ArrayRef<TensorIndex> subscripts) const try {
   const auto [view, indices] = apply_subscripts(*this, subscripts);
-  if (!indices.empty()) return view.index(indices);
+  if (!indices.empty()) return view.index(List<std::optional<Tensor>>(indices));
   return view.is_same(*this) ? alias() : view;
 } catch (...) {
   detail::rethrow_from("index");
@@ -70,7 +70,8 @@ Tensor& Tensor::index_put_(ArrayRef<TensorIndex> subscripts, const Tensor& value
   if (indices.empty())
     view.copy_(source);
   else
-    view.index_put_(indices, source.dim() == 0 ? source.to(scalar_type()) : source);
+    view.index_put_(List<std::optional<Tensor>>(indices),
+                    source.dim() == 0 ? source.to(scalar_type()) : source);
   return ops::unconst(*this);
 } catch (...) {
   detail::rethrow_from("index_put_");

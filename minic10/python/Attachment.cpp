@@ -76,11 +76,6 @@ std::unordered_map<PyObject*, WeakStorage>& kept_storages() {
   return *kept;
 }
 
-void set_geometry(TensorImpl& tensor, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
-  if (tensor.sizes() != sizes || tensor.strides() != strides) tensor.set_sizes_and_strides(sizes, strides);
-  if (tensor.storage_offset() != offset) tensor.set_storage_offset(offset);
-}
-
 Storage attached_storage(void* data, size_t nbytes, Device device, uint8_t traits) {
   Storage storage({}, nbytes, DataPtr(data, device));
   storage.unsafeGetStorageImpl()->set_owner(make_intrusive<Attachment>());
@@ -90,8 +85,7 @@ Storage attached_storage(void* data, size_t nbytes, Device device, uint8_t trait
 
 void tie(const TensorImplPtr& tensor, Storage storage, ScalarType dtype) {
   attachment_of(*storage.unsafeGetStorageImpl()).tensor = tensor;
-  tensor->set_storage_keep_dtype(std::move(storage));
-  tensor->mark_attached(dtype);
+  tensor->attach(std::move(storage), dtype);
 }
 
 TensorImplPtr new_attached_tensor(const Description& now) {
@@ -105,7 +99,7 @@ TensorImplPtr new_attached_tensor(const Description& now) {
     attachment_of(storage_of(*tensor)).tensor = tensor;
   }
   tensor->mark_attached(now.dtype);
-  set_geometry(*tensor, now.sizes, now.strides, now.offset);
+  tensor->follow(now.sizes, now.strides, now.offset);
   return tensor;
 }
 
@@ -116,7 +110,7 @@ void attach_to(const TensorImplPtr& tensor, PyObject* object, const Description&
   attachment_of(fresh).object = Object::borrow(object).release();
   attachment_of(fresh).checked_in.store(current_epoch, std::memory_order_relaxed);
   if (is_view(*tensor)) attachment_of(fresh).replaced = tensor->storage();
-  set_geometry(*tensor, now.sizes, now.strides, now.offset);
+  tensor->follow(now.sizes, now.strides, now.offset);
   tie(tensor, std::move(storage), now.dtype);
   Session::watch(tensor->storage());
 }
@@ -141,7 +135,7 @@ bool revalidate(StorageImpl& storage, bool with_sizes = false) {
     return true;
   }
   if (tensor) {
-    set_geometry(*tensor, now.sizes, now.strides, now.offset);
+    tensor->follow(now.sizes, now.strides, now.offset);
     if (tensor->dtype() != now.dtype) tensor->mark_attached(now.dtype);
   }
   const uint8_t traits = now.traits | (before & (StorageImpl::kAttached | StorageImpl::kExposed));

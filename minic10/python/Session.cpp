@@ -122,7 +122,7 @@ ThreadState Session::state_of_unknown_thread() {
   // An extension's thread that has taken the GIL is known to Python, but runs none of its code.
   if (PyGILState_GetThisThreadState() && (!PyGILState_Check() || PyEval_GetFrame())) return state;
   state.caller = Caller::Torch;
-  state.is_helper = true;
+  state.is_helper = state.is_extensions_own = true;
   state.default_dtype = latest.default_dtype;
   state.thread_count = latest.thread_count;
   if (is_in_openmp_region()) {
@@ -180,7 +180,7 @@ TorchScope::TorchScope() {
   MINIC10_CHECK(Py_IsInitialized(), "this needs torch, and Python is not running");
   const bool has_gil = PyGILState_Check();
   if (!has_gil && !PyGILState_GetThisThreadState()) {
-    if (in_parallel_region())
+    if (in_parallel_region() && !detail::effective_state().is_extensions_own)
       detail::ask_caller_to_step_aside();
     else
       check_that_the_gil_gets_free();

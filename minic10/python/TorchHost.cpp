@@ -15,6 +15,7 @@ class TorchHost final : public detail::Host {
     in_torch([&] { refresh_attached(tensor, with_sizes); });
   }
   TensorImplPtr allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, size_t nbytes) override {
+    if (detail::thread_state().is_helper && !Torch::get().shim) return {};
     return allocate_in_torch(sizes, strides, dtype, nbytes);
   }
 

@@ -39,8 +39,13 @@ def _add_kernel(full_name: str, key: str, kernel: Any) -> None:
     namespace, _, name = full_name.partition("::")
     if kernel is None:
         kernel = importlib.import_module("torch.library").fallthrough_kernel
-    # Library.impl refuses some kernels that C++ may register, such as a Meta one beside a composite.
-    _library(namespace, "IMPL").m.impl(name, key, kernel)
+    try:
+        # Library.impl refuses some kernels that C++ may register, such as a Meta one beside a composite.
+        _library(namespace, "IMPL").m.impl(name, key, kernel)
+    except RuntimeError as error:
+        # A release from before the key was added has no call that would reach the kernel.
+        if "could not parse dispatch key" not in str(error):
+            raise
 
 
 def _register_released(full_name: str, signature: str, kernels: dict[str, Any]) -> None:

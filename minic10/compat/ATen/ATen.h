@@ -1,7 +1,9 @@
 #pragma once
 
 #include <ATen/Dispatch.h>
+#include <ATen/ExpandUtils.h>
 #include <ATen/TensorUtils.h>
+#include <ATen/record_function.h>
 #include <c10/core/Names.h>
 #include <minic10/minic10.h>
 
@@ -36,8 +38,13 @@
 MINIC10_BEGIN_NAMESPACE
 namespace compat {
 
-inline Tensor empty_symint(IntArrayRef size, TensorOptions options = {}) { return empty(size, options); }
-inline Tensor zeros_symint(IntArrayRef size, TensorOptions options = {}) { return zeros(size, options); }
+#include <minic10/ops/SymIntFunctions.inc>
+
+using ITensorListRef = TensorList;
+
+inline constexpr auto hasCUDA = Context::hasCUDA;
+/// minic10's threads need no preparation.
+inline void init_num_threads() {}
 
 /// The `reduction` of the loss operators.
 namespace Reduction {

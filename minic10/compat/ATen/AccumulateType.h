@@ -18,5 +18,12 @@ using acc_type = std::conditional_t<
 
 constexpr ScalarType toOpMathType(ScalarType type) { return isReducedFloatingType(type) ? kFloat : type; }
 
+constexpr ScalarType toAccumulateType(ScalarType type, bool is_cuda) {
+  if (isIntegralType(type)) return kLong;
+  if (type == kFloat && !is_cuda) return kDouble;
+  if (type == kComplexFloat && !is_cuda) return kComplexDouble;
+  return toOpMathType(type);
+}
+
 }  // namespace compat
 MINIC10_END_NAMESPACE

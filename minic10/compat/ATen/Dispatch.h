@@ -56,8 +56,6 @@ MINIC10_END_NAMESPACE
                          AT_PRIVATE_CASE_TYPE_USING_HINT(::minic10::kLong, index_t, __VA_ARGS__))
 #define AT_DISPATCH_REDUCED_FLOATING_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_REDUCED_FLOATING_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_COMPLEX_TYPES(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
 #define MINIC10_QINT_CASE(dtype, ...)                                    \
   AT_DISPATCH_CASE(dtype, [&] {                                          \
     using underlying_t [[maybe_unused]] = typename scalar_t::underlying; \
@@ -71,64 +69,14 @@ MINIC10_END_NAMESPACE
 #define AT_DISPATCH_FLOATING_TYPES_AND_HALF(...) AT_DISPATCH_FLOATING_TYPES_AND(::minic10::kHalf, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND_HALF(...) AT_DISPATCH_ALL_TYPES_AND(::minic10::kHalf, __VA_ARGS__)
 
-#define AT_DISPATCH_FLOATING_TYPES(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_FLOATING_TYPES_AND(a, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                           \
-                     AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_FLOATING_TYPES_AND2(a, b, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                               \
-                     AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) MINIC10_CASES_2(a, b, __VA_ARGS__))
-#define AT_DISPATCH_FLOATING_TYPES_AND3(a, b, c, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                                  \
-                     AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
 #define AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(...) \
   AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND1(a, type, name, ...) \
-  AT_DISPATCH_SWITCH(                                                   \
-      type, name, AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND2(a, b, type, name, ...)    \
-  AT_DISPATCH_SWITCH(type, name,                                              \
-                     AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) \
-                         MINIC10_CASES_2(a, b, __VA_ARGS__))
-#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND3(a, b, c, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                                              \
-                     AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(__VA_ARGS__) \
-                         MINIC10_CASES_3(a, b, c, __VA_ARGS__))
-
-#define AT_DISPATCH_INTEGRAL_TYPES(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_INTEGRAL_TYPES_AND(a, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                           \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_INTEGRAL_TYPES_AND2(a, b, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                               \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) MINIC10_CASES_2(a, b, __VA_ARGS__))
-#define AT_DISPATCH_INTEGRAL_TYPES_AND3(a, b, c, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                                  \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
-
-#define AT_DISPATCH_ALL_TYPES(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND(a, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND2(a, b, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) MINIC10_CASES_2(a, b, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND3(a, b, c, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                             \
-                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
 #define AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(...) \
   AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX(type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND(a, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                                  \
-                     AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND2(a, b, type, name, ...) \
-  AT_DISPATCH_SWITCH(type, name,                                      \
-                     AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) MINIC10_CASES_2(a, b, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(a, b, c, type, name, ...) \
-  AT_DISPATCH_SWITCH(                                                    \
-      type, name, AT_DISPATCH_CASE_ALL_TYPES_AND_COMPLEX(__VA_ARGS__) MINIC10_CASES_3(a, b, c, __VA_ARGS__))
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND1(...) \
+  AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND(__VA_ARGS__)
+#define AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES_AND1(...) \
+  AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES_AND(__VA_ARGS__)
+
+// AT_DISPATCH_FAMILY for each family of cases above, and the forms of both that end in _AND to _AND5.
+#include <minic10/ops/DispatchMacros.inc>

@@ -79,6 +79,14 @@ inline void checkDeviceType(CheckedFrom from, TensorList tensors, DeviceType typ
     if (tensor.defined())
       check_property(from, {tensor, "tensor", 0}, "device type", tensor.device().type(), type);
 }
+inline void checkLayout(CheckedFrom from, TensorList tensors, Layout layout) {
+  for (const Tensor& tensor : tensors)
+    if (tensor.defined()) check_property(from, {tensor, "tensor", 0}, "layout", tensor.layout(), layout);
+}
+inline void check_dim_size(const Tensor& tensor, int64_t rank, int64_t dim, int64_t size) {
+  checkDim("check_dim_size", tensor, "tensor", 0, rank);
+  checkSize("check_dim_size", {tensor, "tensor", 0}, dim, size);
+}
 
 inline void checkSameType(CheckedFrom from, const TensorArg& a, const TensorArg& b) {
   check_agree(from, a, b, "type", a->type(), b->type());

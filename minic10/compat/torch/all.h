@@ -4,4 +4,5 @@
 #include <torch/autograd.h>
 #include <torch/fft.h>
 #include <torch/library.h>
+#include <torch/nn/functional.h>
 #include <torch/types.h>

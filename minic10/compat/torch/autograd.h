@@ -10,6 +10,10 @@ inline bool any_variable_requires_grad(const variable_list& variables) {
   return std::any_of(variables.begin(), variables.end(), std::mem_fn(&Tensor::requires_grad));
 }
 
+inline Variable make_variable(const Tensor& data, bool requires_grad = false) {
+  return data.detach().requires_grad_(requires_grad);
+}
+
 }  // namespace autograd
 MINIC10_END_NAMESPACE
 
@@ -19,5 +23,6 @@ using minic10::autograd::AutogradContext;
 using minic10::autograd::backward;
 using minic10::autograd::Function;
 using minic10::autograd::grad;
+using minic10::autograd::make_variable;
 using minic10::autograd::Node;
 }  // namespace torch::autograd

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <c10/core/Names.h>
-#include <c10/util/Logging.h>
 #include <minic10/ops/Library.h>
 
 MINIC10_BEGIN_NAMESPACE
@@ -27,7 +26,11 @@ class RegisterOperators {
   std::vector<std::shared_ptr<Library>> libraries_;
 };
 
-inline std::string schema(const char* text) { return text; }
+/// What a written schema gets in any case. The other kinds are left out, as they would have no effect.
+enum class AliasAnalysisKind { FROM_SCHEMA };
+inline std::string schema(const char* text, AliasAnalysisKind = AliasAnalysisKind::FROM_SCHEMA) {
+  return text;
+}
 
 }  // namespace compat
 MINIC10_END_NAMESPACE

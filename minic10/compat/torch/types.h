@@ -4,17 +4,10 @@
 #include <torch/library.h>
 #include <torch/version.h>
 
-MINIC10_BEGIN_NAMESPACE
-namespace compat {
-
-constexpr bool has_gpu() { return false; }
-
-}  // namespace compat
-MINIC10_END_NAMESPACE
-
 namespace torch::cuda {
-inline constexpr auto is_available = minic10::compat::has_gpu;
-}
+inline constexpr auto is_available = minic10::Context::hasCUDA;
+inline constexpr auto device_count = minic10::Context::cuda_device_count;
+}  // namespace torch::cuda
 
 namespace torch::autograd {
 using Variable = Tensor;

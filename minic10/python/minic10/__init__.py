@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import os as _os
 from typing import Any
 
 from . import _C, _dtype, _names, _tensor
@@ -12,7 +12,7 @@ from ._library import load_library, ops
 
 __version__ = version_string().split()[0]
 # For find_package(Torch), as torch.utils.cmake_prefix_path is.
-cmake_prefix_path = os.path.join(os.path.dirname(__file__), "share", "minic10")
+cmake_prefix_path = _os.path.join(_os.path.dirname(__file__), "share", "minic10")
 __all__ = [
     "Tensor",
     "cmake_prefix_path",

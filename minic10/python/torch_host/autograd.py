@@ -108,4 +108,10 @@ def record(name: str, inputs: Any, *finished: Any) -> Any:
 
 
 def needs_input_grad(context: Any, index: int) -> bool:
-    return bool(context.needs_input_grad[1:][index])
+    if not context.needs_input_grad[1:][index]:
+        return False
+    node = context.next_functions[index - sum(context.is_absent[:index])][0]
+    try:
+        return bool(_C._will_engine_execute_node(node))
+    except RuntimeError:
+        return True  # torch declines to answer only for a leaf that autograd.grad was asked about

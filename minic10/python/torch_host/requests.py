@@ -18,6 +18,22 @@ def version_of(tensor: Any) -> int:
     return int(tensor._version)
 
 
+def is_view(tensor: Any) -> bool:
+    return bool(tensor._is_view())
+
+
+def is_nested(tensor: Any) -> bool:
+    return bool(tensor.is_nested)
+
+
+def cuda_device_count() -> int:
+    return torch.cuda.device_count()
+
+
+def determinism() -> tuple[bool, bool]:
+    return torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+
+
 def _entered(guard: Any) -> contextlib.ExitStack:
     stack = contextlib.ExitStack()
     if hasattr(guard, "__enter__"):
@@ -51,6 +67,10 @@ def enter_without_key(key: str) -> contextlib.ExitStack:
     if key.startswith("Autograd"):
         return enter_below_autograd(False)
     return _exclude(contextlib.ExitStack(), key)
+
+
+def enter_without_autocast() -> contextlib.ExitStack:
+    return _entered(_C._DisableAutocast())
 
 
 def leave_guard(stack: contextlib.ExitStack) -> None:

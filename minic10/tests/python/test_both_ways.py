@@ -8,10 +8,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import both_ways_cases
 import pytest
 import torch
-from both_ways_cases import CASES, outcome
+from both_ways import CASES, outcome
 
 from minic10 import _toolchain
 
@@ -65,7 +64,7 @@ def test_it_behaves_as_with_libtorch(name, theirs, ours):
 
 @pytest.mark.parametrize("python", OTHER_PYTHONS or [NO_MATRIX])
 def test_the_same_binary_does_so_under_each_torch(python, theirs, ours, folder, run):
-    path = f"{os.environ['PYTHONPATH']}:{folder}"
-    found = json.loads(run(python, both_ways_cases.__file__, "ours", PYTHONPATH=path))
+    path = f"{os.environ['PYTHONPATH']}:{folder}:{Path(__file__).parent}"
+    found = json.loads(run(python, "-m", "both_ways", "ours", PYTHONPATH=path))
     assert len(found) > len(CASES) // 2
     assert found == {name: theirs(name) for name in found}

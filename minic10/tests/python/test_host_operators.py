@@ -1,5 +1,6 @@
 """The way from C++ to torch.ops.aten, for every operator."""
 
+import collections
 import contextlib
 import importlib.util
 import os
@@ -15,7 +16,7 @@ import torch
 from operator_cases import CASES, Draw
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from minic10 import _names
+from minic10 import _names, _toolchain
 
 GENERATED = Path(os.environ["MINIC10_BUILD"]) / "generated"
 
@@ -124,3 +125,27 @@ def test_every_generated_signature_is_one_of_torchs(source):
 def test_the_table_of_schemas_is_what_this_torch_has(source, run):
     printed = run(sys.executable, "-B", source / "codegen/copy_torch_schemas.py")
     assert printed == (source / "ops/torch_schemas.txt").read_text()
+
+
+def test_every_operator_compiles_with_each_number_of_arguments(source, tmp_path, run, monkeypatch):
+    """minic10's own overloads and torch's stand side by side, and must not make a call ambiguous."""
+    monkeypatch.syspath_prepend(source / "codegen")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    cpp_type = importlib.import_module("cpp_types").cpp_type
+    calls = collections.Counter()
+    for schema in importlib.import_module("torch_schemas").read_schemas():
+        given = [(f"std::declval<{cpp_type(a.type)}>()", a) for a in schema.outputs + schema.arguments]
+        forms = [(f"minic10::{schema.name}{'_out' * bool(schema.outputs)}", given)] * schema.is_function
+        if schema.is_method and not schema.outputs:
+            forms.append(
+                (f"minic10::Tensor().{schema.name}", [pair for pair in given if pair[1].name != "self"])
+            )
+        for callee, pairs in forms:
+            for count in range(len(pairs) + 1):
+                if all(a.default and not a.default_is_for_python for _, a in pairs[count:]):
+                    calls[f"{callee}({', '.join(value for value, _ in pairs[:count])})"] += 1
+    # A call that two of torch's overloads accept is ambiguous with libtorch too.
+    lines = [f"static_assert(sizeof(({call}, 0)));" for call, overloads in calls.items() if overloads == 1]
+    assert len(lines) > 3000
+    (tmp_path / "calls.cpp").write_text("\n".join(["#include <minic10/minic10.h>", *lines]))
+    run("c++", "-fsyntax-only", "-w", f"-I{_toolchain.PACKAGE}/include", tmp_path / "calls.cpp")

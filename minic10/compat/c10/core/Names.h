@@ -3,6 +3,7 @@
 // namespaces.
 #pragma once
 
+#include <c10/util/Logging.h>
 #include <c10/util/complex.h>
 #include <c10/util/qint8.h>
 #include <minic10/core/Modes.h>
@@ -43,10 +44,20 @@ int64_t multiply_integers(const Container& values) {
   return multiply_integers(values.begin(), values.end());
 }
 
+template <class Container>
+int64_t sum_integers(const Container& values) {
+  int64_t sum = 0;
+  for (const auto value : values) sum += value;
+  return sum;
+}
+
+inline IntArrayRef fromIntArrayRefSlow(IntArrayRef sizes) { return sizes; }
+
 /// With no current device, libtorch's device guards have nothing to switch.
 struct IdleGuard {
   template <class... Ignored>
   explicit IdleGuard(const Ignored&...) {}
+  void reset_device(Device) {}
 };
 using DeviceGuard = IdleGuard;
 using OptionalDeviceGuard = IdleGuard;
@@ -91,6 +102,7 @@ using minic10::TypeMeta;
 }
 
 #define TORCH_CHECK(...) MINIC10_CHECK(__VA_ARGS__)
+#define TORCH_CHECK_WITH(...) MINIC10_CHECK_WITH(__VA_ARGS__)
 #define TORCH_CHECK_INDEX(...) MINIC10_CHECK_WITH(IndexError, __VA_ARGS__)
 #define TORCH_CHECK_VALUE(...) MINIC10_CHECK_WITH(ValueError, __VA_ARGS__)
 #define TORCH_CHECK_TYPE(...) MINIC10_CHECK_WITH(TypeError, __VA_ARGS__)
@@ -111,20 +123,16 @@ using minic10::TypeMeta;
 #define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #endif
 
-#define MINIC10_CHECK_RELATION(a, op, b) \
-  MINIC10_CHECK((a)op(b), "Check failed: " #a " " #op " " #b " (", a, " vs. ", b, ")")
-#define TORCH_CHECK_EQ(a, b) MINIC10_CHECK_RELATION(a, ==, b)
-#define TORCH_CHECK_NE(a, b) MINIC10_CHECK_RELATION(a, !=, b)
-#define TORCH_CHECK_LT(a, b) MINIC10_CHECK_RELATION(a, <, b)
-#define TORCH_CHECK_LE(a, b) MINIC10_CHECK_RELATION(a, <=, b)
-#define TORCH_CHECK_GT(a, b) MINIC10_CHECK_RELATION(a, >, b)
-#define TORCH_CHECK_GE(a, b) MINIC10_CHECK_RELATION(a, >=, b)
-
 #define TORCH_WARN(...) ::minic10::detail::warn(::minic10::str(__VA_ARGS__))
 #define TORCH_WARN_ONCE(...)                                                        \
   [[maybe_unused]] static const bool MINIC10_CONCAT(minic10_warned_, __COUNTER__) = \
       (TORCH_WARN(__VA_ARGS__), true)
 
+#define CUDA_KERNEL_ASSERT(condition) MINIC10_INTERNAL_ASSERT(condition)
+#define C10_AS_INTARRAYREF_SLOW(sizes) ::minic10::IntArrayRef(sizes)
+#define C10_NODISCARD [[nodiscard]]
+#define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
+#define C10_DIAGNOSTIC_POP()
 #define C10_LIKELY(condition) MINIC10_LIKELY(condition)
 #define C10_UNLIKELY(condition) MINIC10_UNLIKELY(condition)
 #define C10_ALWAYS_INLINE __attribute__((always_inline)) inline

@@ -54,6 +54,25 @@ MINIC10_END_NAMESPACE
 #define CHECK(condition) \
   MINIC10_LOG_IF(::minic10::compat::GLOG_FATAL, !(condition)) << "Check failed: " #condition " "
 #endif
+#ifndef DLOG
+#ifdef NDEBUG
+#define DLOG(severity) MINIC10_LOG_IF(::minic10::compat::GLOG_##severity, false)
+#else
+#define DLOG(severity) MINIC10_LOG_IF(::minic10::compat::GLOG_##severity, true)
+#endif
+#endif
 // NOLINTEND(bugprone-macro-parentheses)
+
+// The caller may go on with `<<`.
+#define MINIC10_CHECK_RELATION(a, op, b)                     \
+  MINIC10_LOG_IF(::minic10::compat::GLOG_FATAL, !((a)op(b))) \
+      << "Check failed: " #a " " #op " " #b " (" << (a) << " vs. " << (b) << ") "
+#define TORCH_CHECK_EQ(a, b) MINIC10_CHECK_RELATION(a, ==, b)
+#define TORCH_CHECK_NE(a, b) MINIC10_CHECK_RELATION(a, !=, b)
+#define TORCH_CHECK_LT(a, b) MINIC10_CHECK_RELATION(a, <, b)
+#define TORCH_CHECK_LE(a, b) MINIC10_CHECK_RELATION(a, <=, b)
+#define TORCH_CHECK_GT(a, b) MINIC10_CHECK_RELATION(a, >, b)
+#define TORCH_CHECK_GE(a, b) MINIC10_CHECK_RELATION(a, >=, b)
+#define CAFFE_ENFORCE(...) MINIC10_CHECK(__VA_ARGS__)
 
 #define C10_LOG_API_USAGE_ONCE(...) static_cast<void>(0)

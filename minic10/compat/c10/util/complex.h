@@ -47,6 +47,15 @@ struct alignas(2 * sizeof(T)) complex : std::complex<T> {
 MINIC10_PAIR_WITH_SCALAR_TYPE(numbers::complex<float>, ComplexFloat)
 MINIC10_PAIR_WITH_SCALAR_TYPE(numbers::complex<double>, ComplexDouble)
 
+template <class T>
+struct scalar_value_type {
+  using type = T;
+};
+template <class T>
+struct scalar_value_type<numbers::complex<T>> {
+  using type = T;
+};
+
 MINIC10_END_NAMESPACE
 
 namespace c10 {

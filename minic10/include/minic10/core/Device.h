@@ -56,3 +56,10 @@ MINIC10_API std::ostream& operator<<(std::ostream& stream, DeviceType type);
 MINIC10_API std::ostream& operator<<(std::ostream& stream, Device device);
 
 MINIC10_END_NAMESPACE
+
+template <>
+struct std::hash<minic10::Device> {
+  size_t operator()(minic10::Device device) const noexcept {
+    return size_t(device.type()) << 8 | uint8_t(device.index());
+  }
+};

@@ -35,10 +35,18 @@ enum class DispatchKey : uint8_t {
   Functionalize,
   FuncTorchBatched,
   CompositeExplicitAutogradNonFunctional,
+  AutocastXPU,
+  AutocastMPS,
+  AutogradXPU,
+  AutogradMPS,
+  AutogradMeta,
+  QuantizedCUDA,
+  SparseCUDA,
+  SparseCsrCUDA,
   CatchAll = CompositeImplicitAutograd,
   Autocast = AutocastCUDA,
 };
-inline constexpr int kDispatchKeyCount = 24;
+inline constexpr int kDispatchKeyCount = int(DispatchKey::SparseCsrCUDA) + 1;
 
 constexpr DispatchKey dispatch_key_of(DeviceType type) { return DispatchKey(int(type) + 1); }
 

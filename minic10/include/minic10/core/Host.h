@@ -27,8 +27,9 @@ struct ThreadState {
   bool grad_enabled = true;
   bool inference = false;
   bool tracks_views_and_writes = true;
-  bool in_mode = false;    // tracing, autocast, functorch, a dispatch mode or forward gradients
-  bool is_helper = false;  // the thread works for the one that was called, which may hold the GIL
+  bool in_mode = false;            // tracing, autocast, functorch, a dispatch mode or forward gradients
+  bool is_helper = false;          // the thread works for the one that was called, which may hold the GIL
+  bool is_extensions_own = false;  // a helper that cannot have that thread step aside
   ScalarType default_dtype = kFloat;
   int thread_count = 0;  // 0 for minic10's own
   void* session = nullptr;
@@ -88,7 +89,7 @@ struct HostOperator {
   void* resolved = nullptr;  // the host's
 };
 
-// Each is a function of python/torch_requests.py.
+// Each is a function of python/torch_host/.
 #define MINIC10_FOR_EACH_HOST_REQUEST(X) \
   X(layout_code_of)                      \
   X(is_pinned)                           \
@@ -96,6 +97,11 @@ struct HostOperator {
   X(is_neg)                              \
   X(version_of)                          \
   X(increment_version)                   \
+  X(restride)                            \
+  X(is_view)                             \
+  X(is_nested)                           \
+  X(cuda_device_count)                   \
+  X(determinism)                         \
   X(schema_of)                           \
   X(manual_seed)                         \
   X(set_thread_count)                    \
@@ -103,6 +109,7 @@ struct HostOperator {
   X(enter_inference_mode)                \
   X(enter_below_autograd)                \
   X(enter_without_key)                   \
+  X(enter_without_autocast)              \
   X(leave_guard)                         \
   X(autocast_dtype)                      \
   X(is_autocast_enabled)                 \
@@ -133,6 +140,7 @@ class Host {
   virtual ThreadState state_of_unknown_thread() = 0;
   /// Brings a tensor up to date with torch. Reading symbolic sizes fixes them, so that is on request.
   virtual void refresh(TensorImpl& tensor, bool with_sizes) = 0;
+  /// Undefined on a helper thread, if this torch allocates only under the GIL.
   virtual TensorImplPtr allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, size_t nbytes) = 0;
   virtual void call(HostOperator& op, const void* const* arguments, void* const* results) = 0;
   virtual void call(const OperatorHandle& op, Stack& stack) = 0;

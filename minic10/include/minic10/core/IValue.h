@@ -50,6 +50,8 @@ class MINIC10_API IValue final {
   template <class T>
   IValue(const std::vector<T>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
   template <class T>
+  IValue(const List<T>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
+  template <class T>
   IValue(const std::optional<T>& value) : IValue(value ? IValue(*value) : IValue()) {}
   template <class... T>
   IValue(const std::tuple<T...>& tuple)
@@ -117,6 +119,9 @@ class MINIC10_API IValue final {
   inline std::vector<int64_t> toSymIntVector() const;
   int64_t toSymInt() const { return toInt(); }
   std::string_view toStringView() const { return toStringRef(); }
+  List<IValue> toList() const { return toListRef(); }
+  /// libtorch's lists give out references, and this is how one is read.
+  const IValue& get() const { return *this; }
 
  private:
   void expect(Kind kind) const;

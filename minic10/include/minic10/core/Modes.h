@@ -58,8 +58,26 @@ struct AutoDispatchBelowADInplaceOrView : detail::ModeGuard {
 };
 
 struct MINIC10_API ExcludeDispatchKeyGuard : detail::ModeGuard {
+  /// All the keys of one feature, whatever the back end.
+  struct Feature {
+    DispatchKey any_key;
+  };
   explicit ExcludeDispatchKeyGuard(DispatchKey key);
+  explicit ExcludeDispatchKeyGuard(Feature feature);
 };
+inline constexpr ExcludeDispatchKeyGuard::Feature autograd_dispatch_keyset{DispatchKey::Autograd},
+    autocast_dispatch_keyset{DispatchKey::Autocast};
+
+/// What torch was told or has found. Outside torch: no GPU, and no wish for determinism.
+struct MINIC10_API Context {
+  bool deterministicAlgorithms() const;
+  bool deterministicAlgorithmsWarnOnly() const;
+  /// Throws or warns if the user has asked for deterministic algorithms.
+  void alertNotDeterministic(std::string_view caller) const;
+  static int64_t cuda_device_count();
+  static bool hasCUDA() { return cuda_device_count() > 0; }
+};
+MINIC10_API Context& globalContext();
 
 namespace autocast {
 MINIC10_API bool is_autocast_enabled(DeviceType device);

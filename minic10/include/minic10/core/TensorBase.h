@@ -35,6 +35,7 @@ class TensorBase {
   IntArrayRef sym_sizes() const { return sizes(); }
   IntArrayRef sym_strides() const { return strides(); }
   int64_t sym_stride(int64_t d) const { return stride(d); }
+  int64_t sym_storage_offset() const { return storage_offset(); }
   bool is_same_size(const TensorBase& other) const { return sizes() == other.sizes(); }
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
     return sized()->is_contiguous(format);
@@ -61,6 +62,7 @@ class TensorBase {
   bool is_hip() const { return key_set().has(DispatchKey::HIP); }
   bool is_xpu() const { return key_set().has(DispatchKey::XPU); }
   bool is_mps() const { return key_set().has(DispatchKey::MPS); }
+  bool is_privateuseone() const { return key_set().has(DispatchKey::PrivateUse1); }
   bool is_meta() const { return key_set().has(DispatchKey::Meta); }
   Layout layout() const {
     return MINIC10_UNLIKELY(has_trait(StorageImpl::kHosted)) ? hosted_layout() : kStrided;
@@ -77,6 +79,9 @@ class TensorBase {
   MINIC10_API bool is_pinned() const;
   MINIC10_API bool is_conj() const;
   MINIC10_API bool is_neg() const;
+  MINIC10_API bool is_nested() const;
+  /// Only torch keeps track of this.
+  MINIC10_API bool is_view() const;
   bool is_inference() const { return has_trait(StorageImpl::kInference); }
   bool requires_grad() const {
     return has_trait(StorageImpl::kTracked) && !(impl_->origin() & TensorImpl::kUntrackedView);
@@ -128,6 +133,14 @@ class TensorBase {
   template <class T, size_t N, template <class> class PtrTraits = DefaultPtrTraits>
   PackedTensorAccessor64<T, N, PtrTraits> packed_accessor64() const& {
     return make_accessor<PackedTensorAccessor64<T, N, PtrTraits>, T, N>();
+  }
+  template <class T, size_t N, template <class> class PtrTraits = DefaultPtrTraits, class Index = int64_t>
+  GenericPackedTensorAccessor<T, N, PtrTraits, Index> generic_packed_accessor() const& {
+    return make_accessor<GenericPackedTensorAccessor<T, N, PtrTraits, Index>, T, N>();
+  }
+  template <class T, size_t N, template <class> class PtrTraits = DefaultPtrTraits, class Index = int64_t>
+  GenericPackedTensorAccessor<T, N, PtrTraits, Index> packed_accessor() const& {
+    return generic_packed_accessor<T, N, PtrTraits, Index>();
   }
 
  protected:

@@ -38,8 +38,12 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   const Storage& storage() const { return storage_; }
   uint8_t storage_traits() const { return storage_ ? storage_.unsafeGetStorageImpl()->traits() : 0; }
   uint8_t origin() const { return origin_; }
-  /// Makes this the tensor that its storage is attached to.
+  /// Makes this the tensor that `storage` is attached to.
+  void attach(Storage storage, ScalarType dtype);
+  /// The same, for the storage that it has.
   void mark_attached(ScalarType dtype);
+  /// Takes on the geometry that its torch tensor has.
+  void follow(IntArrayRef sizes, IntArrayRef strides, int64_t offset);
 
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const {
     return format == MemoryFormat::Contiguous ? contiguous_ : is_channels_last(format);
@@ -61,17 +65,27 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   // These do not compare the view with its storage. Tensor's `as_strided_`, `set_` and `resize_` do.
   void set_sizes_contiguous(IntArrayRef sizes);
   void set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides);
-  void set_storage_offset(int64_t offset) { offset_ = offset; }
-  void set_storage_keep_dtype(Storage storage) { storage_ = std::move(storage); }
+  void set_storage_offset(int64_t offset) {
+    offset_ = offset;
+    report_geometry();
+  }
+  void set_storage_keep_dtype(Storage storage) {
+    MINIC10_CHECK(!(origin_ & kIsTheAttachedTensor) ||
+                      storage.unsafeGetStorageImpl() == storage_.unsafeGetStorageImpl(),
+                  "set_storage_keep_dtype: torch owns this tensor; give it other memory with set_");
+    storage_ = std::move(storage);
+  }
   void set_size_and_stride(int64_t dim, int64_t size, int64_t stride) {
     geometry_[dim] = size;
     geometry_[rank_ + dim] = stride;
     refresh();
+    report_geometry();
   }
   void swap_dims(int64_t a, int64_t b) {
     std::swap(geometry_[a], geometry_[b]);
     std::swap(geometry_[rank_ + a], geometry_[rank_ + b]);
     refresh();
+    report_geometry();
   }
 
  protected:
@@ -79,6 +93,11 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
 
  private:
   void set_rank(size_t rank);
+  void store_geometry(IntArrayRef sizes, IntArrayRef strides);
+  void report_geometry() {
+    if (MINIC10_UNLIKELY(origin_ & kIsTheAttachedTensor)) restride_in_torch();
+  }
+  void restride_in_torch();
   bool is_channels_last(MemoryFormat format) const;
   void refresh() {
     uint64_t count = 1;  // unsigned: sizes next to a zero may overflow on the way

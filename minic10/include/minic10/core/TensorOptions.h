@@ -27,6 +27,7 @@ class TensorOptions final {
   TensorOptions(TypeMeta dtype) : dtype_(dtype) {}
   TensorOptions(Device device) : device_(device) {}
   TensorOptions(DeviceType type) : device_(type) {}
+  TensorOptions(DeviceType type, int64_t index) : device_(Device(type, index)) {}
   TensorOptions(const char* device) : device_(device) {}
   TensorOptions(const std::string& device) : device_(device) {}
   TensorOptions(Layout value) { *this = layout(value); }
@@ -74,6 +75,10 @@ class TensorOptions final {
   bool has_memory_format() const { return flags_ & kHasMemoryFormat; }
   std::optional<ScalarType> dtype_opt() const { return dtype_; }
   std::optional<Device> device_opt() const { return device_; }
+  int32_t device_index() const { return device().index(); }
+  bool type_equal(TensorOptions other) const {
+    return dtype() == other.dtype() && device().type() == other.device().type() && layout() == other.layout();
+  }
   std::optional<MemoryFormat> memory_format_opt() const {
     if (!has_memory_format()) return std::nullopt;
     return memory_format_;

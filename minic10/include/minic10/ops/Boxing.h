@@ -61,18 +61,20 @@ struct Boxed<Dict<Key, Value>> {
 };
 
 template <class T>
-struct Boxed<List<T>> {
-  static List<T> from(const IValue& value) {
-    List<T> list;
+struct Boxed<std::vector<T>> {
+  static std::vector<T> from(const IValue& value) {
+    std::vector<T> list;
     for (const IValue& element : value.elements()) list.push_back(Boxed<T>::from(element));
     return list;
   }
   static std::string name() { return Boxed<T>::name() + "[]"; }
 };
 template <class T>
-struct Boxed<std::vector<T>> : Boxed<List<T>> {};
+struct Boxed<List<T>> : Boxed<std::vector<T>> {
+  static List<T> from(const IValue& value) { return Boxed<std::vector<T>>::from(value); }
+};
 template <class T>
-struct Boxed<ArrayRef<T>> : Boxed<List<T>> {};
+struct Boxed<ArrayRef<T>> : Boxed<std::vector<T>> {};
 
 template <class T>
 struct Boxed<std::optional<T>> {
@@ -83,12 +85,12 @@ struct Boxed<std::optional<T>> {
 };
 
 template <class T>
-struct Boxed<OptionalArrayRef<T>> : Boxed<std::optional<List<T>>> {
+struct Boxed<OptionalArrayRef<T>> : Boxed<std::optional<std::vector<T>>> {
   struct Held {
-    std::optional<List<T>> list;
+    std::optional<std::vector<T>> list;
     operator OptionalArrayRef<T>() const { return list ? OptionalArrayRef<T>(*list) : std::nullopt; }
   };
-  static Held from(const IValue& value) { return {Boxed<std::optional<List<T>>>::from(value)}; }
+  static Held from(const IValue& value) { return {Boxed<std::optional<std::vector<T>>>::from(value)}; }
 };
 
 /// "(Tensor, int)", or with `named` "(Tensor _0, int _1)".
@@ -200,10 +202,10 @@ inline List<int64_t> IValue::toIntList() const { return to<List<int64_t>>(); }
 inline List<double> IValue::toDoubleList() const { return to<List<double>>(); }
 inline List<bool> IValue::toBoolList() const { return to<List<bool>>(); }
 inline List<Tensor> IValue::toTensorList() const { return to<List<Tensor>>(); }
-inline std::vector<int64_t> IValue::toIntVector() const { return toIntList(); }
-inline std::vector<int64_t> IValue::toSymIntVector() const { return toIntList(); }
-inline std::vector<double> IValue::toDoubleVector() const { return toDoubleList(); }
-inline std::vector<Tensor> IValue::toTensorVector() const { return toTensorList(); }
+inline std::vector<int64_t> IValue::toIntVector() const { return to<std::vector<int64_t>>(); }
+inline std::vector<int64_t> IValue::toSymIntVector() const { return toIntVector(); }
+inline std::vector<double> IValue::toDoubleVector() const { return to<std::vector<double>>(); }
+inline std::vector<Tensor> IValue::toTensorVector() const { return to<std::vector<Tensor>>(); }
 
 template <class R, class... Args>
 class TypedOperatorHandle<R(Args...)> : public OperatorHandle {

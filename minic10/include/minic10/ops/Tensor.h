@@ -7,6 +7,7 @@
 #include <minic10/util/MaybeOwned.h>
 
 #include <array>
+#include <cstdio>
 #include <functional>
 #include <tuple>
 
@@ -65,6 +66,7 @@ class Tensor : public TensorBase {
 
 #include <minic10/ops/HostMethods.inc>
 #include <minic10/ops/MethodDeclarations.inc>
+#include <minic10/ops/SymIntMethods.inc>
 
   template <class T>
   T item() const {
@@ -86,15 +88,7 @@ class Tensor : public TensorBase {
   Tensor toType(ScalarType dtype) const { return to(dtype); }
   Tensor cuda() const { return to(kCUDA); }
   Tensor conj() const { return is_complex() ? _conj() : *this; }
-  Tensor view_symint(IntArrayRef size) const { return view(size); }
-  Tensor reshape_symint(IntArrayRef shape) const { return reshape(shape); }
-  Tensor expand_symint(IntArrayRef size) const { return expand(size); }
-  Tensor new_empty_symint(IntArrayRef size, TensorOptions options = {}) const {
-    return new_empty(size, options);
-  }
-  Tensor new_zeros_symint(IntArrayRef size, TensorOptions options = {}) const {
-    return new_zeros(size, options);
-  }
+  void print() const { std::fprintf(stderr, "%s\n", str('[', toString(), ' ', sizes(), ']').c_str()); }
   Tensor mT() const { return transpose(-2, -1); }
   // Without these, an int would choose the overload that takes `unbiased`.
   Tensor var(int dim) const { return var(IntArrayRef(dim)); }
@@ -217,6 +211,8 @@ inline int64_t size(const Tensor& self, int64_t dim) { return self.size(dim); }
 inline int64_t stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
 inline bool is_floating_point(const Tensor& self) { return self.is_floating_point(); }
 inline bool is_complex(const Tensor& self) { return self.is_complex(); }
+inline bool is_signed(const Tensor& self) { return self.is_signed(); }
+inline bool is_same_size(const Tensor& self, const Tensor& other) { return self.is_same_size(other); }
 inline Tensor conj(const Tensor& self) { return self.conj(); }
 inline bool can_cast(ScalarType from, ScalarType to) { return canCast(from, to); }
 inline ScalarType promote_types(ScalarType a, ScalarType b) { return promoteTypes(a, b); }

@@ -185,6 +185,17 @@ template <class... Rest>
 struct process_attributes<name, is_method, sibling, Rest...>
     : minic10_call_hooks<name, is_method, sibling, Rest...> {};
 template <>
+struct process_attributes<name> : minic10_call_hooks<name> {};
+template <class... Rest>
+struct process_attributes<name, arg, Rest...> : minic10_call_hooks<name, arg, Rest...> {};
+template <class... Rest>
+struct process_attributes<arg, Rest...> : minic10_call_hooks<arg, Rest...> {};
+template <class... Rest>
+struct process_attributes<arg_v, Rest...> : minic10_call_hooks<arg_v, Rest...> {};
+template <class... Guards, class... Rest>
+struct process_attributes<call_guard<Guards...>, Rest...>
+    : minic10_call_hooks<call_guard<Guards...>, Rest...> {};
+template <>
 struct process_attributes<> : minic10_call_hooks<> {};
 template <>
 struct process_attributes<is_method> : minic10_call_hooks<is_method> {};
