@@ -40,9 +40,16 @@ PRIVATE_BUT_USED = {
     "_fft_c2c",
     "_fft_c2r",
     "_fft_r2c",
+    "_foreach_add",
     "_foreach_add_",
+    "_foreach_addcdiv_",
+    "_foreach_addcmul_",
+    "_foreach_copy_",
+    "_foreach_div_",
+    "_foreach_mul",
     "_foreach_mul_",
     "_foreach_norm",
+    "_foreach_sqrt",
     "_foreach_zero_",
     "_index_put_impl_",
     "_int_mm",
@@ -59,7 +66,7 @@ PRIVATE_BUT_USED = {
 # For one vendor's library or kernel, or for torch's compiler.
 INTERNAL = re.compile(
     r"^(cudnn|miopen|mkldnn|fbgemm|mps|slow_conv|thnn|quantized_|fused_|sym_|choose_qparams)"
-    r"|(?<!^index)(?<!^_to)_copy$|_overrideable$|_functional$|^lstm_mps|^batch_norm_"
+    r"|(?<!^index)(?<!^narrow)(?<!^_to)_copy$|_overrideable$|_functional$|^lstm_mps|^batch_norm_"
 )
 # Tensor.h defines these, or they read what only a symbolic tensor has.
 WRITTEN_BY_HAND = {

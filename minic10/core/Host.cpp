@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <minic10/core/Host.h>
+#include <minic10/core/Modes.h>
 
 #include <mutex>
 
@@ -41,6 +42,9 @@ void import_the_package_if_under_python() {
 }  // namespace
 
 detail::Host* detail::installed_host = nullptr;
+std::atomic<bool> detail::has_source_for_libtorch{false};
+
+bool detail::announce_source_for_libtorch() noexcept { return has_source_for_libtorch = true; }
 
 detail::ThreadState& detail::thread_state() {
   thread_local constinit ThreadState state;

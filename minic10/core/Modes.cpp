@@ -8,7 +8,7 @@ using detail::HostRequest;
 
 /// A helper thread keeps its switches to itself, since reaching torch would make it wait for the GIL.
 bool switches_are_torchs() {
-  const detail::ThreadState& state = detail::thread_state();
+  const detail::ThreadState state = detail::effective_state();
   return state.caller == detail::Caller::Torch && !state.is_helper;
 }
 

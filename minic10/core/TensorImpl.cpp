@@ -163,6 +163,15 @@ bool TensorBase::is_neg() const {
   return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_neg, *this).toBool();
 }
 
+bool TensorBase::is_alias_of(const TensorBase& other) const {
+  const Storage &mine = storage(), &theirs = other.storage();
+  if (mine.unsafeGetStorageImpl() == theirs.unsafeGetStorageImpl()) return true;
+  // An equal address does not settle it: it may be null, or two of torch's storages may borrow one array.
+  return mine.data() == theirs.data() && has_trait(StorageImpl::kAttached) &&
+         other.has_trait(StorageImpl::kAttached) &&
+         detail::installed_host->ask(detail::HostRequest::is_alias_of, {*this, other}).toBool();
+}
+
 bool TensorBase::is_nested() const {
   return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_nested, *this).toBool();
 }

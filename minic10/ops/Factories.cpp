@@ -206,7 +206,7 @@ Tensor TensorData::to_tensor(TensorOptions options) const try {
   });
   Tensor converted = result;
   // Tells a mode, such as that of fake tensors, that this constant is new.
-  if (detail::thread_state().in_mode) converted = lift_fresh(result);
+  if (detail::effective_state().in_mode) converted = lift_fresh(result);
   if (!is_own_dtype || !options.device().is_cpu())
     converted = converted.to(options.device(), options.dtype());
   if (options.pinned_memory()) converted = converted.pin_memory();

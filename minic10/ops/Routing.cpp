@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ops/Output.h"
+
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
 namespace {
@@ -30,6 +32,7 @@ class Router {
     minds_details_ = in_torch_ && !state_.is_extensions_own;
   }
 
+  bool minds_details() const { return minds_details_; }
   bool always_goes_to_host() const {
     return state_.in_mode || (in_torch_ && has(HostOperator::kRandom)) ||
            (minds_details_ && has(HostOperator::kHosted));
@@ -106,14 +109,36 @@ class Router {
   ScalarType previous_dtype_ = ScalarType::Undefined;
 };
 
+bool overlaps(const Tensor& written, HostType type, const void* address) {
+  const auto shares_memory = [&](const Tensor& input) {
+    return input.defined() && may_overlap(input, written);
+  };
+  if (type == HostType::Tensor) return shares_memory(*static_cast<const Tensor*>(address));
+  if (type == HostType::TensorList)
+    return std::ranges::any_of(*static_cast<const TensorList*>(address), shares_memory);
+  return false;
+}
+
+/// minic10's kernels read such an input first. What torch's give depends on the order of their loops.
+bool reads_what_it_writes(const HostOperator& op, ArrayRef<const void*> arguments) {
+  if (!(op.traits & HostOperator::kWrites) || (op.traits & HostOperator::kRebinds)) return false;
+  const size_t target = op.traits & HostOperator::kHasOutputs ? arguments.size() - 1 : 0;
+  const Tensor& written = *static_cast<const Tensor*>(arguments[target]);
+  if (!written.defined()) return false;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    if (i != target && overlaps(written, HostType(op.types[i]), arguments[i])) return true;
+  return false;
+}
+
 }  // namespace
 
 bool is_for_host(const HostOperator& op, Addresses arguments) {
   Router router(op);
   if (router.always_goes_to_host()) return true;
   const char* type = op.types;
-  return std::ranges::any_of(
-      arguments, [&](const void* address) { return router.needs_host(HostType(*type++), address); });
+  for (const void* address : arguments)
+    if (router.needs_host(HostType(*type++), address)) return true;
+  return router.minds_details() && reads_what_it_writes(op, arguments);
 }
 
 void rethrow_unless_host_can_retry(const char* name) {

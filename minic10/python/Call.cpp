@@ -228,6 +228,7 @@ void Call::take_back(Lent& lent) {
 }
 
 void Call::finish() {
+  const OutsideTorch outside;
   // If one throws, the destructor goes on with the others. All reading comes first, because growing one
   // argument frees memory that another may view.
   for (Lent& lent : lent_)
@@ -259,11 +260,14 @@ bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept
 }
 
 PyObject* export_result(const Tensor& tensor) noexcept {
+  const OutsideTorch outside;
   const Call* call = Call::current();
   return guarded([&] { return call ? call->result(tensor) : Call().result(tensor); });
 }
 
 void enter_call() noexcept {
+  // Newer binaries have opened a session.
+  if (detail::thread_state().caller == detail::Caller::Unknown) has_called_released_binary = true;
   if (Call* call = Call::current()) ++call->depth;
 }
 

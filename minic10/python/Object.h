@@ -111,6 +111,9 @@ PyObject* guarded(const Body& body) noexcept {
 /// it runs later, on the main thread, since the holder of the GIL may be waiting for this thread.
 void run_with_gil(void (*task)(void*), void* argument) noexcept;
 
+/// See Note [Code outside calls].
+inline std::atomic<bool> has_called_released_binary{false};
+
 /// Says that Python called minic10 itself, or with tensors that are not torch's.
 class OutsideTorch {
  public:

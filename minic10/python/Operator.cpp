@@ -103,7 +103,9 @@ Object results_to_python(const FunctionSchema& schema, const Stack& results, con
   if (results.empty()) return Object::borrow(Py_None);
   if (results.size() == 1) return from_value(results[0], call);
   Object tuple = from_value(results, call);
-  if (schema.returns.size() != results.size() || schema.returns[0].name.empty()) return tuple;
+  if (schema.returns.size() != results.size()) return tuple;
+  // An inferred schema only numbers its results.
+  if (schema.returns[0].name.empty() || schema.returns[0].name == "_0") return tuple;
   const Object names =
       tuple_of(schema.returns, [](const Argument& result) { return to_string(result.name); });
   return host("named", "(OO)", names.get(), tuple.get());

@@ -34,6 +34,22 @@ bool is_in_openmp_region() {
   return in_parallel && in_parallel();
 }
 
+/// An extension's thread that has taken the GIL is known to Python, but runs none of its code.
+bool is_pythons_thread() {
+  return PyGILState_GetThisThreadState() && (!PyGILState_Check() || PyEval_GetFrame());
+}
+
+/// See Note [Code outside calls].
+void sample_outside_calls(void* erased) {
+  ThreadState& state = *static_cast<ThreadState*>(erased);
+  const Torch* torch = Torch::if_imported();
+  if (!torch) return;
+  torch->sample(state);
+  state.caller = Caller::Torch;
+  state.in_mode = true;
+  publish(state);
+}
+
 /// An extension's own thread cannot ask the holder of the GIL to step aside, and that may be waiting for it.
 /// Python has no way to wait for the GIL with a time limit, so another thread tries first.
 void check_that_the_gil_gets_free() {
@@ -110,17 +126,25 @@ void Session::resample() {
 }
 
 void Session::publish_grad_mode(bool enabled) {
-  ThreadState state = detail::thread_state();
+  ThreadState state = detail::effective_state();
   state.grad_enabled = enabled;
   publish(state);
 }
 
+bool Session::is_outside_calls() {
+  return detail::thread_state().caller == Caller::Unknown && detail::has_source_for_libtorch &&
+         !has_called_released_binary && is_pythons_thread();
+}
+
 ThreadState Session::state_of_unknown_thread() {
   ThreadState state = detail::thread_state();
+  if (state.is_helper || !Py_IsInitialized()) return state;
+  if (is_pythons_thread()) {
+    if (is_outside_calls()) run_with_gil(sample_outside_calls, &state);
+    return state;
+  }
   const LatestCall latest = latest_call.load(std::memory_order_relaxed);
-  if (state.is_helper || !latest.exists || !Py_IsInitialized()) return state;
-  // An extension's thread that has taken the GIL is known to Python, but runs none of its code.
-  if (PyGILState_GetThisThreadState() && (!PyGILState_Check() || PyEval_GetFrame())) return state;
+  if (!latest.exists) return state;
   state.caller = Caller::Torch;
   state.is_helper = state.is_extensions_own = true;
   state.default_dtype = latest.default_dtype;

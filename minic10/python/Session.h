@@ -21,6 +21,8 @@ class Session {
   /// Needs no GIL.
   static void publish_grad_mode(bool enabled);
   static detail::ThreadState state_of_unknown_thread();
+  /// See Note [Code outside calls]. Needs no GIL.
+  static bool is_outside_calls();
 
   /// Notes a storage whose torch tensor Python knows.
   static void watch(const Storage& storage);

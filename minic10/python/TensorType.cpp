@@ -113,6 +113,7 @@ PyObject* export_dlpack(PyObject* self, PyObject* positional, PyObject* keywords
   if (!PyArg_ParseTupleAndKeywords(positional, keywords, "|$OOOO", const_cast<char**>(names), &stream,
                                    &max_version, &device, &copy))
     return nullptr;
+  const OutsideTorch outside;
   return guarded([&] {
     const Tensor& tensor = unwrap(self);
     const bool read_only = is_read_only(tensor);

@@ -11,7 +11,9 @@ class TorchHost final : public detail::Host {
   detail::ThreadState state_of_unknown_thread() override { return Session::state_of_unknown_thread(); }
 
   void refresh(TensorImpl& tensor, bool with_sizes) override {
-    if (is_current(tensor, with_sizes) || !Py_IsInitialized()) return;
+    if (!Py_IsInitialized()) return;
+    // Outside calls nothing ends an epoch when Python has run.
+    if (is_current(tensor, with_sizes) && !Session::is_outside_calls()) return;
     in_torch([&] { refresh_attached(tensor, with_sizes); });
   }
   TensorImplPtr allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, size_t nbytes) override {

@@ -2,6 +2,7 @@
 
 #include <minic10/python/Casters.h>
 #include <torch/all.h>
+#include <torch/csrc/autograd/python_variable.h>
 
 // Extensions count on getting these too.
 #include <queue>
@@ -18,5 +19,10 @@ Function wrap_pybind_function(Function function) {
 
 }  // namespace compat
 MINIC10_END_NAMESPACE
+
+namespace torch::python::detail {
+inline Dtype py_object_to_dtype(const pybind11::object& object) { return object.cast<Dtype>(); }
+inline Device py_object_to_device(const pybind11::object& object) { return object.cast<Device>(); }
+}  // namespace torch::python::detail
 
 namespace py = pybind11;

@@ -39,6 +39,25 @@ namespace torch::jit {
 using minic10::IValue;
 using minic10::Stack;
 using minic10::compat::RegisterOperators;
+
+template <class... Values>
+void push(Stack& stack, Values&&... values) {
+  (stack.emplace_back(std::forward<Values>(values)), ...);
+}
+inline IValue pop(Stack& stack) {
+  IValue top = std::move(stack.back());
+  stack.pop_back();
+  return top;
+}
+inline void drop(Stack& stack, size_t count) { stack.resize(stack.size() - count); }
+
+// Boxed kernels get a pointer.
+template <class... Values>
+void push(Stack* stack, Values&&... values) {
+  push(*stack, std::forward<Values>(values)...);
+}
+inline IValue pop(Stack* stack) { return pop(*stack); }
+inline void drop(Stack* stack, size_t count) { drop(*stack, count); }
 }  // namespace torch::jit
 
 #define TORCH_LIBRARY(name_space, m) MINIC10_LIBRARY(name_space, m)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import threading
 from typing import Any, NamedTuple
 
 import torch
@@ -47,14 +46,12 @@ def _is_one_bit(value: int) -> bool:
     return value != 0 and value & (value - 1) == 0
 
 
-def _find_layout() -> Layout | None:
-    local_keys = (ctypes.c_uint64 * 2).in_dll(torch_library(), LOCAL_KEYS_SYMBOL)
-    if any(local_keys):
-        return None
+def _find_layout(local_keys: Any) -> Layout | None:
     with torch.inference_mode():
         view_key, autograd_keys = local_keys
-        inference = torch.empty(2)
-    plain, other = torch.empty(2), torch.empty(3, 1, dtype=torch.float64, requires_grad=True)
+        inference = torch.empty(2, dtype=torch.float32)
+    plain = torch.empty(2, dtype=torch.float32)
+    other = torch.empty(3, 1, dtype=torch.float64, requires_grad=True)
     special = [torch._neg_view(plain), torch.empty(2, dtype=torch.complex64).conj()]
 
     for impl_offset in range(0, type(plain).__basicsize__, _WORD):
@@ -77,7 +74,7 @@ def _find_layout() -> Layout | None:
         return None
 
     before = [_word_at(plain._cdata + place) for place in range(0, offset, _WORD)]
-    plain.requires_grad_()
+    plain.requires_grad = True  # functorch forbids the method
     filled = [
         index * _WORD
         for index, word in enumerate(before)
@@ -89,19 +86,15 @@ def _find_layout() -> Layout | None:
 
 
 def find_layout() -> Layout | None:
-    found: list[Any] = [None]
-
-    def search() -> None:
-        try:
-            found[0] = _find_layout()
-        except (AttributeError, RuntimeError, ValueError):
-            found[0] = None
-
-    # A new thread is in none of torch's modes.
-    thread = threading.Thread(target=search)
+    # A new thread would be in none of torch's modes, but it deadlocks if this one is loading a library.
     try:
-        thread.start()
-    except RuntimeError:
-        return None  # at the limit of threads, or Python is ending
-    thread.join()
-    return found[0]  # type: ignore[no-any-return]
+        local_keys = (ctypes.c_uint64 * 2).in_dll(torch_library(), LOCAL_KEYS_SYMBOL)
+        with torch.inference_mode(False):
+            entered = local_keys[:]
+            local_keys[:] = [0, 0]
+            try:
+                return _find_layout(local_keys)
+            finally:
+                local_keys[:] = entered
+    except (AttributeError, RuntimeError, ValueError):
+        return None

@@ -22,6 +22,10 @@ def is_view(tensor: Any) -> bool:
     return bool(tensor._is_view())
 
 
+def is_alias_of(a: Any, b: Any) -> bool:
+    return bool(_C._is_alias_of(a, b))
+
+
 def is_nested(tensor: Any) -> bool:
     return bool(tensor.is_nested)
 

@@ -67,19 +67,21 @@ def describe(tensor: Any, is_plain: bool, with_sizes: bool) -> tuple[Any, ...]:
     if _C._get_tracing_state():
         with _untraced():
             return describe(tensor, is_plain, with_sizes)
-    traits = TRACKED * tensor.requires_grad + INFERENCE * tensor.is_inference()
+    # Through the base class, since C++ does not see what a subclass overrides.
+    seen: Any = super(torch.Tensor, tensor)
+    traits = TRACKED * seen.requires_grad + INFERENCE * seen.is_inference()
     if is_plain:
         storage = _storage_of(tensor)
         memory = storage.data_ptr(), storage.nbytes()
-        return *memory, tensor.storage_offset(), tensor.shape, tensor.stride(), tensor.dtype, None, traits
-    offset, sizes, strides = 0, (0,) * tensor.dim(), (0,) * tensor.dim()
-    if not with_sizes and (tensor.is_nested or getattr(tensor, "_has_symbolic_sizes_strides", False)):
+        return *memory, seen.storage_offset(), seen.shape, seen.stride(), seen.dtype, None, traits
+    offset, sizes, strides = 0, (0,) * seen.dim(), (0,) * seen.dim()
+    if not with_sizes and (seen.is_nested or getattr(seen, "_has_symbolic_sizes_strides", False)):
         traits |= SYMBOLIC
     else:
-        sizes = tuple(map(int, tensor.shape))
-        if tensor.layout == torch.strided:
-            offset, strides = int(tensor.storage_offset()), tuple(map(int, tensor.stride()))
-    return *_memory_of(tensor), offset, sizes, strides, tensor.dtype, str(tensor.device), traits | HOSTED
+        sizes = tuple(map(int, seen.shape))
+        if seen.layout == torch.strided:
+            offset, strides = int(seen.storage_offset()), tuple(map(int, seen.stride()))
+    return *_memory_of(tensor), offset, sizes, strides, seen.dtype, str(seen.device), traits | HOSTED
 
 
 def allocate(sizes: Any, strides: Any, dtype: Any) -> tuple[Any, int]:

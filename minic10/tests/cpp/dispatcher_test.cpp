@@ -33,7 +33,7 @@ TEST(Dispatcher, RegistrationsEndWithTheirLibrary) {
     library.def("sizes", [](const std::vector<torch::Tensor>& list, std::optional<int64_t> extra) {
       return std::make_tuple(int64_t(list.size()), extra.has_value());
     });
-    EXPECT_EQ(find_op("scoped::sizes").schema().signature, "(Tensor[] _0, int? _1) -> (int, bool)");
+    EXPECT_EQ(find_op("scoped::sizes").schema().signature, "(Tensor[] _0, int? _1) -> (int _0, bool _1)");
     EXPECT_ERROR(library.def("sizes() -> ()"), "scoped::sizes is defined twice");
     EXPECT_ERROR(library.def("one(int x) -> ()", scaled),
                  "scoped::one: the schema has 1 arguments but the kernel takes 2");

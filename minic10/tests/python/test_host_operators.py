@@ -2,9 +2,10 @@
 
 import collections
 import contextlib
-import importlib.util
+import importlib
 import os
 import re
+import runpy
 import sys
 import warnings
 import zlib
@@ -101,17 +102,29 @@ def test_each_of_minic10s_operators_gives_torchs_result_inside_torch(name, probe
     assert compared
 
 
+def test_the_layout_is_found_under_any_mode(source):
+    """The first call may come under one, and whatever is found then serves all later calls."""
+    find_layout = runpy.run_path(source / "python/torch_host/layout.py")["find_layout"]
+    usual, found = find_layout(), []
+
+    def search(x):
+        found.append(find_layout())
+        return x.sum()
+
+    for mode in (torch.inference_mode(), torch.no_grad(), torch.autocast("cpu"), PassOn()):
+        with mode:
+            search(torch.ones(1))
+    torch.vmap(torch.func.grad(search))(torch.ones(2, 2))
+    assert usual and found == [usual] * 5
+
+
 def test_every_generated_signature_is_one_of_torchs(source):
-    specification = importlib.util.spec_from_file_location(
-        "operators", source / "python/torch_host/operators.py"
-    )
-    operators = importlib.util.module_from_spec(specification)
-    specification.loader.exec_module(operators)
+    resolve_operator = runpy.run_path(source / "python/torch_host/operators.py")["resolve_operator"]
     text = (GENERATED / "HostDefinitions.inc").read_text()
     signatures = re.findall(r'HostOperator \w+\{"([^"]*)"', text)
     assert len(signatures) > 1000
     for signature in signatures:
-        assert operators.resolve_operator(signature)[0]
+        assert resolve_operator(signature)[0]
         full_name, *parameters = signature.split()
         name, overload = full_name.split(".")
         theirs = [
@@ -147,5 +160,7 @@ def test_every_operator_compiles_with_each_number_of_arguments(source, tmp_path,
     # A call that two of torch's overloads accept is ambiguous with libtorch too.
     lines = [f"static_assert(sizeof(({call}, 0)));" for call, overloads in calls.items() if overloads == 1]
     assert len(lines) > 3000
-    (tmp_path / "calls.cpp").write_text("\n".join(["#include <minic10/minic10.h>", *lines]))
+    (tmp_path / "calls.cpp").write_text(
+        "\n".join(["#include <minic10/minic10.h>", "using namespace minic10;", *lines])
+    )
     run("c++", "-fsyntax-only", "-w", f"-I{_toolchain.PACKAGE}/include", tmp_path / "calls.cpp")

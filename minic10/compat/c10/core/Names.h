@@ -18,6 +18,9 @@ MINIC10_BEGIN_NAMESPACE
 /// What exists only so that code written for libtorch compiles.
 namespace compat {
 
+inline const bool kIsAnnounced = detail::announce_source_for_libtorch();
+
+using detail::bit_cast;
 using std::in_place;
 using std::make_optional;
 using std::nullopt;
@@ -28,6 +31,7 @@ using std::to_string;
 
 using SymInt = int64_t;
 using SymIntArrayRef = IntArrayRef;
+using SymDimVector = DimVector;
 using IntList = IntArrayRef;
 template <class T, size_t N = 4>
 using SmallVector =
@@ -49,6 +53,17 @@ int64_t sum_integers(const Container& values) {
   int64_t sum = 0;
   for (const auto value : values) sum += value;
   return sum;
+}
+
+inline int64_t size_from_dim_(int dim, IntArrayRef sizes) { return multiply_integers(sizes.slice(dim)); }
+inline int64_t size_to_dim_(int dim, IntArrayRef sizes) { return multiply_integers(sizes.slice(0, dim)); }
+
+template <class Container>
+std::string Join(const std::string& separator, const Container& parts) {
+  std::ostringstream stream;
+  size_t count = 0;
+  for (const auto& part : parts) stream << (count++ ? separator : "") << part;
+  return stream.str();
 }
 
 inline IntArrayRef fromIntArrayRefSlow(IntArrayRef sizes) { return sizes; }
@@ -130,6 +145,7 @@ using minic10::TypeMeta;
 
 #define CUDA_KERNEL_ASSERT(condition) MINIC10_INTERNAL_ASSERT(condition)
 #define C10_AS_INTARRAYREF_SLOW(sizes) ::minic10::IntArrayRef(sizes)
+#define LEGACY_CONTIGUOUS_MEMORY_FORMAT ::minic10::MemoryFormat::Contiguous
 #define C10_NODISCARD [[nodiscard]]
 #define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
 #define C10_DIAGNOSTIC_POP()

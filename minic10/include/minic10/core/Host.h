@@ -35,8 +35,15 @@ struct ThreadState {
   void* session = nullptr;
 };
 MINIC10_API ThreadState& thread_state();
-/// `thread_state()`, completed by the host on a thread that an extension started itself.
+/// `thread_state()`, completed by the host on a thread that an extension started itself, and outside calls.
 MINIC10_API ThreadState effective_state();
+
+// Note [Code outside calls]
+// Static initialisers, the body of PYBIND11_MODULE, destructors and hand-written Python functions run with no
+// hook around them. Source for libtorch still expects torch's generator and switches there, so torch is asked
+// for its state each time and runs every operator. Released binaries expect minic10's own, and nothing tells
+// whose code is running, so this ends once one of them has been called.
+MINIC10_API extern std::atomic<bool> has_source_for_libtorch;
 
 /// The C++ type behind an argument's address. codegen/cpp_types.py has them in this order.
 enum class HostType : char {
@@ -99,6 +106,7 @@ struct HostOperator {
   X(increment_version)                   \
   X(restride)                            \
   X(is_view)                             \
+  X(is_alias_of)                         \
   X(is_nested)                           \
   X(cuda_device_count)                   \
   X(determinism)                         \

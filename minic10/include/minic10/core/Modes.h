@@ -26,6 +26,9 @@ struct NoGradGuard : AutoGradMode {
 
 namespace detail {
 
+/// Called as a binary that uses libtorch's headers loads. See Note [Code outside calls].
+MINIC10_API bool announce_source_for_libtorch() noexcept;
+
 /// Puts the thread's state back, and leaves the guard of torch's that `token_` stands for.
 class MINIC10_API ModeGuard {
  public:

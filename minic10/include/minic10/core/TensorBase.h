@@ -14,7 +14,7 @@ class TensorBase {
   bool defined() const { return impl_.defined(); }
   void reset() { impl_.reset(); }
   bool is_same(const TensorBase& other) const { return impl_ == other.impl_; }
-  bool is_alias_of(const TensorBase& other) const { return storage().is_alias_of(other.storage()); }
+  MINIC10_API bool is_alias_of(const TensorBase& other) const;
   size_t use_count() const { return impl_.use_count(); }
   size_t weak_use_count() const { return impl_.weak_use_count(); }
   const TensorImplPtr& getIntrusivePtr() const { return impl_; }

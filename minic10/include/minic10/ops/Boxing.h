@@ -101,12 +101,12 @@ template <class T>
 struct Results {
   static Stack box(const T& result) { return Stack(1, IValue(result)); }
   static T unbox(const Stack& stack) { return Boxed<T>::from(stack.at(0)); }
-  static std::string name() { return Boxed<T>::name(); }
+  static std::string names() { return parenthesised({Boxed<T>::name()}, true); }
 };
 template <>
 struct Results<void> {
   static void unbox(const Stack&) {}
-  static std::string name() { return "()"; }
+  static std::string names() { return "()"; }
 };
 template <class... T>
 struct Results<std::tuple<T...>> {
@@ -118,7 +118,7 @@ struct Results<std::tuple<T...>> {
   static std::tuple<T...> unbox([[maybe_unused]] const Stack& stack, std::index_sequence<I...>) {
     return std::tuple<T...>(Boxed<T>::from(stack.at(I))...);
   }
-  static std::string name() { return parenthesised({Boxed<std::decay_t<T>>::name()...}, false); }
+  static std::string names() { return parenthesised({Boxed<std::decay_t<T>>::name()...}, true); }
 };
 
 template <class... T>
@@ -126,6 +126,7 @@ struct Boxed<std::tuple<T...>> : Results<std::tuple<T...>> {
   static std::tuple<T...> from(const IValue& value) {
     return Results<std::tuple<T...>>::unbox(value.elements());
   }
+  static std::string name() { return parenthesised({Boxed<std::decay_t<T>>::name()...}, false); }
 };
 
 template <class T>
@@ -152,7 +153,7 @@ struct Signature<R (*)(Args...)> {
 
   static std::string schema() {
     return parenthesised({Boxed<std::decay_t<Args>>::name()...}, true) + " -> " +
-           Results<std::decay_t<R>>::name();
+           Results<std::decay_t<R>>::names();
   }
 
   template <class F, size_t... I>

@@ -117,3 +117,26 @@ def geometry_set_through_the_impl(e):
 @case
 def copies_of_a_list_share_their_elements(e):
     return e.lists(ramp())
+
+
+@case
+def an_address_does_not_make_an_alias(e):
+    array, empty, meta = ramp().numpy(), torch.empty(0), ramp().to("meta")
+    pairs = [
+        map(torch.from_numpy, (array, array)),
+        (empty, empty.view(0, 1)),
+        (meta, meta[1:]),
+        (meta, meta + 1),
+    ]
+    return [e.relate(*pair)[1] for pair in pairs]
+
+
+@case(since="2.14")
+def an_operator_reads_what_it_writes(e):
+    x, square = ramp(6), ramp(2, 2)
+    return e.add_twice(x, x[:1].expand(6)), e.square_into(square, square)
+
+
+@case
+def what_a_subclass_overrides_is_not_seen(e):
+    return e.describe(torch.nn.UninitializedParameter())

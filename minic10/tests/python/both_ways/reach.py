@@ -63,7 +63,7 @@ def names_with_symint(e):
 
 @case
 def helpers_for_kernels(e):
-    return e.helpers(ramp(2, 3)), e.broadcasting(ramp(2, 1), ramp())
+    return e.helpers(ramp(2, 3)), e.more_helpers(ramp(2, 3)), e.broadcasting(ramp(2, 1), ramp())
 
 
 @case
@@ -112,3 +112,8 @@ def standard_exceptions_through_the_dispatcher(e):
         except Exception as error:
             kinds.append((type(error).__name__, str(error).splitlines()[0]))
     return kinds
+
+
+@case
+def inferred_schemas(e):
+    return [str(op.default._schema).partition("::")[2] for op in (ops(e).polynomial, ops(e).throws)]
