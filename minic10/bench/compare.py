@@ -202,6 +202,7 @@ def host() -> None:
         ("scale", "x", "x.mul(2)"),
         ("sum", "x", "x.sum(1)"),
         ("transpose", "x", "x.t()"),
+        ("view", "x", "x.view(3, 2)"),
         ("slice", "x", "torch.ops.aten.slice.Tensor(x, 0, 1)"),
         ("convert", "x", "x.to(torch.float64)"),
         ("digamma", "plain", "plain.digamma()"),

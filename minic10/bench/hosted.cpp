@@ -11,6 +11,7 @@ PYBIND11_MODULE(hosted, m) {
   REPEAT(scale, x.mul(2));
   REPEAT(sum, x.sum(1));
   REPEAT(transpose, x.t());
+  REPEAT(view, x.view({3, 2}));
   REPEAT(slice, x.slice(0, 1));
   REPEAT(convert, x.to(torch::kFloat64));
   REPEAT(digamma, x.digamma());

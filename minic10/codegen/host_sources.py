@@ -9,8 +9,8 @@ from cpp_types import RESULT_TYPES, host_type, names, parameters, plain_type
 from operator_table import Argument, Overload
 from torch_schemas import Schema
 
-# One overload of minic10's takes every call of these, and torch's beside it would be ambiguous.
-_COVERED = {"all", "any", "count_nonzero", "meshgrid"}
+# minic10's overloads take the usual calls of these, and torch's beside them would be ambiguous.
+COVERED = {"all", "any", "count_nonzero", "meshgrid"}
 # What Meta kernels and derivatives call with symbolic sizes. These get the second name NAME_symint.
 _SHAPING = {
     *("empty", "empty_strided", "zeros", "ones", "full"),
@@ -90,7 +90,7 @@ def left_to_host(table: list[Overload], schemas: list[Schema]) -> list[Schema]:
     left = []
     for schema in schemas:
         own = [op for op in table if _is_like(op, schema)]
-        if _types(schema.arguments) in [_types(op.arguments) for op in own] or schema.name in _COVERED:
+        if _types(schema.arguments) in [_types(op.arguments) for op in own] or schema.name in COVERED:
             continue
         required = max((_arguments_to_tell_apart(op, schema) for op in own), default=0)
         for index, a in enumerate(schema.arguments):

@@ -117,8 +117,8 @@ Library& Library::impl(std::string_view name, CppFunction function) {
   const std::string full_name = qualified(name);
   // Kernels in aten are a back end for minic10's own operators, whose schemas are not torch's.
   const bool is_offered = attaches_ && namespace_ != "aten", falls_through = !function.kernel.call;
-  MINIC10_CHECK(namespace_ != "aten" || key <= DispatchKey::CatchAll, "minic10 cannot give torch a ", key,
-                " kernel for ", full_name);
+  MINIC10_CHECK(namespace_ != "aten" || key <= DispatchKey::CatchAll,
+                "minic10 cannot give torch a kernel for ", full_name, " under the key ", key);
   if (is_offered) Dispatcher::singleton().give_to_host(full_name);
   if (!falls_through)
     registrations_.push_back(

@@ -72,6 +72,7 @@ Torch::Torch() : follows_thread_count_(!std::getenv("MINIC10_NUM_THREADS")) {
   take_handle_ = member("take_handle");
   is_grad_enabled_ = member("is_grad_enabled");
   get_default_dtype_ = member("get_default_dtype");
+  get_default_device_ = member("get_default_device");
   get_num_threads_ = member("get_num_threads");
   is_function_mode_enabled_ = member("is_function_mode_enabled");
 
@@ -107,6 +108,10 @@ void Torch::find_shim() {
 }
 
 bool Torch::in_function_mode() const { return call_without_arguments(is_function_mode_enabled_).is_true(); }
+
+bool Torch::defaults_to_cpu() const {
+  return text_of(call_without_arguments(get_default_device_).get()) == "cpu";
+}
 
 bool Torch::describe_quickly(PyObject* tensor, void* impl, Description& found) const {
   const bool may_require_grad = word_at<void*>(impl, layout_->autograd_offset);

@@ -61,6 +61,8 @@ class Torch {
     return Py_TYPE(tensor) != tensor_type && Py_TYPE(tensor) != parameter_type;
   }
   bool in_function_mode() const;
+  /// Whether Python's factories make CPU tensors when no function mode sees them.
+  bool defaults_to_cpu() const;
   Description describe(PyObject* tensor, bool with_sizes) const;
   /// Fills in what torch's modes decide.
   void sample(detail::ThreadState& state) const;
@@ -108,7 +110,8 @@ class Torch {
   void* library_;
   std::optional<TorchLayout> layout_;
   PyObject *requires_grad_, *forward_ad_, *level_name_, *take_handle_;
-  PyObject *is_grad_enabled_, *get_num_threads_, *is_function_mode_enabled_, *get_default_dtype_;
+  PyObject *is_grad_enabled_, *get_num_threads_, *is_function_mode_enabled_, *get_default_dtype_,
+      *get_default_device_;
   ScalarType (*c10_default_dtype_)() = nullptr;  // the quick form of the same
   bool follows_thread_count_;
 };

@@ -1,6 +1,7 @@
 // Operators in both directions: C++ calling torch.ops, and torch's dispatcher calling an extension's kernels.
 #include <cmath>
 #include <map>
+#include <stdexcept>
 
 #include "python/TorchValues.h"
 
@@ -30,7 +31,8 @@ struct ResolvedOperator {
     return entry->second;
   }
 
-  Object exact, quick, defaults, keywords;
+  Object exact, quick, defaults, keywords;  // `quick` is an equivalent of `exact`, or null
+  bool quick_takes_separate_sizes;
   std::string_view argument_types, result_types;
   std::map<uint32_t, Spelling> spellings;
 };
@@ -44,8 +46,14 @@ ResolvedOperator& resolve(HostOperator& op) {
     };
     const std::string_view types = op.types;
     const size_t colon = types.find(':');
-    op.resolved = new ResolvedOperator{
-        field(0), field(1), field(2), field(3), types.substr(0, colon), types.substr(colon + 1), {}};
+    op.resolved = new ResolvedOperator{field(0),
+                                       field(1),
+                                       field(2),
+                                       field(3),
+                                       field(4).is_true(),
+                                       types.substr(0, colon),
+                                       types.substr(colon + 1),
+                                       {}};
   }
   return *static_cast<ResolvedOperator*>(op.resolved);
 }
@@ -144,6 +152,17 @@ class CallFrame {
     return PyObject_Vectorcall(Torch::get().quietly, objects_.data(), positional + 1, keywords);
   }
 
+  /// Passes the elements of the last positional argument one by one, if that is a tuple with any.
+  PyObject* call_with_separate_sizes(PyObject* callee, PyObject* keywords) {
+    const size_t keyword_count = keywords ? items_of(keywords).size() : 0;
+    PyObject** last = objects_.end() - keyword_count - 1;
+    if (!*last || !PyTuple_CheckExact(*last) || items_of(*last).empty()) return call(callee, keywords, false);
+    InlineVector<PyObject*, 16> spread(objects_.begin() + 1, last);
+    for (PyObject* size : items_of(*last)) spread.push_back(size);
+    for (size_t i = 1; i <= keyword_count; ++i) spread.push_back(last[i]);
+    return PyObject_Vectorcall(callee, spread.data(), spread.size() - keyword_count, keywords);
+  }
+
  private:
   InlineVector<PyObject*, 16> objects_;
 };
@@ -154,7 +173,11 @@ Object call_resolved(ResolvedOperator& op, CallFrame& frame, bool quiet) {
   // A binding may use another overload to the same effect, which a mode would see.
   if (!spelling.suits_quick || detail::thread_state().in_mode)
     return Object::own(frame.call(op.exact.get(), spelling.names.get(), quiet));
-  PyObject* result = frame.call(op.quick.get(), spelling.names.get(), quiet);
+  PyObject* result = nullptr;
+  if (op.quick_takes_separate_sizes && !quiet)
+    result = frame.call_with_separate_sizes(op.quick.get(), spelling.names.get());
+  else
+    result = frame.call(op.quick.get(), spelling.names.get(), quiet);
   if (result || !PyErr_ExceptionMatches(PyExc_TypeError)) return Object::own(result);
   PyErr_Clear();
   Object exact = Object::own(frame.call(op.exact.get(), spelling.names.get(), quiet));
@@ -171,7 +194,8 @@ TensorOptions convert_arguments(std::string_view types, const void* const* argum
     if (type == HostType::TensorOptions) {
       options = *static_cast<const TensorOptions*>(arguments[i]);
       // Python has a default device, and C++ has none.
-      if (HostType(types[0]) != HostType::Tensor) options = options.device(options.device());
+      if (HostType(types[0]) != HostType::Tensor && !options.has_device() && !Torch::get().defaults_to_cpu())
+        options = options.device(kCPU);
       frame.add(converted.of(options.dtype_opt()));
       frame.add(options.has_layout() ? converted.of(options.layout()) : Object::borrow(Py_None));
       frame.add(converted.of(options.device_opt()));
@@ -204,6 +228,30 @@ Stack bind_arguments(const FunctionSchema& schema, ArrayRef<PyObject*> positiona
   return stack;
 }
 
+/// Under libtorch, what a kernel throws passes through pybind11, which gives these their Python classes.
+void run_kernel(const OperatorHandle& op, DispatchKey key, Stack& stack) {
+  const auto raise = [](PyObject* kind, const std::exception& error) {
+    PyErr_SetObject(kind, to_string(error.what()).get());
+    throw ErrorIsSet();
+  };
+  try {
+    const WithoutGil unlocked;
+    op.callBoxedForDispatchKey(key, stack);
+  } catch (const std::out_of_range& error) {
+    raise(PyExc_IndexError, error);
+  } catch (const std::overflow_error& error) {
+    raise(PyExc_OverflowError, error);
+  } catch (const std::invalid_argument& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const std::domain_error& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const std::length_error& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const std::range_error& error) {
+    raise(PyExc_ValueError, error);
+  }
+}
+
 Object make_kernel(const std::string& full_name, DispatchKey key) {
   const size_t dot = std::min(full_name.find('.'), full_name.size());
   const OperatorName name{full_name.substr(0, dot), full_name.substr(std::min(dot + 1, full_name.size()))};
@@ -214,10 +262,7 @@ Object make_kernel(const std::string& full_name, DispatchKey key) {
     // The copy lets the arguments die under the GIL.
     const Stack arguments = bind_arguments(op->schema(), positional, keywords);
     Stack stack = arguments;
-    {
-      const WithoutGil unlocked;
-      op->callBoxedForDispatchKey(key, stack);
-    }
+    run_kernel(*op, key, stack);
     report_writes();
     TorchArguments results(Effect::Reads);
     if (stack.empty()) return Object::borrow(Py_None);

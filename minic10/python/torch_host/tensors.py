@@ -30,6 +30,7 @@ REQUIRES_GRAD = torch.Tensor.requires_grad
 FORWARD_AD = vars(torch.autograd.forward_ad)
 is_grad_enabled, set_grad_enabled = torch.is_grad_enabled, _C._set_grad_enabled
 get_default_dtype, get_num_threads = torch.get_default_dtype, torch.get_num_threads
+get_default_device = _C._get_default_device
 is_function_mode_enabled = _C._is_torch_function_mode_enabled
 take_handle = getattr(getattr(_C, "_aoti", None), "alloc_tensor_by_stealing_from_void_ptr", None)
 

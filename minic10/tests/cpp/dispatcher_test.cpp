@@ -41,6 +41,12 @@ TEST(Dispatcher, RegistrationsEndWithTheirLibrary) {
   EXPECT_ERROR(find_op("scoped::sizes"), "no operator scoped::sizes is defined");
 }
 
+TEST(Dispatcher, AKernelThatTorchWouldNeverCallIsRefused) {
+  torch::Library library(torch::Library::IMPL, "aten", c10::DispatchKey::AutocastCPU);
+  EXPECT_ERROR(library.impl("neg", [](const torch::Tensor& x) { return x; }),
+               "minic10 cannot give torch a kernel for aten::neg under the key AutocastCPU");
+}
+
 TEST(Dispatcher, ABackEndTakesOverBuiltInOperators) {
   struct HostMemory : c10::Allocator {
     c10::DataPtr allocate(size_t nbytes) override {

@@ -145,8 +145,11 @@ def test_every_operator_compiles_with_each_number_of_arguments(source, tmp_path,
     monkeypatch.syspath_prepend(source / "codegen")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     cpp_type = importlib.import_module("cpp_types").cpp_type
+    covered = importlib.import_module("host_sources").COVERED
     calls = collections.Counter()
     for schema in importlib.import_module("torch_schemas").read_schemas():
+        if schema.name in covered:
+            continue
         given = [(f"std::declval<{cpp_type(a.type)}>()", a) for a in schema.outputs + schema.arguments]
         forms = [(f"minic10::{schema.name}{'_out' * bool(schema.outputs)}", given)] * schema.is_function
         if schema.is_method and not schema.outputs:

@@ -206,6 +206,10 @@ MINIC10_OPERATOR(>=, ge, y.le(x))
 
 inline Tensor var(const Tensor& self, int dim) { return self.var(dim); }
 inline Tensor std(const Tensor& self, int dim) { return self.std(dim); }
+// The generator leaves these defaults out, since the other calls of each overload would be ambiguous.
+inline Tensor& var_out(const Tensor& out, const Tensor& self) { return var_out(out, self, std::nullopt); }
+inline Tensor& std_out(const Tensor& out, const Tensor& self) { return std_out(out, self, std::nullopt); }
+inline Tensor& resize_as_(const Tensor& self, const Tensor& other) { return self.resize_as_(other); }
 inline int64_t numel(const Tensor& self) { return self.numel(); }
 inline int64_t size(const Tensor& self, int64_t dim) { return self.size(dim); }
 inline int64_t stride(const Tensor& self, int64_t dim) { return self.stride(dim); }

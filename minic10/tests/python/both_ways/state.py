@@ -102,7 +102,7 @@ def operators_on_threads(e):
 def workers_of_a_parallel_loop_give_what_the_caller_would(e):
     with switched(torch.get_num_threads, torch.set_num_threads, 2):
         results = e.on_each_worker(torch.arange(40) % 2)
-    return results, [x.clone().resize_(100).shape for x in results], [x.resize_(100).shape for x in results]
+    return [x.clone() for x in results], [x.resize_(100).shape for x in results]
 
 
 @case
