@@ -17,7 +17,7 @@ _SHAPING = {
     *("new_empty", "new_empty_strided", "new_zeros", "new_ones", "new_full"),
     *("view", "reshape", "expand", "narrow", "slice", "select", "as_strided", "repeat", "resize"),
 }
-_TRAIT_TAGS = ("random", "rebinds", "ordered", "hosted")
+_TRAIT_TAGS = ("random", "rebinds", "ordered", "hosted", "lenient")
 
 
 def _types(arguments: Iterable[Argument]) -> list[str]:

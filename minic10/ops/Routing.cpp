@@ -46,7 +46,10 @@ class Router {
       case HostType::OptionalTensorList:
         return any_needs_host(*static_cast<const List<std::optional<Tensor>>*>(address));
       case HostType::ScalarType: return needs_host_at<ScalarType>(address);
-      case HostType::OptionalScalarType: return needs_host_at<std::optional<ScalarType>>(address);
+      case HostType::OptionalScalarType: {
+        const auto& dtype = *static_cast<const std::optional<ScalarType>*>(address);
+        return needs_host(dtype) || (dtype && minds_details_ && has(HostOperator::kLenient));
+      }
       case HostType::Device: return needs_host_at<Device>(address);
       case HostType::TensorOptions: return needs_host_at<TensorOptions>(address);
       default: return false;
@@ -54,7 +57,7 @@ class Router {
   }
 
  private:
-  bool has(uint8_t trait) const { return traits_ & trait; }
+  bool has(HostOperator::Trait trait) const { return traits_ & trait; }
 
   template <class T>
   bool needs_host_at(const void* address) {
@@ -83,6 +86,7 @@ class Router {
     if (!minds_details_) return false;
     // torch's rules for rounding 16-bit floats and for casting to `out` differ from operator to operator.
     if (has(HostOperator::kComputes) && isReducedFloatingType(dtype)) return true;
+    if (has(HostOperator::kLenient) && !isFloatingType(dtype)) return true;
     mixes_dtypes_ |= previous_dtype_ != ScalarType::Undefined && dtype != previous_dtype_;
     previous_dtype_ = dtype;
     if (has(HostOperator::kHasOutputs) && mixes_dtypes_) return true;
@@ -103,7 +107,7 @@ class Router {
   }
 
   detail::ThreadState state_;
-  uint8_t traits_;
+  uint16_t traits_;
   bool in_torch_, minds_details_;
   bool mixes_dtypes_ = false, has_permuted_ = false;
   ScalarType previous_dtype_ = ScalarType::Undefined;

@@ -64,7 +64,7 @@ def check_form(probe, name, arguments, options, way):
     if len(outcomes) == 1:
         return False
     (theirs, their_error), (ours, our_error) = outcomes
-    assert their_error or not our_error, f"only minic10 raised: {our_error}"
+    assert bool(their_error) == bool(our_error), f"torch raised {their_error!r}, and minic10 {our_error!r}"
     if their_error:
         return False
     assert [t.requires_grad for t in tensors_in(ours)] == [t.requires_grad for t in tensors_in(theirs)]

@@ -79,7 +79,7 @@ enum class HostType : char {
 /// One overload of torch.ops.aten.
 struct HostOperator {
   /// The tags of the same names in operators.txt, and what follows from a schema.
-  enum Trait : uint8_t {
+  enum Trait : uint16_t {
     kWrites = 1,
     kHasOutputs = 2,
     kComputes = 4,
@@ -87,12 +87,13 @@ struct HostOperator {
     kRebinds = 16,
     kRestrides = 32,
     kOrdered = 64,
-    kHosted = 128
+    kHosted = 128,
+    kLenient = 256
   };
 
   const char* signature;  // such as "add.Tensor self other *alpha=1", with a star before a keyword
   const char* types;      // a HostType for each argument, a colon, and one for each result
-  uint8_t traits;
+  uint16_t traits;
   void* resolved = nullptr;  // the host's
 };
 
