@@ -23,6 +23,7 @@ def definitions() -> Iterator[str]:
             name = family + suffix
             if added:
                 cases = " ".join(f"AT_DISPATCH_CASE({dtype}, __VA_ARGS__)" for dtype in added)
-                yield f"#define AT_DISPATCH_CASE_{name}({listed}...) AT_DISPATCH_CASE_{family}(__VA_ARGS__) {cases}"
+                usual = f"AT_DISPATCH_CASE_{family}(__VA_ARGS__)"
+                yield f"#define AT_DISPATCH_CASE_{name}({listed}...) {usual} {cases}"
             switch = f"AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_{name}({listed}__VA_ARGS__))"
             yield f"#define AT_DISPATCH_{name}({listed}type, name, ...) {switch}"

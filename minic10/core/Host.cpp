@@ -46,7 +46,7 @@ std::atomic<bool> detail::has_source_for_libtorch{false};
 
 bool detail::announce_source_for_libtorch() noexcept { return has_source_for_libtorch = true; }
 
-detail::ThreadState& detail::thread_state() {
+detail::ThreadState& detail::thread_state() noexcept {
   thread_local constinit ThreadState state;
   return state;
 }

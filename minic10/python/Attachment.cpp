@@ -88,18 +88,26 @@ void tie(const TensorImplPtr& tensor, Storage storage, ScalarType dtype) {
   tensor->attach(std::move(storage), dtype);
 }
 
-TensorImplPtr new_attached_tensor(const Description& now) {
+struct Memory {
+  void* data;
+  size_t nbytes;
+  Device device;
+  uint8_t traits;
+};
+
+TensorImplPtr new_attached_tensor(const Memory& now, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
+                                  int64_t offset) {
   TensorImplPtr tensor = Session::take_spare_tensor();
   if (tensor) {
     storage_of(*tensor).point_at(now.data, now.nbytes, now.device);
     storage_of(*tensor).set_traits(now.traits | StorageImpl::kAttached);
   } else {
-    tensor = TensorImplPtr::make(attached_storage(now.data, now.nbytes, now.device, now.traits), now.dtype,
-                                 now.sizes);
+    tensor =
+        TensorImplPtr::make(attached_storage(now.data, now.nbytes, now.device, now.traits), dtype, sizes);
     attachment_of(storage_of(*tensor)).tensor = tensor;
   }
-  tensor->mark_attached(now.dtype);
-  tensor->follow(now.sizes, now.strides, now.offset);
+  tensor->mark_attached(dtype);
+  tensor->follow(sizes, strides, offset);
   return tensor;
 }
 
@@ -236,7 +244,8 @@ Tensor attach(PyObject* object, Role role) {
     return Tensor(std::move(known));
   }
   const Description now = Torch::get().describe(object, false);
-  TensorImplPtr tensor = new_attached_tensor(now);
+  TensorImplPtr tensor = new_attached_tensor({now.data, now.nbytes, now.device, now.traits}, now.dtype,
+                                             now.sizes, now.strides, now.offset);
   attachment_of(storage_of(*tensor)).object = Object::borrow(object).release();
   Session::watch(tensor, role);
   return Tensor(std::move(tensor));
@@ -245,8 +254,7 @@ Tensor attach(PyObject* object, Role role) {
 TensorImplPtr allocate_in_torch(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, size_t nbytes) {
   std::unique_ptr<Block> block = Block::take(sizes, strides, dtype, nbytes);
   const uint8_t traits = StorageImpl::kUnseen | (block->is_inference() ? StorageImpl::kInference : 0);
-  TensorImplPtr tensor = new_attached_tensor(
-      {block->data(), nbytes, 0, DimVector(sizes), DimVector(strides), dtype, kCPU, traits});
+  TensorImplPtr tensor = new_attached_tensor({block->data(), nbytes, kCPU, traits}, dtype, sizes, strides, 0);
   attachment_of(storage_of(*tensor)).block = std::move(block);
   return tensor;
 }

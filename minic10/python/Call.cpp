@@ -81,6 +81,10 @@ Call* Call::current() {
   return call && call->frame_ == PyEval_GetFrame() ? call : nullptr;
 }
 
+void Call::enter_again() {
+  if (Call* call = current()) ++call->depth;
+}
+
 Framework Call::framework() const {
   return framework_ != Framework::None ? framework_
                                        : Framework(to_integer(host("default_framework", "()").get()));
@@ -266,9 +270,8 @@ PyObject* export_result(const Tensor& tensor) noexcept {
 }
 
 void enter_call() noexcept {
-  // Newer binaries have opened a session.
-  if (detail::thread_state().caller == detail::Caller::Unknown) has_called_released_binary = true;
-  if (Call* call = Call::current()) ++call->depth;
+  has_called_released_binary.store(true, std::memory_order_relaxed);  // newer ones call open_session
+  Call::enter_again();
 }
 
 bool leave_call() noexcept {

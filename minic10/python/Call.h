@@ -16,6 +16,8 @@ class Call {
 
   /// Null when the running Python frame is in none.
   static Call* current();
+  /// Keeps the current call, if any, from ending with the next `leave_call`.
+  static void enter_again();
 
   Tensor import(PyObject* object);
   /// The argument that `tensor` came from, or null.

@@ -9,12 +9,20 @@ namespace python {
 
 /// Gives the thread torch's modes, and at its end settles the tensors that C++ has written or kept. It begins
 /// and ends under the GIL.
-class Session {
+class Session final {
  public:
   /// With no torch, the call is on NumPy's or minic10's own tensors.
   explicit Session(const Torch* torch);
   Session(const Session&) = delete;
   ~Session();
+
+  // pybind11's hooks need one on the heap for each call.
+  static void* operator new(size_t size) {
+    return spare_memory_ ? std::exchange(spare_memory_, nullptr) : ::operator new(size);
+  }
+  static void operator delete(void* memory) {
+    if (void* older = std::exchange(spare_memory_, memory)) ::operator delete(older);
+  }
 
   /// Reads torch's modes again, if this thread was called by torch.
   static void resample();
@@ -44,6 +52,7 @@ class Session {
   void settle();
 
   static inline Lists* spare_lists_ = nullptr;
+  static inline void* spare_memory_ = nullptr;
   detail::ThreadState& state_ = detail::thread_state();
   const detail::ThreadState outer_ = state_;
   std::unique_ptr<Lists> lists_;

@@ -199,7 +199,7 @@ void Torch::sample(detail::ThreadState& state) const {
   const uint64_t included = keys[0], excluded = keys[1];
   state.inference = included & layout_->view_key;
   state.tracks_views_and_writes = !(excluded & layout_->view_key);
-  PyObject* dual_level = PyDict_GetItem(forward_ad_, level_name_);
+  PyObject* dual_level = PyDict_GetItemWithError(forward_ad_, level_name_);
   state.in_mode = (included & ~layout_->view_key) ||
                   (excluded & ~(layout_->view_key | layout_->autograd_keys)) || !dual_level ||
                   PyLong_AsLong(dual_level) >= 0;

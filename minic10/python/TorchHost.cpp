@@ -144,7 +144,7 @@ PyObject* open_session(ArrayRef<PyObject*> arguments) noexcept {
     auto session = std::make_unique<Session>(torch_for(arguments));
     Object capsule = Object::own(PyCapsule_New(session.get(), nullptr, close));
     static_cast<void>(session.release());
-    enter_call();
+    Call::enter_again();
     return capsule;
   });
 }

@@ -88,7 +88,7 @@ def _find_layout(local_keys: Any) -> Layout | None:
 def find_layout() -> Layout | None:
     # A new thread would be in none of torch's modes, but it deadlocks if this one is loading a library.
     try:
-        local_keys = (ctypes.c_uint64 * 2).in_dll(torch_library(), LOCAL_KEYS_SYMBOL)
+        local_keys: Any = (ctypes.c_uint64 * 2).in_dll(torch_library(), LOCAL_KEYS_SYMBOL)
         with torch.inference_mode(False):
             entered = local_keys[:]
             local_keys[:] = [0, 0]

@@ -34,7 +34,8 @@ struct ThreadState {
   int thread_count = 0;  // 0 for minic10's own
   void* session = nullptr;
 };
-MINIC10_API ThreadState& thread_state();
+/// `const` lets the compiler merge calls, as it does for the address of errno.
+__attribute__((const)) MINIC10_API ThreadState& thread_state() noexcept;
 /// `thread_state()`, completed by the host on a thread that an extension started itself, and outside calls.
 MINIC10_API ThreadState effective_state();
 

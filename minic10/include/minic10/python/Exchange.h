@@ -21,7 +21,7 @@ MINIC10_PYTHON_API bool attach_argument(PyObject* object, Tensor* tensor, PyObje
 /// A new reference to the torch tensor of `tensor`, or in a call without torch what `export_result` gives.
 MINIC10_PYTHON_API PyObject* export_attached(const Tensor& tensor) noexcept;
 /// Starts a C++ function under torch's modes. Returns a new reference, to be held until the function's result
-/// has been converted. It includes `enter_call`.
+/// has been converted. It stands in for `enter_call`.
 MINIC10_PYTHON_API PyObject* open_session(ArrayRef<PyObject*> arguments) noexcept;
 /// As `import_value` and `export_value`, with all of torch's dtypes, its layouts and its generators.
 MINIC10_PYTHON_API bool import_any_value(PyObject* object, IValue::Kind kind, IValue* value) noexcept;
