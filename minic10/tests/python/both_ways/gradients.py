@@ -206,7 +206,7 @@ def function_under_hooks_for_saved_tensors(e):
         return with_gradients(ops(e).exponential(x), x)
 
 
-@case
+@case(since="2.1")
 def views_keep_their_base_and_history(e):
     with torch.no_grad():
         quiet = e.views(leaf(2, 2))
