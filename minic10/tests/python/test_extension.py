@@ -153,7 +153,10 @@ def test_minic10s_own_functions_refuse_to_lose_a_gradient():
 def test_plain_tensors_use_minic10s_kernels_and_others_torchs(probe):
     def operators_run(x):
         with torch.autograd.profiler.profile() as profile:
-            probe.add(x, x), probe.tail(x).shape, torch.ops.probe.square(x)
+            probe.add(x, x), probe.tail(x).shape
+            # torch 2.1 excludes a dispatch key around such a kernel, which counts as a mode.
+            if not torch.__version__.startswith("2.1."):
+                torch.ops.probe.square(x)
         return {event.name for event in profile.function_events} & {"aten::add", "aten::slice", "aten::mul"}
 
     with torch.inference_mode():
