@@ -54,16 +54,31 @@ Library::Library(const char* name_space, std::optional<DispatchKey> key, void (*
   fill_or_warn(*this, name_space, fill);
 }
 
+// A constructor has two symbols, C1 and C2.
+#define MINIC10_WITH_KIND(variant)                                  \
+  "_ZN7minic104abi07Library" variant                                \
+  "ENS1_4KindENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE" \
+  "St8optionalINS0_11DispatchKeyEEPKcj"
+#define MINIC10_WITH_FILL(variant) \
+  "_ZN7minic104abi07Library" variant "EPKcSt8optionalINS0_11DispatchKeyEEPFvRS1_E"
+
 /// The two constructors that released binaries call. Declared in Library, they would make calls ambiguous.
 struct ReleasedLibrary {
-  MINIC10_CPU_API static void
-  construct(Library* self, Library::Kind kind, std::string name_space, std::optional<DispatchKey> key, const char* file, uint32_t line) asm(
-      "_ZN7minic104abi07LibraryC1ENS1_4KindENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
-      "St8optionalINS0_11DispatchKeyEEPKcj");
+  MINIC10_CPU_API static void construct(Library* self, Library::Kind kind, std::string name_space,
+                                        std::optional<DispatchKey> key, const char* file,
+                                        uint32_t line) asm(MINIC10_WITH_KIND("C1"));
   MINIC10_CPU_API static void construct(Library* self, const char* name_space, std::optional<DispatchKey> key,
-                                        void (*fill)(Library&)) noexcept
-      asm("_ZN7minic104abi07LibraryC1EPKcSt8optionalINS0_11DispatchKeyEEPFvRS1_E");
+                                        void (*fill)(Library&)) noexcept asm(MINIC10_WITH_FILL("C1"));
 };
+
+MINIC10_CPU_API void construct_base(Library* self, Library::Kind kind, std::string name_space,
+                                    std::optional<DispatchKey> key, const char* file,
+                                    uint32_t line) asm(MINIC10_WITH_KIND("C2"));
+MINIC10_CPU_API void construct_base(Library* self, const char* name_space, std::optional<DispatchKey> key,
+                                    void (*fill)(Library&)) noexcept asm(MINIC10_WITH_FILL("C2"));
+
+#undef MINIC10_WITH_KIND
+#undef MINIC10_WITH_FILL
 
 void ReleasedLibrary::construct(Library* self, Library::Kind kind, std::string name_space,
                                 std::optional<DispatchKey> key, const char* file, uint32_t line) {
@@ -75,6 +90,16 @@ void ReleasedLibrary::construct(Library* self, const char* name_space, std::opti
                                 void (*fill)(Library&)) noexcept {
   construct(self, Library::FRAGMENT, name_space, key, "", 0);
   fill_or_warn(*self, name_space, fill);
+}
+
+void construct_base(Library* self, Library::Kind kind, std::string name_space, std::optional<DispatchKey> key,
+                    const char* file, uint32_t line) {
+  ReleasedLibrary::construct(self, kind, std::move(name_space), key, file, line);
+}
+
+void construct_base(Library* self, const char* name_space, std::optional<DispatchKey> key,
+                    void (*fill)(Library&)) noexcept {
+  ReleasedLibrary::construct(self, name_space, key, fill);
 }
 
 Library::~Library() = default;
