@@ -51,7 +51,29 @@ const char* toString(DispatchKey key) {
                                                             "Meta",
                                                             "PrivateUse1",
                                                             "CompositeExplicitAutograd",
-                                                            "CompositeImplicitAutograd"};
+                                                            "CompositeImplicitAutograd",
+                                                            "Autograd",
+                                                            "AutogradCPU",
+                                                            "AutogradCUDA",
+                                                            "AutogradPrivateUse1",
+                                                            "ADInplaceOrView",
+                                                            "AutocastCPU",
+                                                            "AutocastCUDA",
+                                                            "QuantizedCPU",
+                                                            "SparseCPU",
+                                                            "SparseCsrCPU",
+                                                            "BackendSelect",
+                                                            "Functionalize",
+                                                            "FuncTorchBatched",
+                                                            "CompositeExplicitAutogradNonFunctional",
+                                                            "AutocastXPU",
+                                                            "AutocastMPS",
+                                                            "AutogradXPU",
+                                                            "AutogradMPS",
+                                                            "AutogradMeta",
+                                                            "QuantizedCUDA",
+                                                            "SparseCUDA",
+                                                            "SparseCsrCUDA"};
   return kNames[int(key)];
 }
 

@@ -1,3 +1,4 @@
+#include <minic10/core/Host.h>
 #include <minic10/core/TensorBase.h>
 
 #include <algorithm>
@@ -32,6 +33,23 @@ TensorImpl::TensorImpl(SameView, const TensorImpl& base)
     std::memcpy(inline_geometry_, base.inline_geometry_, sizeof inline_geometry_);
   else
     std::copy_n(base.geometry_, 2 * size_t{rank_}, geometry_);
+  if (MINIC10_LIKELY(!storage_traits())) return;
+  const detail::ThreadState state = detail::effective_state();
+  origin_ = base.origin_ & ~kIsTheAttachedTensor;
+  if (!state.grad_enabled) origin_ |= kViewWithoutGrad;
+  if (!state.tracks_views_and_writes) origin_ |= kUntrackedView;
+}
+
+void TensorImpl::attach(Storage storage, ScalarType dtype) {
+  storage_ = std::move(storage);
+  mark_attached(dtype);
+}
+
+void TensorImpl::mark_attached(ScalarType dtype) {
+  device_ = storage_.device();
+  keys_ = DispatchKeySet(dispatch_key_of(device_.type()));
+  dtype_ = dtype;
+  origin_ = kIsTheAttachedTensor;
 }
 
 TensorImpl::~TensorImpl() {
@@ -61,19 +79,36 @@ void TensorImpl::set_sizes_contiguous(IntArrayRef sizes) {
   }
   numel_ = count;
   contiguous_ = true;
+  report_geometry();
+}
+
+void TensorImpl::store_geometry(IntArrayRef sizes, IntArrayRef strides) {
+  set_rank(sizes.size());
+  for (size_t d = 0; d < rank_; ++d) {
+    geometry_[d] = sizes[d];
+    geometry_[rank_ + d] = strides[d];
+  }
+  refresh();
 }
 
 void TensorImpl::set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides) {
   MINIC10_CHECK(sizes.size() == strides.size(), "shape ", sizes, " and strides ", strides,
                 " differ in length");
   // The arguments may point into this tensor's own geometry.
-  const DimVector new_sizes(sizes), new_strides(strides);
-  set_rank(new_sizes.size());
-  for (size_t d = 0; d < rank_; ++d) {
-    geometry_[d] = new_sizes[d];
-    geometry_[rank_ + d] = new_strides[d];
-  }
-  refresh();
+  store_geometry(DimVector(sizes), DimVector(strides));
+  report_geometry();
+}
+
+void TensorImpl::follow(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t offset) {
+  // Other threads may be reading, so nothing is written without need.
+  if (sizes() != new_sizes || strides() != new_strides) store_geometry(new_sizes, new_strides);
+  if (offset_ != offset) offset_ = offset;
+}
+
+void TensorImpl::restride_in_torch() {
+  if (storage_traits() & StorageImpl::kUnseen) return;  // its torch tensor is yet to be made
+  const TensorBase self(TensorImplPtr::reclaim_copy(this));
+  detail::installed_host->ask(detail::HostRequest::restride, {self, sizes(), strides(), offset_});
 }
 
 bool TensorImpl::is_channels_last(MemoryFormat format) const {
@@ -106,6 +141,65 @@ MemoryFormat TensorBase::suggest_memory_format() const {
   for (MemoryFormat format : {MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d})
     if (is_contiguous(format)) return format;
   return MemoryFormat::Contiguous;
+}
+
+namespace {
+
+IValue ask_about(detail::HostRequest request, const TensorBase& tensor) {
+  return detail::installed_host->ask(request, {tensor});
+}
+
+}  // namespace
+
+Layout TensorBase::hosted_layout() const {
+  return Layout(ask_about(detail::HostRequest::layout_code_of, *this).toInt());
+}
+
+bool TensorBase::is_conj() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_conj, *this).toBool();
+}
+
+bool TensorBase::is_neg() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_neg, *this).toBool();
+}
+
+bool TensorBase::is_alias_of(const TensorBase& other) const {
+  const Storage &mine = storage(), &theirs = other.storage();
+  if (mine.unsafeGetStorageImpl() == theirs.unsafeGetStorageImpl()) return true;
+  // An equal address does not settle it: it may be null, or two of torch's storages may borrow one array.
+  return mine.data() == theirs.data() && has_trait(StorageImpl::kAttached) &&
+         other.has_trait(StorageImpl::kAttached) &&
+         detail::installed_host->ask(detail::HostRequest::is_alias_of, {*this, other}).toBool();
+}
+
+bool TensorBase::is_nested() const {
+  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_nested, *this).toBool();
+}
+
+bool TensorBase::is_view() const {
+  return detail::required_host().ask(detail::HostRequest::is_view, {*this}).toBool();
+}
+
+bool TensorBase::is_pinned() const {
+  return has_trait(StorageImpl::kAttached) && ask_about(detail::HostRequest::is_pinned, *this).toBool();
+}
+
+int64_t TensorBase::_version() const {
+  if (!has_trait(StorageImpl::kAttached)) return impl_->version();
+  return ask_about(detail::HostRequest::version_of, *this).toInt();
+}
+
+void increment_version(const TensorBase& tensor) {
+  MINIC10_CHECK(tensor.defined(), "increment_version: the tensor is undefined");
+  if (tensor.has_trait(StorageImpl::kAttached))
+    ask_about(detail::HostRequest::increment_version, tensor);
+  else
+    tensor.unsafeGetTensorImpl()->bump_version();
+}
+
+void TensorBase::check_has_data() const {
+  MINIC10_CHECK(storage().data() || numel() == 0 || is_meta(),
+                "data_ptr: the tensor has no data; it is sparse, fake, or wraps another tensor");
 }
 
 std::string TensorBase::toString() const {

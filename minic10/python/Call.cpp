@@ -66,7 +66,9 @@ Object view_of_original(const char* function, PyObject* original, const Tensor& 
 }  // namespace
 
 Call::Call(Framework fallback)
-    : outer_(std::exchange(innermost_call, this)), frame_(PyEval_GetFrame()), framework_(fallback) {}
+    : outer_(std::exchange(innermost_call, this)), frame_(PyEval_GetFrame()), framework_(fallback) {
+  is_unwinding_to_torch = false;
+}
 
 Call::~Call() {
   innermost_call = outer_;
@@ -77,6 +79,10 @@ Call::~Call() {
 Call* Call::current() {
   Call* call = innermost_call;
   return call && call->frame_ == PyEval_GetFrame() ? call : nullptr;
+}
+
+void Call::enter_again() {
+  if (Call* call = current()) ++call->depth;
 }
 
 Framework Call::framework() const {
@@ -145,10 +151,15 @@ void Call::mark_written(const Tensor& tensor) {
     if (lent.tensor.is_same(tensor) && lent.imported.owner) lent.imported.owner->written = true;
 }
 
+PyObject* Call::argument_of(const Tensor& tensor) const {
+  const auto found =
+      std::ranges::find_if(lent_, [&](const Lent& lent) { return lent.tensor.is_same(tensor); });
+  return found == lent_.end() ? nullptr : found->object.get();
+}
+
 Object Call::result(const Tensor& tensor) const {
   if (!tensor.defined()) return Object::borrow(Py_None);
-  for (const Lent& lent : lent_)
-    if (lent.tensor.is_same(tensor)) return lent.object;
+  if (PyObject* argument = argument_of(tensor)) return Object::borrow(argument);
   MINIC10_CHECK(!tracks_gradients_ || !tensor.is_floating_point(), kNoAutograd);
 
   switch (framework()) {
@@ -221,6 +232,7 @@ void Call::take_back(Lent& lent) {
 }
 
 void Call::finish() {
+  const OutsideTorch outside;
   // If one throws, the destructor goes on with the others. All reading comes first, because growing one
   // argument frees memory that another may view.
   for (Lent& lent : lent_)
@@ -236,6 +248,7 @@ bool is_tensor(PyObject* object) noexcept {
 }
 
 bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept {
+  const OutsideTorch outside;
   return guarded(false, [&] {
     Call* current = Call::current();
     if (!current) {
@@ -251,12 +264,14 @@ bool import_argument(PyObject* object, Tensor* tensor, PyObject** call) noexcept
 }
 
 PyObject* export_result(const Tensor& tensor) noexcept {
+  const OutsideTorch outside;
   const Call* call = Call::current();
   return guarded([&] { return call ? call->result(tensor) : Call().result(tensor); });
 }
 
 void enter_call() noexcept {
-  if (Call* call = Call::current()) ++call->depth;
+  has_called_released_binary.store(true, std::memory_order_relaxed);  // newer ones call open_session
+  Call::enter_again();
 }
 
 bool leave_call() noexcept {

@@ -103,13 +103,20 @@ Object results_to_python(const FunctionSchema& schema, const Stack& results, con
   if (results.empty()) return Object::borrow(Py_None);
   if (results.size() == 1) return from_value(results[0], call);
   Object tuple = from_value(results, call);
-  if (schema.returns.size() != results.size() || schema.returns[0].name.empty()) return tuple;
+  if (schema.returns.size() != results.size()) return tuple;
+  // An inferred schema only numbers its results.
+  if (schema.returns[0].name.empty() || schema.returns[0].name == "_0") return tuple;
   const Object names =
       tuple_of(schema.returns, [](const Argument& result) { return to_string(result.name); });
   return host("named", "(OO)", names.get(), tuple.get());
 }
 
 Object call_operator(const Operator& self, PyObject* positional, PyObject* keywords) {
+  if (self.overloads[0].belongs_to_host() &&
+      host("has_only_torch_tensors", "(OO)", positional, keywords ? keywords : Py_None).is_true())
+    return Object::own(
+        PyObject_Call(host("torch_operator", "(s)", self.name.c_str()).get(), positional, keywords));
+  const OutsideTorch outside;
   Call call(self.torch_key                    ? Framework::Torch
             : self.name.starts_with("aten::") ? Framework::Minic10
                                               : Framework::None);
@@ -151,9 +158,9 @@ PyTypeObject* operator_type() {
                            slot(Py_tp_descr_get, as_method), slot(Py_tp_repr, repr)});
 }
 
-// Every operator that a library defines is offered to torch.library, now or when torch is imported.
+// Every operator that a released binary defines is offered to torch.library, now or when torch is imported.
 void offer_to_torch(const OperatorHandle& op) {
-  if (!Py_IsInitialized()) return;
+  if (!Py_IsInitialized() || op.belongs_to_host()) return;
   const PyGILState_STATE state = PyGILState_Ensure();
   const auto offer = [](void* erased) {
     const OperatorHandle& handle = *static_cast<const OperatorHandle*>(erased);

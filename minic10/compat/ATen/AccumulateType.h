@@ -10,11 +10,20 @@ template <class T>
 using opmath_type = std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
 
 template <class T, bool IsCuda>
-using acc_type =
-    std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
-                       std::conditional_t<std::is_same_v<T, float> && !IsCuda, double, opmath_type<T>>>;
+using acc_type = std::conditional_t<
+    std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t,
+    std::conditional_t<std::is_same_v<T, float> && !IsCuda, double,
+                       std::conditional_t<std::is_same_v<T, c10::complex<float>> && !IsCuda,
+                                          c10::complex<double>, opmath_type<T>>>>;
 
 constexpr ScalarType toOpMathType(ScalarType type) { return isReducedFloatingType(type) ? kFloat : type; }
+
+constexpr ScalarType toAccumulateType(ScalarType type, bool is_cuda) {
+  if (isIntegralType(type)) return kLong;
+  if (type == kFloat && !is_cuda) return kDouble;
+  if (type == kComplexFloat && !is_cuda) return kComplexDouble;
+  return toOpMathType(type);
+}
 
 }  // namespace compat
 MINIC10_END_NAMESPACE

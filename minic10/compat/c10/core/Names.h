@@ -3,6 +3,10 @@
 // namespaces.
 #pragma once
 
+#include <c10/util/Logging.h>
+#include <c10/util/complex.h>
+#include <c10/util/qint8.h>
+#include <minic10/core/Modes.h>
 #include <minic10/core/Parallel.h>
 #include <minic10/core/Scalar.h>
 #include <minic10/core/TensorBase.h>
@@ -14,6 +18,9 @@ MINIC10_BEGIN_NAMESPACE
 /// What exists only so that code written for libtorch compiles.
 namespace compat {
 
+inline const bool kIsAnnounced = detail::announce_source_for_libtorch();
+
+using detail::bit_cast;
 using std::in_place;
 using std::make_optional;
 using std::nullopt;
@@ -24,6 +31,7 @@ using std::to_string;
 
 using SymInt = int64_t;
 using SymIntArrayRef = IntArrayRef;
+using SymDimVector = DimVector;
 using IntList = IntArrayRef;
 template <class T, size_t N = 4>
 using SmallVector =
@@ -40,17 +48,38 @@ int64_t multiply_integers(const Container& values) {
   return multiply_integers(values.begin(), values.end());
 }
 
-/// Without autograd and without a current device, libtorch's scope guards have nothing to switch.
+template <class Container>
+int64_t sum_integers(const Container& values) {
+  int64_t sum = 0;
+  for (const auto value : values) sum += value;
+  return sum;
+}
+
+inline int64_t size_from_dim_(int dim, IntArrayRef sizes) { return multiply_integers(sizes.slice(dim)); }
+inline int64_t size_to_dim_(int dim, IntArrayRef sizes) { return multiply_integers(sizes.slice(0, dim)); }
+
+template <class Container>
+std::string Join(const std::string& separator, const Container& parts) {
+  std::ostringstream stream;
+  size_t count = 0;
+  for (const auto& part : parts) stream << (count++ ? separator : "") << part;
+  return stream.str();
+}
+
+inline IntArrayRef fromIntArrayRefSlow(IntArrayRef sizes) { return sizes; }
+
+/// With no current device, libtorch's device guards have nothing to switch.
 struct IdleGuard {
   template <class... Ignored>
   explicit IdleGuard(const Ignored&...) {}
+  void reset_device(Device) {}
 };
-using NoGradGuard = IdleGuard;
-using InferenceMode = IdleGuard;
-using AutoDispatchBelowAutograd = IdleGuard;
-using AutoDispatchBelowADInplaceOrView = IdleGuard;
 using DeviceGuard = IdleGuard;
 using OptionalDeviceGuard = IdleGuard;
+
+struct AutoNonVariableTypeMode : AutoDispatchBelowAutograd {
+  explicit AutoNonVariableTypeMode(bool = true) {}
+};
 
 }  // namespace compat
 
@@ -64,6 +93,7 @@ namespace c10 {
 using namespace minic10;
 using namespace minic10::compat;
 namespace impl {
+using minic10::ExcludeDispatchKeyGuard;
 using minic10::ScalarTypeToCPPType;
 template <ScalarType Type>
 using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<Type>::type;
@@ -87,10 +117,13 @@ using minic10::TypeMeta;
 }
 
 #define TORCH_CHECK(...) MINIC10_CHECK(__VA_ARGS__)
+#define TORCH_CHECK_WITH(...) MINIC10_CHECK_WITH(__VA_ARGS__)
 #define TORCH_CHECK_INDEX(...) MINIC10_CHECK_WITH(IndexError, __VA_ARGS__)
 #define TORCH_CHECK_VALUE(...) MINIC10_CHECK_WITH(ValueError, __VA_ARGS__)
 #define TORCH_CHECK_TYPE(...) MINIC10_CHECK_WITH(TypeError, __VA_ARGS__)
 #define TORCH_CHECK_NOT_IMPLEMENTED(...) MINIC10_CHECK_WITH(NotImplementedError, __VA_ARGS__)
+#define TORCH_CHECK_ARG(condition, position, ...) \
+  MINIC10_CHECK(condition, "invalid argument ", position, ": ", __VA_ARGS__)
 #define TORCH_INTERNAL_ASSERT(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #define AT_ASSERT(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #define AT_ASSERTM(...) MINIC10_CHECK(__VA_ARGS__)
@@ -105,20 +138,17 @@ using minic10::TypeMeta;
 #define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...) MINIC10_INTERNAL_ASSERT(__VA_ARGS__)
 #endif
 
-#define MINIC10_CHECK_RELATION(a, op, b) \
-  MINIC10_CHECK((a)op(b), "Check failed: " #a " " #op " " #b " (", a, " vs. ", b, ")")
-#define TORCH_CHECK_EQ(a, b) MINIC10_CHECK_RELATION(a, ==, b)
-#define TORCH_CHECK_NE(a, b) MINIC10_CHECK_RELATION(a, !=, b)
-#define TORCH_CHECK_LT(a, b) MINIC10_CHECK_RELATION(a, <, b)
-#define TORCH_CHECK_LE(a, b) MINIC10_CHECK_RELATION(a, <=, b)
-#define TORCH_CHECK_GT(a, b) MINIC10_CHECK_RELATION(a, >, b)
-#define TORCH_CHECK_GE(a, b) MINIC10_CHECK_RELATION(a, >=, b)
-
 #define TORCH_WARN(...) ::minic10::detail::warn(::minic10::str(__VA_ARGS__))
 #define TORCH_WARN_ONCE(...)                                                        \
   [[maybe_unused]] static const bool MINIC10_CONCAT(minic10_warned_, __COUNTER__) = \
       (TORCH_WARN(__VA_ARGS__), true)
 
+#define CUDA_KERNEL_ASSERT(condition) MINIC10_INTERNAL_ASSERT(condition)
+#define C10_AS_INTARRAYREF_SLOW(sizes) ::minic10::IntArrayRef(sizes)
+#define LEGACY_CONTIGUOUS_MEMORY_FORMAT ::minic10::MemoryFormat::Contiguous
+#define C10_NODISCARD [[nodiscard]]
+#define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
+#define C10_DIAGNOSTIC_POP()
 #define C10_LIKELY(condition) MINIC10_LIKELY(condition)
 #define C10_UNLIKELY(condition) MINIC10_UNLIKELY(condition)
 #define C10_ALWAYS_INLINE __attribute__((always_inline)) inline
