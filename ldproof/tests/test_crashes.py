@@ -138,6 +138,7 @@ def test_a_small_alternate_stack_does_not_change_the_signal(w, size):
     )
 
 
+@pytest.mark.static  # the sanitizer turns core dumps off for all that it starts
 def test_the_core_dump_is_that_of_the_fault(w):
     if (
         Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core"
