@@ -91,10 +91,9 @@ def assert_planted_cause(w, fault, seed, linkers, env=None):
         if fault == "order" and choice[-1].endswith(("lld", "mold")):
             assert (answer.status, answer.serious) == (0, [])
         else:
-            assert answer.status and {f["code"] for f in answer.serious} == {FAULTS[fault]}, (
-                choice,
-                answer.stderr,
-            )
+            # An object of the other string ABI misfits its caller, and also what it calls.
+            allowed = [[FAULTS[fault]] * count for count in ((1, 2) if fault == "string-abi" else (1,))]
+            assert answer.status and [f["code"] for f in answer.serious] in allowed, (choice, answer.stderr)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in (1, 2, 3))])
