@@ -5,6 +5,7 @@
 #include "cli/source.h"
 #include "inspect/exports.h"
 #include "inspect/link.h"
+#include "render/text.h"
 
 namespace ldproof {
 namespace {
@@ -20,6 +21,7 @@ class CheckCommand : public Command {
                      "Programs, libraries, modules, wheels, folders, objects, archives or import names; by "
                      "default the active environment"});
     model_.declare(flags);
+    model_.takes_several_pythons = true;
     output_.declare(flags);
     flags.push_back({"--bindings", &bindings_, "", "Put every symbol binding in the report"});
     flags.push_back(
@@ -31,9 +33,10 @@ class CheckCommand : public Command {
   }
 
   int run() override {
-    output_.prepare();
+    bool is_of_exports = exports_ || !export_list_.empty() || !saved_exports_.empty();
+    output_.prepare(is_of_exports ? ConfigGates::kPassOver : ConfigGates::kApply);
     const Machine& machine = lasting(model_.machine());
-    if (exports_ || !export_list_.empty() || !saved_exports_.empty()) return check_exports(machine.system);
+    if (is_of_exports) return check_exports(machine);
     Strings link_inputs, loadable, libraries;
     for (const std::string& target : targets_)
       (is_link_input(machine.system, target) ? link_inputs : loadable).push_back(target);
@@ -45,20 +48,24 @@ class CheckCommand : public Command {
     request.detail.bindings = bindings_;
     show_progress_of(request);
     Evidence evidence = start_evidence(name);
-    if (!loadable.empty() || targets_.empty()) check_targets(machine, request, evidence);
+    if (model_.pythons().size() > 1) {
+      check_in_environments(machine, request, model_.pythons(), evidence);
+    } else if (!loadable.empty() || targets_.empty()) {
+      check_targets(machine, request, evidence);
+    }
     if (!link_inputs.empty()) check_link_inputs(machine.system, link_inputs, libraries, evidence);
     return output_.deliver(output_.conclude(std::move(evidence)));
   }
 
  private:
-  int check_exports(const System& system) {
+  int check_exports(const Machine& machine) {
     constexpr size_t kMostScopes = 20;
-    if (targets_.size() != 1) throw InputError("--exports takes one library");
+    if (targets_.size() != 1) throw InputError("--exports takes one library or wheel");
     const std::string& library = targets_[0];
 
     Evidence evidence = start_evidence(name);
     const std::vector<Export>& exports =
-        evidence.exports.emplace(gather_exports(system, library, export_list_)).symbols;
+        evidence.exports.emplace(gather_exports(machine, library, export_list_)).symbols;
     Report& report = evidence.report;
     if (!saved_exports_.empty()) write_atomically(saved_exports_, export_list_text(exports));
 
@@ -74,12 +81,13 @@ class CheckCommand : public Command {
     if (counts.size() > kMostScopes && !output_.all())
       table += fmt::format("         and {} more; --all lists every symbol\n", counts.size() - kMostScopes);
     report.summary = fmt::format("`{}` exports {}", library, counted(exports.size(), "symbol"));
-    if (output_.is_text()) {
-      write_descriptor(STDOUT_FILENO, table.empty() ? "" : table + "\n", "the output");
-    }
     if (!counts.empty())
       report.summary += " (" + some_of(counts, output_.is_text() ? 3 : counts.size()) + ")";
-    return output_.deliver(output_.conclude(std::move(evidence)));
+    Report judged = output_.conclude(std::move(evidence));
+    Page page(describe_terminal(STDOUT_FILENO));
+    write_findings(page, judged, output_.all());
+    write_verdict(page, judged);
+    return output_.deliver(judged, STDOUT_FILENO, (table.empty() ? "" : table + "\n") + page.text());
   }
 
   Strings targets_;

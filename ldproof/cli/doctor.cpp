@@ -20,7 +20,7 @@ class DoctorCommand : public Command {
   }
 
   int run() override {
-    output_.prepare();
+    output_.prepare(ConfigGates::kApply);
     const Machine& machine = lasting(model_.machine());
     CheckRequest request = model_.request({});
     request.detail = output_.detail(false);

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "cli/source.h"
+#include "inspect/wheel.h"
 #include "render/documents.h"
 #include "render/text.h"
 
@@ -32,7 +34,7 @@ class IdentifyCommand : public Command {
       : Command("identify", "What one file is: SONAME, build ID, hash, owner, component and version") {}
 
   void declare(Flags& flags) override {
-    flags.push_back({"files", &files_, "FILE", "ELF files, of any architecture"});
+    flags.push_back({"files", &files_, "FILE", "ELF files of any architecture, or wheels"});
     model_.declare_root(flags);
     output_.declare(flags);
   }
@@ -45,14 +47,11 @@ class IdentifyCommand : public Command {
     Page page(describe_terminal(STDOUT_FILENO));
     for (const std::string& path : files_) {
       try {
-        const Binary& binary = machine.system.binary(path);
-        if (!binary.elf) throw Malformed(path, binary.problem);
-        ObjectReport object = describe_file(machine, path, output_.detail(true));
-        page.gap();
-        page.line({{object.realpath, Style::kBold}});
-        write_identity(page, object);
-        write_elf_facts(page, *binary.elf);
-        evidence.report.processes.push_back({.target = path, .objects = {std::move(object)}});
+        if (path.ends_with(".whl")) {
+          identify_wheel(machine, path, page, evidence);
+        } else {
+          identify_file(machine, path, path, page, evidence);
+        }
       } catch (const InputError& error) {
         evidence.report.unreadable.emplace_back(error.what());
       }
@@ -64,6 +63,30 @@ class IdentifyCommand : public Command {
   }
 
  private:
+  void identify_file(const Machine& machine, const std::string& path, const std::string& title, Page& page,
+                     Evidence& evidence) const {
+    const Binary& binary = machine.system.binary(path);
+    if (!binary.elf) throw Malformed(title, binary.problem);
+    ObjectReport object = describe_file(machine, path, output_.detail(true));
+    page.gap();
+    page.line({{title == path ? object.realpath : title, Style::kBold}});
+    write_identity(page, object);
+    write_elf_facts(page, *binary.elf);
+    evidence.report.processes.push_back({.target = path, .objects = {std::move(object)}});
+  }
+
+  void identify_wheel(const Machine& machine, const std::string& path, Page& page, Evidence& evidence) const {
+    OpenedWheel wheel = open_wheel(machine, "", path);
+    std::erase_if(wheel.evidence.native_files, [&](const std::string& member) {
+      return !has_elf_magic(wheel.view->files.head(member, 4));
+    });
+    if (wheel.evidence.native_files.empty())
+      throw Malformed(path, "the wheel holds no Linux library or program");
+    for (const std::string& member : wheel.evidence.native_files)
+      identify_file(*wheel.view, member, base_name(path) + ": " + relative_path(member, wheel.evidence.site),
+                    page, evidence);
+  }
+
   Strings files_;
   ModelFlags model_;
   Output output_;

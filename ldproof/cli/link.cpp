@@ -26,6 +26,8 @@ class LinkWrapperCommand : public Command {
     Outcome outcome = run_command(wrapped);
     mirror_signal(outcome);
     Evidence evidence = start_evidence(name);
+    evidence.report.argv = wrapped;
+    evidence.report.status = outcome.status;
     if (outcome.exec_error) {
       evidence.report.unreadable.push_back("cannot run `" + wrapped[0] +
                                            "`: " + std::strerror(outcome.exec_error));

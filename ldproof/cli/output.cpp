@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "cli/config.h"
+#include "cli/report_path.h"
 #include "components/gpu_code.h"
 #include "inspect/cluster.h"
 #include "observe/descriptors.h"
@@ -25,24 +26,26 @@ std::vector<std::unique_ptr<Machine>>& lasting_machines() {
 
 std::string lasting_root() { return lasting_machines().empty() ? "" : lasting_machines()[0]->files.root(); }
 
-bool was_saved_with_every_hash(const Stack& stack) {
-  return std::any_of(stack.libraries.begin(), stack.libraries.end(), [](const auto& entry) {
-    return !entry.second[0]->build_id.empty() && !entry.second[0]->hash.empty();
-  });
+bool was_saved_with_every_hash(const Report& baseline) {
+  for (const ProcessReport& process : baseline.processes)
+    for (const ObjectReport& object : process.objects)
+      if (!object.build_id.empty() && !object.sha256.empty()) return true;
+  return false;
 }
 
 bool is_gate(const Finding& finding) {
   std::optional<Code> code = code_named(finding.code);
-  return code == Code::kBaselineDrift || code == Code::kRequirementUnmet;
+  return code == Code::kBaselineDrift || code == Code::kRequirementUnmet || code == Code::kLibraryForbidden;
 }
 
 // Those that were compared. A baseline that was met may be renewed; after a failure, it is the only record.
 Strings reports_to_keep(const Report& report, const Policy& policy) {
-  if (policy.baseline && report.count(Severity::kError)) return {policy.baseline_path};
   Strings files;
   for (const GroupReport& group : report.groups)
     for (const MemberReport& member : group.members)
-      if (!report.was_saved && !policy.baseline) files.push_back(member.file);
+      if (report.command == "diff" && !report.was_saved) files.push_back(member.file);
+  if (policy.baseline && (report.count(Severity::kError) || report.command == "diff"))
+    files.push_back(policy.baseline_path);
   return files;
 }
 
@@ -57,16 +60,24 @@ void Output::declare_resolve(Flags& flags) {
       {"--resolve", &resolve_, "", "Have your installer fetch candidates for a package fix, and check them"});
 }
 
-void Output::declare(Flags& flags) {
-  declare_presentation(flags);
-  declare_resolve(flags);
+void Output::declare_gates(Flags& flags) {
   flags.insert(flags.end(),
                {
-                   {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
                    {"--expect", &policy_.baseline_path, "BASELINE",
                     "Fail unless the libraries have the bytes of this saved report", Flag::kRenewable},
                    {"--require", &policy_.requirements, "NAME[>=VERSION]",
                     "Fail unless this is loaded, in such a version"},
+                   {"--forbid", &policy_.forbidden, "NAME[<VERSION]|GLOB", "Fail if this is loaded"},
+               });
+}
+
+void Output::declare(Flags& flags) {
+  declare_presentation(flags);
+  declare_resolve(flags);
+  declare_gates(flags);
+  flags.insert(flags.end(),
+               {
+                   {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
                    {"--gpu", &gpus_, "sm_NN", "Check device code against this GPU, not those present"},
                    {"--probe", &policy_.probes, "",
                     "Load each known library in a child process, and ask it for its version"},
@@ -77,10 +88,11 @@ void Output::declare_presentation(Flags& flags) {
   flags.insert(
       flags.end(),
       {
-          {"-o,--output", &path_, "FILE", "Also save the report as JSON; {host}, {rank} and {pid} expand",
-           Flag::kOutput},
+          {"-o,--output", &path_, "FILE",
+           "Also save the report as JSON; {host}, {rank}, {attempt} and {pid} expand", Flag::kOutput},
           {"--json", &json_, "", "Print JSON in place of text"},
-          {"--format", &format_, "FORMAT", "text, json, markdown, html or dot"},
+          {"--format", &format_, "FORMAT", "text, json, markdown, html, junit, github or dot"},
+          {"-q,--quiet", &quiet_, "", "Print the errors and warnings alone, and nothing without any"},
           {"--all", &all_, "", "List every object, and notes in full"},
           {"--compact", &compact_, "", "Fold processes that loaded the same files into one entry"},
           {"--strict", &strict_, "", "Let warnings fail too"},
@@ -89,16 +101,22 @@ void Output::declare_presentation(Flags& flags) {
       });
 }
 
-void Output::prepare() {
+void Output::prepare(ConfigGates gates) {
   if (json_) format_ = "json";
-  if (!any_glob_matches("text json markdown html dot", format_))
-    throw InputError(fmt::format("there is no format `{}`; use text, json, markdown, html or dot", format_));
+  if (!any_glob_matches("text json markdown html junit github dot", format_))
+    throw InputError(fmt::format(
+        "there is no format `{}`; use text, json, markdown, html, junit, github or dot", format_));
   if (resolve_) policy_.resolves = [](const std::string& progress) { complain(progress); };
   policy_.wants_overview = format_ == "markdown" || format_ == "html";
-  for (const std::string& text : policy_.requirements)
-    if (!is_plain_requirement(text))
-      throw InputError(
-          fmt::format("--require: `{}` is not like nccl, 'nccl>=2.22' or 'torch>=2.5,<3'", text));
+  for (const std::string& text : policy_.requirements) check_requirement(text, "--require");
+  for (const std::string& text : policy_.forbidden) check_forbidden(text, "--forbid");
+  Config config = read_config(config_);
+  if (gates == ConfigGates::kApply) {
+    for (const std::string& text : config.requirements) add_unique(policy_.requirements, text);
+    for (const std::string& text : config.forbidden) add_unique(policy_.forbidden, text);
+    if (policy_.baseline_path.empty()) policy_.baseline_path = config.baseline_path;
+    strict_ |= config.is_strict;
+  }
   for (const std::string& list : gpus_) {
     for (std::string_view gpu : split(list, ",;")) {
       if (normalise_gpu(gpu).empty())
@@ -110,21 +128,20 @@ void Output::prepare() {
     Report baseline = read_baseline(policy_.baseline_path);
     if (baseline.is_unfinished)
       throw Malformed(policy_.baseline_path, "the report is unfinished, so libraries may be absent from it");
-    policy_.baseline = stack_of(baseline);
+    policy_.baseline = std::move(baseline);
   }
   for (const std::string& rule : ignored_) policy_.ignored.push_back(parse_ignore_rule(rule, "--ignore"));
-  for (IgnoreRule& rule : read_ignore_rules(config_)) policy_.ignored.push_back(std::move(rule));
+  for (IgnoreRule& rule : config.ignored) policy_.ignored.push_back(std::move(rule));
 }
 
 Detail Output::detail(bool shows_stack) const {
   std::optional<DriverReport> driver = find_driver(lasting_root());
   bool is_whole = !is_text() || !path_.empty() || all_;
-  bool is_judged =
-      policy_.baseline || !policy_.requirements.empty() || !gpus_.empty() || policy_.probes || driver;
+  bool is_judged = has_gate() || !gpus_.empty() || policy_.probes || driver;
   Detail detail{.objects = is_whole || shows_stack || is_judged,
                 .identity = is_whole || shows_stack || is_judged,
                 .shadows = is_whole,
-                .cuda = driver || !policy_.requirements.empty(),
+                .cuda = driver || !policy_.requirements.empty() || !policy_.forbidden.empty(),
                 .gpu_code = !gpus_.empty() || (driver && !driver->gpus.empty()),
                 .gpus = policy_.gpus,
                 .will_probe = policy_.probes};
@@ -140,16 +157,7 @@ Detail Output::detail(bool shows_stack) const {
 }
 
 std::string Output::path_for(const Report& report) const {
-  bool is_of_one_process = report.command == "pid" && report.processes.size() == 1;
-  const std::pair<std::string_view, std::string> values[] = {
-      {"{host}", report.host},
-      {"{rank}", std::to_string(report.rank.value_or(0))},
-      {"{pid}", std::to_string(is_of_one_process ? report.processes[0].pid.value_or(0) : own_pid_)}};
-  std::string name = path_;
-  for (const auto& [token, value] : values)
-    for (size_t at = 0; (at = name.find(token, at)) != name.npos; at += value.size())
-      name.replace(at, token.size(), value);
-  return name;
+  return expand_report_path(path_, report, own_pid_);
 }
 
 bool Output::takes_drafts(const std::string& path) const {
@@ -174,16 +182,15 @@ Report Output::conclude(Evidence evidence) const {
   return report;
 }
 
-std::string Output::render(const Report& report, int descriptor) const {
+std::string Output::render(const Report& report, int descriptor,
+                           const std::optional<std::string>& text) const {
   if (format_ == "markdown") return render_markdown(report, all_);
   if (format_ == "html") return render_html(report);
+  if (format_ == "junit") return render_junit(report, strict_);
+  if (format_ == "github") return render_github(report);
   if (format_ == "dot") return render_dot(report);
-  Page page(describe_terminal(descriptor));
-  write_versions(page, report.versions);
-  write_probes(page, report);
-  write_groups(page, report, all_);
-  page.gap();
-  return page.text() + render_text(report, describe_terminal(descriptor), all_);
+  if (quiet_) return render_quietly(report, describe_terminal(descriptor));
+  return text ? *text : render_text(report, describe_terminal(descriptor), all_);
 }
 
 int Output::deliver(const Report& report, int descriptor, const std::optional<std::string>& text) const {
@@ -194,7 +201,9 @@ int Output::deliver(const Report& report, int descriptor, const std::optional<st
     if (!path_.empty()) {
       std::string name = path_for(report);
       refuse_to_replace(name, reports_to_keep(report, policy_));
+      if (report.job) keep_earlier_attempt(name, report.job->attempt);
       write_atomically(name, json);
+      if (std::string risk = risk_of_overwriting(path_, report, own_pid_); !risk.empty()) complain(risk);
     }
   } catch (const InputError& error) {
     problems.push_back(std::string("the report was not saved: ") + error.what());
@@ -203,7 +212,7 @@ int Output::deliver(const Report& report, int descriptor, const std::optional<st
   if (format_ == "json") {
     write_descriptor(descriptor, json, "the output");
   } else {
-    write_descriptor(descriptor, text && is_text() ? *text : render(report, descriptor), "the output");
+    write_descriptor(descriptor, render(report, descriptor, text), "the output");
   }
   // An odd rank is an answer even when another rank's report is damaged.
   if (report.command == "diff" && report.count(Severity::kError)) return kFaultFound;

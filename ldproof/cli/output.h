@@ -9,22 +9,29 @@
 
 namespace ldproof {
 
+// The gates of a config file are for the commands that give a verdict on a whole stack.
+enum class ConfigGates : bool { kPassOver, kApply };
+
 class Output {
  public:
   void declare(Flags& flags);
   // Only how the report is shown and saved, for a command that reads no library.
   void declare_presentation(Flags& flags);
   void declare_resolve(Flags& flags);
+  void declare_gates(Flags& flags);
   // Checks the flags and reads the config file, so that a mistake shows before any work is done.
-  void prepare();
+  void prepare(ConfigGates gates = ConfigGates::kPassOver);
 
   // How much a report must hold for this output. `shows_stack` is whether plain text lists the objects.
   Detail detail(bool shows_stack) const;
   bool is_text() const { return format_ == "text"; }
+  bool is_quiet() const { return quiet_; }
   bool all() const { return all_; }
   bool strict() const { return strict_; }
   bool is_compact() const { return compact_; }
-  bool has_gate() const { return policy_.baseline || !policy_.requirements.empty(); }
+  bool has_gate() const {
+    return policy_.baseline || !policy_.requirements.empty() || !policy_.forbidden.empty();
+  }
 
   Policy& policy() { return policy_; }
 
@@ -45,12 +52,13 @@ class Output {
   std::string draft(Evidence evidence) const;
 
  private:
-  std::string render(const Report& report, int descriptor) const;
+  std::string render(const Report& report, int descriptor, const std::optional<std::string>& text) const;
 
   std::string path_, format_ = "text", config_;
   Strings ignored_, gpus_;
   Policy policy_;
   bool json_ = false, all_ = false, strict_ = false, hash_ = false, compact_ = false, resolve_ = false;
+  bool quiet_ = false;
   int own_pid_ = getpid();  // a report may be saved by a child
 };
 

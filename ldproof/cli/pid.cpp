@@ -22,7 +22,7 @@ class PidCommand : public Command {
       for (std::string_view pid : words(list, ", \n")) request_.pids.push_back(parse_pid(std::string(pid)));
     if (request_.pids.empty() && !request_.every_process)
       throw InputError("pid needs a process id, or --every-process");
-    output_.prepare();
+    output_.prepare(ConfigGates::kApply);
     request_.detail = output_.detail(true);
     Evidence evidence = start_evidence(name);
     inspect_pids(request_, evidence);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "cli/output.h"
+#include "cli/report_path.h"
 
 namespace ldproof {
 namespace {
@@ -22,10 +23,16 @@ class RunCommand : public Command {
 
   int run() override {
     if (wrapped.empty()) throw InputError("run needs a command: ldproof run -- COMMAND...");
-    output_.prepare();
+    output_.prepare(ConfigGates::kApply);
     RunRequest request{wrapped, !no_hook_, try_fixes_, output_.is_compact(), output_.detail(true)};
     request.detail.bindings = bindings_;
-    Observer observer{.output_path = output_.path_for(start_evidence(name).report)};
+    Report own = start_evidence(name).report;
+    Observer observer{.output_path = output_.path_for(own)};
+    try {
+      if (own.job) keep_earlier_attempt(observer.output_path, own.job->attempt);
+    } catch (const InputError& error) {
+      complain(error.what());  // the job must run all the same
+    }
     observer.conclude = [&](const Observation& observation) {
       return output_.deliver_after(gather(request, observation), observation.outcome.status);
     };

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "inspect/packed_image.h"
 #include "inspect/pid.h"
 #include "inspect/run.h"
 #include "report/json.h"
+#include "system/apptainer.h"
 
 namespace ldproof {
 namespace {
@@ -49,22 +51,23 @@ void ModelFlags::declare_root(Flags& flags) {
 
 void ModelFlags::declare(Flags& flags) {
   declare_root(flags);
-  flags.insert(
-      flags.end(),
-      {
-          {"--python", &python_, "PYTHON", "The interpreter or environment that loads extension modules"},
-          {"--env", &variables_, "NAME[=VALUE]",
-           "Judge as if this variable were set, or without a value unset"},
-          {"--dlopen", &dlopens_, "NAME[,OPTION...]",
-           "Then dlopen this: lazy, global, deepbind, noload, from=CALLER"},
-          {"--cpu", &cpu_, "LEVEL", "Search as on an x86-64-v1 to x86-64-v4 CPU, not this one"},
-      });
+  flags.insert(flags.end(),
+               {
+                   {"--python", &pythons_, "PYTHON",
+                    "The interpreter or environment that loads extension modules; `check` takes several"},
+                   {"--env", &variables_, "NAME[=VALUE]",
+                    "Judge as if this variable were set, or without a value unset"},
+                   {"--dlopen", &dlopens_, "NAME[,OPTION...]",
+                    "Then dlopen this: lazy, global, deepbind, noload, from=CALLER"},
+                   {"--cpu", &cpu_, "LEVEL", "Search as on an x86-64-v1 to x86-64-v4 CPU, not this one"},
+               });
 }
 
 std::unique_ptr<Machine> ModelFlags::machine() const {
   std::string root = root_;
   if (!root.empty()) {
     FileSystem host;
+    refuse_packed_image(root);
     if (!host.is_folder(root)) throw InputError(fmt::format("--root: `{}` is not a folder", root));
     root = host.realpath(root);
   }
@@ -76,9 +79,20 @@ std::unique_ptr<Machine> ModelFlags::machine() const {
 }
 
 CheckRequest ModelFlags::request(Strings targets) const {
-  CheckRequest request{std::move(targets), own_environment(), python_};
+  if (pythons_.size() > 1 && !takes_several_pythons)
+    throw InputError("only `check` takes --python more than once");
+  CheckRequest request{std::move(targets), own_environment(), pythons_.empty() ? "" : pythons_[0]};
+  if (!root_.empty()) {
+    FileSystem image(FileSystem().realpath(root_));
+    Environment own = request.environment;
+    if (is_apptainer_sandbox(image)) request.caveats = apply_apptainer_variables(image, request.environment);
+    for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})
+      if (!variable(own, name).empty() && variable(own, name) == variable(request.environment, name))
+        request.borrowed_variables.emplace_back(name);
+  }
   for (const std::string& entry : variables_) {
     size_t equals = entry.find('=');
+    std::erase(request.borrowed_variables, entry.substr(0, equals));
     request.environment.erase(entry.substr(0, equals));
     if (equals != entry.npos) request.environment[entry.substr(0, equals)] = entry.substr(equals + 1);
   }

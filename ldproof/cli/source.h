@@ -13,10 +13,13 @@ class ModelFlags {
   std::unique_ptr<Machine> machine() const;
   CheckRequest request(Strings targets) const;
   const std::string& root() const { return root_; }
+  const Strings& pythons() const { return pythons_; }
+
+  bool takes_several_pythons = false;
 
  private:
-  std::string root_, python_, cpu_;
-  Strings variables_, dlopens_;
+  std::string root_, cpu_;
+  Strings pythons_, variables_, dlopens_;
 };
 
 // Counts the files on stderr, if that is a terminal.
@@ -29,6 +32,7 @@ class Source {
   bool is_given(const Command& command) const {
     return !path_.empty() || !pid_.empty() || !command.wrapped.empty();
   }
+  void set_path(std::string path) { path_ = std::move(path); }
   Evidence read(const Command& command, const Machine& machine, const Detail& detail) const;
 
   ModelFlags model;

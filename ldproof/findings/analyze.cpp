@@ -29,6 +29,18 @@ void sort_in_with_saved_findings(std::vector<Finding>& findings) {
   });
 }
 
+// A finding that names no environment, such as a gate's, counts for all.
+void count_for_environments(Report& report) {
+  for (EnvironmentReport& row : report.environments) {
+    row.errors = row.warnings = 0;
+    for (const Finding& finding : report.findings) {
+      if (!finding.environments.empty() && !has(finding.environments, row.interpreter)) continue;
+      row.errors += finding.severity == Severity::kError;
+      row.warnings += finding.severity == Severity::kWarning;
+    }
+  }
+}
+
 }  // namespace
 
 Report analyze(Evidence evidence, const Policy& policy, EvidenceRules apply_rules) {
@@ -38,10 +50,13 @@ Report analyze(Evidence evidence, const Policy& policy, EvidenceRules apply_rule
   Prover prover(faults, evidence.rerun.get());
 
   // After merging, so that an ignored cause takes its symptoms with it.
+  size_t fault_count = faults.size();
   std::erase_if(faults, [&](const Fault& fault) {
     return is_ignored(policy, fault.lead().code, fault.lead().culprit);
   });
-  drop_saved_findings(report, policy);
+  if (report.was_saved) drop_saved_findings(report, policy);
+  // The plan that `diff` took over from the ranks goes with the errors that it was made for.
+  if (!report.was_saved && faults.size() != fault_count) report.plan.reset();
 
   // A fix proves nothing unless the fault shows in the same replay without it.
   for (Fault& fault : faults) prover.replay_control(fault);
@@ -52,6 +67,7 @@ Report analyze(Evidence evidence, const Policy& policy, EvidenceRules apply_rule
 
   for (const Fault& fault : faults) report.findings.push_back(word_finding(fault));
   if (report.was_saved && !faults.empty()) sort_in_with_saved_findings(report.findings);
+  count_for_environments(report);
   if (!report.plan && !plan.steps.empty())
     report.plan = {shell_lines(plan.steps, Questions::kNone), plan.is_verified};
 

@@ -51,8 +51,11 @@ enum class Phase : uint8_t { kCompiling, kLinking, kLoading, kRunning, kComparin
   ROW(kCrash, "crash", kRunning) \
   ROW(kFileReplaced, "file-replaced", kRunning) \
   ROW(kRankMismatch, "rank-mismatch", kComparing) \
+  ROW(kRankFailed, "rank-failed", kComparing) \
   ROW(kBaselineDrift, "baseline-drift", kComparing) \
   ROW(kRequirementUnmet, "requirement-unmet", kComparing) \
+  ROW(kLibraryForbidden, "library-forbidden", kComparing) \
+  ROW(kWheelNotPortable, "wheel-not-portable", kComparing) \
   ROW(kIsaLeak, "isa-leak", kLinking) \
   ROW(kMultipleDefinition, "multiple-definition", kLinking) \
   ROW(kOdrViolation, "odr-violation", kLinking) \

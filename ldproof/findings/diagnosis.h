@@ -64,6 +64,8 @@ struct Cause {
     kRegisteredTwice,  // the real path of the later file
     kOtherBindings,    // an owner
     kOtherLibc,        // an owner
+    kOddRanks,         // the number of what sets them apart
+    kWheelTag,         // the wheel; what is wrong with it
     kUnchecked,        // what was left out; an owner
   };
   Kind kind = kBadFile;
@@ -102,6 +104,11 @@ struct Diagnosis {
   std::shared_ptr<const Scenario> scenario;  // where its fixes can be tried
   std::string headline;  // in terms of packages; `message` then becomes the first evidence
   std::optional<BrokenImport> breaks;
+  int pid = 0;                           // of a real process that has it
+  std::vector<int64_t> ranks;            // sorted
+  std::optional<int64_t> attempt;        // set if it struck only before a restart
+  std::string environment;               // its interpreter, where several are checked
+  std::shared_ptr<const Finding> saved;  // where it comes from a rank's report: its words and fixes
 
   bool is_serious() const { return severity != Severity::kNote; }
   void add_fact(std::string label, std::string text) { facts.push_back({std::move(label), std::move(text)}); }

@@ -3,20 +3,22 @@
 
 #include "elf/exports.h"
 #include "findings/ignore.h"
+#include "findings/job_evidence.h"
 #include "findings/scenario.h"
-#include "report/stack.h"
 
 namespace ldproof {
 
 // Something that could not be judged.
 struct Gap {
   enum Kind : uint8_t {
-    kCaveat,         // `detail` limits the answer for `file`
-    kUpwardLink,     // `file` leads to a folder that holds the one being checked
-    kNoFiles,        // there is no native file in `detail`
-    kLink,           // for the reason in `detail`
-    kOtherUsers,     // `count` processes
-    kSearchCutShort  // after `count` folders
+    kCaveat,            // `detail` limits the answer for `file`
+    kUpwardLink,        // `file` leads to a folder that holds the one being checked
+    kNoFiles,           // there is no native file in `detail`
+    kLink,              // for the reason in `detail`
+    kBorrowedVariable,  // an image was judged under this machine's `detail`
+    kOtherJobs,         // `count` ranks were left out, as `detail` says
+    kOtherUsers,        // `count` processes
+    kSearchCutShort     // after `count` folders
   };
   Kind kind = kCaveat;
   std::string file, detail;
@@ -30,10 +32,9 @@ struct ReplacedFile {
   int pid = 0;
 };
 
-// Ranks with one stack.
-struct Cohort {
-  Stack stack;
-  std::vector<MemberReport> members;
+struct SavedReport {
+  std::string path;
+  Report report;
 };
 
 struct ExportEvidence {
@@ -51,8 +52,8 @@ struct Evidence {
   Diagnoses diagnoses;
   std::vector<Gap> gaps;
   std::vector<ReplacedFile> replaced_files;
-  std::vector<Cohort> ranks;  // to put to a vote; on a tie the earlier one counts as the majority
-  std::vector<Cohort> before_and_after;
+  std::optional<JobEvidence> job;
+  std::vector<SavedReport> before_and_after;
   std::optional<ExportEvidence> exports;
 
   std::vector<LayerReport> added_layers;  // for the version table, beyond what the processes yield
@@ -63,10 +64,11 @@ struct Evidence {
 
 struct Policy {
   std::vector<IgnoreRule> ignored;
-  std::optional<Stack> baseline;
+  std::optional<Report> baseline;
   std::string baseline_path;
-  Strings requirements;
-  Strings gpus;  // to judge device code against, in place of those present
+  Strings requirements, forbidden;
+  std::string component;  // the only one in the version table
+  Strings gpus;           // to judge device code against, in place of those present
   bool probes = false;
   std::function<void(const std::string& progress)> resolves;  // set under --resolve
   bool wants_versions = false;                                // the version table is part of the verdict

@@ -69,8 +69,13 @@ void unite_symptoms(const Diagnoses& all, DisjointSets& sets) {
 
 // Sorts places, because a diagnosis is costly to move.
 Fault fault_of(Diagnoses& all, std::vector<size_t> places) {
-  std::ranges::sort(places, {},
-                    [&](size_t i) { return std::tuple(all[i].code, -static_cast<int>(all[i].severity), i); });
+  bool is_of_job =
+      std::ranges::any_of(places, [&](size_t i) { return !all[i].ranks.empty() || all[i].saved; });
+  // What is a warning within one rank is an error for a job, and is then told as that.
+  std::ranges::sort(places, {}, [&](size_t i) {
+    bool leads_job = all[i].severity == Severity::kError || !is_of_job;
+    return std::tuple(!leads_job, all[i].code, -static_cast<int>(all[i].severity), i);
+  });
   Fault fault;
   for (size_t i : places) {
     fault.severity = std::max(fault.severity, all[i].severity);

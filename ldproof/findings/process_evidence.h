@@ -11,7 +11,7 @@ namespace ldproof {
 struct ProcessEvidence {
   std::shared_ptr<const Process> process;
   bool observed = false;
-  std::optional<int> command_status;  // of the whole observed command, once it has ended
+  std::optional<int> command_status;  // of its rank, or else of the whole observed command, once it has ended
   // False when a script in between set the loader's variables, so that the user's own would not arrive.
   bool has_users_environment = true;
   // What it, and then each of its parents, last wrote to stderr, if that could be heard at all.

@@ -115,7 +115,8 @@ std::string line_of(const Fact& fact) {
 
 // Any member may know which packages are at odds.
 std::string headline_of(const Fault& fault) {
-  if (!fault.lead().headline.empty() || fault.lead().code < Code::kLibraryMissing)
+  Code code = fault.lead().code;
+  if (!fault.lead().headline.empty() || code < Code::kLibraryMissing || phase_of(code) == Phase::kComparing)
     return fault.lead().headline;
   for (const Diagnosis& member : fault.members)
     if (!member.headline.empty()) return member.headline;
@@ -163,6 +164,31 @@ void add_other_members(const Fault& fault, Strings& evidence) {
     evidence.push_back(line_of({"also", fmt::format("{} more of this cause", others - kMostOthers)}));
 }
 
+// What struck only before a restart is left out beside what strikes now.
+void add_ranks_and_environments(const Fault& fault, Finding& finding) {
+  finding.attempt = fault.lead().attempt;
+  for (const Diagnosis& member : fault.members)
+    if (!member.ranks.empty() && !member.attempt) finding.attempt.reset();
+  std::set<int64_t> ranks;
+  for (const Diagnosis& member : fault.members) {
+    if (finding.attempt || !member.attempt) ranks.insert(member.ranks.begin(), member.ranks.end());
+    if (!member.environment.empty() && member.severity == fault.severity)
+      add_unique(finding.environments, member.environment);
+  }
+  finding.ranks = {ranks.begin(), ranks.end()};
+}
+
+// A launcher's report already has what the verdict on its job adds.
+Finding word_saved_finding(const Fault& fault) {
+  Finding finding = *fault.lead().saved;
+  finding.severity = fault.severity;
+  Strings more;
+  add_other_members(fault, more);
+  for (const std::string& line : more) add_unique(finding.evidence, line);
+  add_ranks_and_environments(fault, finding);
+  return finding;
+}
+
 }  // namespace
 
 Strings shell_lines(const Remedies& steps, Questions questions) {
@@ -179,7 +205,9 @@ Strings shell_lines(const Remedies& steps, Questions questions) {
 
 Finding word_finding(const Fault& fault) {
   const Diagnosis& lead = fault.lead();
+  if (lead.saved) return word_saved_finding(fault);
   Finding finding{std::string(name_of(lead.code)), fault.severity, lead.message, lead.culprit};
+  add_ranks_and_environments(fault, finding);
   add_broken_imports(fault, finding);
   if (std::string headline = headline_of(fault); !headline.empty()) {
     finding.message = headline;

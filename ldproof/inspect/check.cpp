@@ -10,7 +10,8 @@
 #include "inspect/active_python.h"
 #include "inspect/examine.h"
 #include "inspect/import_context.h"
-#include "packages/wheel.h"
+#include "inspect/packed_image.h"
+#include "inspect/wheel.h"
 #include "rules/registry.h"
 
 namespace ldproof {
@@ -36,6 +37,7 @@ class Examination {
     for (size_t i = 0; i < results_.size(); ++i)
       (targets_.files[i].is_named || targets_.files[i].kind != Target::kLibrary ? round : waiting)
           .push_back(i);
+    has_users_ = !round.empty();
     do {
       parallel_for(round.size(), [&](size_t k) { judge(round[k]); });
       for (size_t i : round) loaded_.insert(results_[i].files.begin(), results_[i].files.end());
@@ -154,6 +156,24 @@ class Examination {
     if (request_.progress && results_.size() > 1) request_.progress(done_++, results_.size());
   }
 
+  // A Python package opens its libraries by their paths; anything else must find one by its name.
+  Unused reach_of(const Target& target, const Process& process) const {
+    if (machine_.packages.environment_owner(target.path)) return Unused::kInReach;
+    for (const Candidate& other : process.all_candidates(0, machine_.system.elf(target.path)->needed_name()))
+      if (other.verdict == Verdict::kChosen && other.rule != Rule::kRpath && other.rule != Rule::kRunpath &&
+          machine_.files.status(other.path).id == machine_.files.status(target.path).id)
+        return Unused::kInReach;
+    return Unused::kOutOfReach;
+  }
+
+  void note_borrowed_variables(const Process& process, Result& result) const {
+    for (const std::string& name : request_.borrowed_variables) {
+      auto is_found_by_it = [](const Object& object) { return object.found.rule == Rule::kLibraryPath; };
+      if (name == "LD_PRELOAD" || std::ranges::any_of(process.objects(), is_found_by_it))
+        result.gaps.push_back({Gap::kBorrowedVariable, "", name});
+    }
+  }
+
   void examine_target(const Target& target, Result& result) {
     ProcessEvidence evidence = imports_.evidence_for(target);
     evidence.requirements_pending = lacks_requirements(target);
@@ -163,6 +183,9 @@ class Examination {
     result.diagnoses = examine(machine_, evidence, wheel_);
     result.process = describe_process(machine_, process, request_.detail);
     result.process->target = target.path;
+    if (has_users_ && !target.is_named && target.kind == Target::kLibrary && request_.detail.objects)
+      result.process->unused = reach_of(target, process);
+    note_borrowed_variables(process, result);
     Strings& caveats = result.process->caveats;
     if (!target.script.empty())
       caveats.push_back(fmt::format(
@@ -189,6 +212,7 @@ class Examination {
   ImportContext imports_;
   std::vector<Result> results_;
   std::set<FileId> loaded_;
+  bool has_users_ = false;  // programs or modules, beside which a left-over library is unused
   std::atomic<size_t> done_{0}, lookups_{0};
 };
 
@@ -206,31 +230,17 @@ struct Tally {
   }
 };
 
-// Each wheel gets a view of the disk of its own, in which it has replaced any installed release of itself.
-void check_wheel(const Machine& real, const CheckRequest& request, const std::string& wheel, Tally& tally,
+void check_wheel(const Machine& real, const CheckRequest& request, const std::string& path, Tally& tally,
                  Evidence& evidence) {
-  Strings sites = request.python.empty() ? Strings() : import_path_at(real.system, request.python, {}).sites;
-  std::string site = sites.empty() ? real.files.real_entry(wheel) + "!/lib/python3/site-packages" : sites[0];
-  auto view = std::make_shared<Machine>(real.files.root());
-  Machine& machine = *view;
-  machine.system.cpu_level = real.system.cpu_level;
-  for (const Database* database :
-       sites.empty() ? std::vector<const Database*>() : real.packages.databases_around(site)) {
-    auto is_replaced = [&](const Package* package) {
-      return package->manager == "pip" && normalise_package_name(package->name) == wheel_project(wheel);
-    };
-    for (const Claim& claim : database->libraries())
-      if (is_replaced(claim.package)) machine.system.files.overlay(claim.path, nullptr);
-    for (const Package* package : database->packages())
-      for (const char* name : {"/RECORD", "/METADATA"})
-        if (is_replaced(package)) machine.system.files.overlay(package->record + name, nullptr);
-  }
-  Strings native = overlay_wheel(machine.system.files,
-                                 real.files.is_file(wheel) ? real.files.host_path(wheel) : wheel, site);
+  OpenedWheel wheel = open_wheel(real, request.python, path);
   Targets targets;
-  targets.add_found(machine, native);
-  for (const std::string& path : native) targets.lone_files.push_back({FileEvidence::kListed, path});
-  tally.examine(machine, request, std::move(targets), view, evidence);
+  targets.add_found(*wheel.view, wheel.evidence.native_files);
+  for (const std::string& file : wheel.evidence.native_files)
+    targets.lone_files.push_back({FileEvidence::kListed, file});
+  size_t first = evidence.diagnoses.size();
+  tally.examine(*wheel.view, request, std::move(targets), wheel.view, evidence);
+  if (request.depth == Depth::kSymbols)
+    apply_wheel_rules(*wheel.view, wheel.evidence, first, evidence.diagnoses);
 }
 
 PythonReport describe_python(const Interpreter& interpreter, const ImportPath& path) {
@@ -309,10 +319,12 @@ CheckedFiles check_targets(const Machine& machine, const CheckRequest& given, Ev
   }
   report.root = machine.files.root();
   evidence.variables = request.environment;
+  for (const std::string& caveat : request.caveats) evidence.gaps.push_back({Gap::kCaveat, "", caveat});
   Tally tally;
   Strings understood;
   for (const std::string& target : request.targets) {
     try {
+      if (machine.files.root().empty()) refuse_packed_image(target);
       if (machine.files.is_folder(target) && request.depth == Depth::kSymbols) {
         targets.add_folder(machine, target, request.detail.hashes == Detail::kHashAll);
         add_environment(machine, request, target, targets, report);

@@ -18,6 +18,8 @@ struct CheckRequest {
   Depth depth = Depth::kSymbols;
   Detail detail;
   std::function<void(size_t done, size_t total)> progress;
+  Strings borrowed_variables;  // those of this machine that an image is judged under
+  Strings caveats;             // about `environment`
 };
 
 struct CheckedFiles {
@@ -27,5 +29,8 @@ struct CheckedFiles {
 
 // Adds processes, diagnoses, the summary and a line for each unreadable target.
 CheckedFiles check_targets(const Machine& machine, const CheckRequest& request, Evidence& evidence);
+// The same under each interpreter in turn, with a row for each.
+void check_in_environments(const Machine& machine, const CheckRequest& request, const Strings& pythons,
+                           Evidence& evidence);
 
 }  // namespace ldproof

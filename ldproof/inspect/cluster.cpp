@@ -4,11 +4,10 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "inspect/saved_findings.h"
 #include "report/json.h"
 #include "system/file_system.h"
 #include "system/folder_walk.h"
@@ -17,8 +16,9 @@ namespace ldproof {
 namespace {
 
 struct Reading {
-  std::vector<std::pair<std::string, Cohort>> ranks;  // with the stack's digest
-  int64_t world_size = 0;
+  Report report;  // without its processes
+  std::vector<RankRecord> records;
+  size_t left_out = 0;
   std::string problem;
 };
 
@@ -38,65 +38,43 @@ Reading read_ranks(const std::string& path) {
   Reading reading;
   try {
     Report report = parse_report(read_input(path), path, true);
-    reading.world_size = report.world_size.value_or(0);
-    // One `pid` report of a host holds several ranks, beside processes that are no part of the job.
-    std::map<std::optional<int64_t>, Stack> stacks;
-    for (const ProcessReport& process : report.processes)
-      if (process.rank && !report.rank)
-        stacks.try_emplace(process.rank, empty_stack_of(report)).first->second.add(process);
-    if (stacks.empty()) stacks[report.rank] = stack_of(report);
-    for (auto& [rank, stack] : stacks) {
-      // The result of an earlier `diff` may lie in the same folder.
-      if (stack.libraries.empty() && report.command != "diff")
+    // The result of an earlier `diff` may lie in the same folder.
+    if (report.command == "diff") return {};
+    std::vector<RankRecord> records = split_into_ranks(report, path, reading.left_out);
+    for (const RankRecord& record : records)
+      if (record.stack.libraries.empty() && !record.member.status.value_or(0))
         throw Malformed(path, "the report lists no libraries");
-      if (stack.libraries.empty()) continue;
-      std::string digest = stack.digest();
-      reading.ranks.emplace_back(std::move(digest), Cohort{std::move(stack), {{rank, report.host, path}}});
-    }
+    report.processes = {};
+    reading.report = std::move(report);
+    reading.records = std::move(records);
   } catch (const InputError& error) {
     reading.problem = error.what();
   }
   return reading;
 }
 
-class Cohorts {
- public:
-  void add(const std::string& digest, Cohort one) {
-    auto [place, is_new] = places_.emplace(digest, all.size());
-    if (!is_new) return all[place->second].members.push_back(std::move(one.members[0]));
-    // Stacks that differ in one library share the others.
-    for (auto& [key, copies] : one.stack.libraries)
-      for (SharedLibrary& library : copies) library = *libraries_.insert(library).first;
-    all.push_back(std::move(one));
+bool has_failed(const Report& report) { return report.command_status().value_or(0); }
+
+// Returns false if they are no baseline and later report, but two ranks of a job.
+bool gather_pair(const Strings& paths, Evidence& evidence) {
+  std::vector<SavedReport> pair;
+  for (const std::string& path : paths) pair.push_back({path, read_baseline(path)});
+  if (pair[0].report.rank && pair[1].report.rank && pair[0].report.rank != pair[1].report.rank) return false;
+  // A run that works is the standard, whichever was named first.
+  if (has_failed(pair[0].report) && pair[1].report.command_status() == 0) std::swap(pair[0], pair[1]);
+  const Report &before = pair[0].report, &after = pair[1].report;
+  for (const Finding& finding : after.findings) {
+    bool is_new = std::ranges::none_of(before.findings, [&](const Finding& earlier) {
+      return earlier.code == finding.code && earlier.severity == finding.severity &&
+             base_name(earlier.culprit) == base_name(finding.culprit);
+    });
+    if (finding.severity == Severity::kError && (is_new || has_failed(after)) &&
+        code_named(finding.code) != Code::kBaselineDrift)
+      evidence.diagnoses.push_back(diagnosis_of(finding));
   }
-
-  std::vector<Cohort> all;
-
- private:
-  struct ByValue {
-    bool operator()(const SharedLibrary& a, const SharedLibrary& b) const { return *a < *b; }
-  };
-  std::unordered_map<std::string, size_t> places_;
-  std::set<SharedLibrary, ByValue> libraries_;
-};
-
-void name_absent_ranks(const std::set<int64_t>& ranks, int64_t world_size, Report& report) {
-  constexpr size_t kMostListed = 100000;
-  if (ranks.empty()) return;
-  int64_t last = std::max(world_size - 1, *ranks.rbegin());
-  for (int64_t rank = 0; rank <= last && report.absent_ranks.size() < kMostListed; ++rank)
-    if (!ranks.contains(rank)) report.absent_ranks.push_back(rank);
-}
-
-// Two ranks of a job, or a baseline and a later report.
-void gather_pair(const Strings& paths, Evidence& evidence) {
-  std::vector<Cohort> pair;
-  for (const std::string& path : paths) {
-    Report saved = read_baseline(path);
-    pair.push_back({stack_of(saved), {{saved.rank, saved.host, path}}});
-  }
-  std::optional<int64_t> first = pair[0].members[0].rank, second = pair[1].members[0].rank;
-  (first && second && first != second ? evidence.ranks : evidence.before_and_after) = std::move(pair);
+  if (!evidence.diagnoses.empty()) evidence.report.plan = after.plan;
+  evidence.before_and_after = std::move(pair);
+  return true;
 }
 
 }  // namespace
@@ -109,14 +87,20 @@ Report read_baseline(const std::string& path) {
   return report;
 }
 
-void gather_reports(const Strings& paths, Evidence& evidence) {
+void gather_reports(const DiffRequest& request, Evidence& evidence) {
+  constexpr size_t kBatch = 64;
+  const Strings& paths = request.paths;
   Report& report = evidence.report;
-  constexpr size_t kBatch = 128;
+  // `diff` may itself run in a job, and is no rank of it.
+  report.rank.reset();
+  report.world_size.reset();
+  report.job.reset();
   FileSystem files;
   bool has_folder =
       std::ranges::any_of(paths, [&](const std::string& path) { return files.is_folder(path); });
-  if (paths.size() < 2 && !has_folder) throw InputError("diff needs two reports, or a folder of them");
-  if (paths.size() == 2 && !has_folder) return gather_pair(paths, evidence);
+  if (paths.empty() || (paths.size() == 1 && !has_folder && !request.has_gate))
+    throw InputError("diff needs two reports, or a folder of them");
+  if (paths.size() == 2 && !has_folder && !request.has_baseline && gather_pair(paths, evidence)) return;
   Strings inputs;
   for (const std::string& path : paths) {
     size_t before = inputs.size();
@@ -127,25 +111,32 @@ void gather_reports(const Strings& paths, Evidence& evidence) {
     std::stable_sort(inputs.begin() + before, inputs.end(),
                      [](const std::string& a, const std::string& b) { return a.size() < b.size(); });
   }
-  Cohorts cohorts;
-  std::set<int64_t> ranks;
-  int64_t world_size = 0;
+  JobBuilder builder;
+  SavedFindings findings;
+  size_t left_out = 0;
   std::vector<Reading> batch;
   for (size_t start = 0; start < inputs.size(); start += kBatch) {
     batch.resize(std::min(kBatch, inputs.size() - start));
     parallel_for(batch.size(), [&](size_t i) { batch[i] = read_ranks(inputs[start + i]); });
-    for (Reading& reading : batch) {
+    for (const Reading& reading : batch) {
       if (!reading.problem.empty()) report.unreadable.push_back(reading.problem);
-      world_size = std::max(world_size, reading.world_size);
-      for (auto& [digest, one] : reading.ranks) {
-        if (auto rank = one.members[0].rank) ranks.insert(*rank);
-        cohorts.add(digest, std::move(one));
-      }
+      left_out += reading.left_out;
+      std::vector<size_t> members;
+      for (const RankRecord& record : reading.records) members.push_back(builder.add(record));
+      findings.add(reading.report, reading.records, members);
     }
   }
-  evidence.ranks = std::move(cohorts.all);
-  // Files that were picked by name leave out ranks on purpose.
-  if (has_folder) name_absent_ranks(ranks, world_size, report);
+  batch.clear();
+  // Files that were picked by name mix jobs and leave out ranks on purpose.
+  if (has_folder || !request.job.empty()) left_out += builder.drop_other_jobs(request.job);
+  if (left_out) {
+    std::string way = "to compare them all the same, name the files";
+    if (!builder.other_ids().empty()) way = "`--job` picks another: " + join(builder.other_ids(), ", ");
+    evidence.gaps.push_back({Gap::kOtherJobs, "", way, left_out});
+  }
+  std::vector<SharedDiagnosis> diagnoses = findings.finish(builder, evidence);
+  builder.finish(has_folder ? Coverage::kWholeJob : Coverage::kChosen, std::move(diagnoses), evidence);
+  if (!evidence.job && report.unreadable.empty()) throw InputError("there are only results of `diff` here");
 }
 
 }  // namespace ldproof

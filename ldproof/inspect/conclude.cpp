@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "findings/analyze.h"
+#include "inspect/job.h"
 #include "inspect/probe.h"
 #include "inspect/resolve.h"
+#include "packages/distribution.h"
 #include "rules/registry.h"
 #include "system/gpu_driver.h"
 #include "system/ranks.h"
@@ -15,12 +17,9 @@ namespace ldproof {
 Evidence start_evidence(const std::string& command) {
   char host[256] = {};
   gethostname(host, sizeof host - 1);
-  Rank rank = rank_in(own_environment());
-  return {{.command = command,
-           .host = host,
-           .rank = rank.number,
-           .ldproof_version = LDPROOF_VERSION,
-           .world_size = rank.world_size}};
+  Evidence evidence{{.command = command, .host = host, .ldproof_version = LDPROOF_VERSION}};
+  if (std::optional<Rank> rank = rank_in(own_environment())) set_own_rank(*rank, evidence.report);
+  return evidence;
 }
 
 std::optional<DriverReport> find_driver(const std::string& root) {
@@ -43,6 +42,10 @@ Report conclude(Evidence evidence, const Policy& policy) {
   if (policy.probes) probe_versions(report);
   if (!report.was_saved && (!report.processes.empty() || policy.wants_versions))
     report.driver = find_driver(report.root);
+  if (!report.was_saved) {
+    Distribution distribution = read_distribution(FileSystem(report.root));
+    report.distribution = trim(distribution.id + " " + distribution.version);
+  }
   return analyze(std::move(evidence), policy, apply_report_rules);
 }
 

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "components/embedded.h"
 #include "components/gpu_code.h"
+#include "inspect/describe_copies.h"
 #include "report/secrets.h"
 
 namespace ldproof {
@@ -159,6 +160,37 @@ std::optional<DriverLibraryReport> driver_library_of(const Machine& machine, con
                              std::string(rule_name(rule)), forward_branches_of(*machine.system.elf(path))};
 }
 
+ObjectReport describe_object(const Machine& machine, const Process& process, ObjectId id,
+                             const Detail& detail) {
+  const Object& object = process[id];
+  ObjectReport entry;
+  if (object.elf) entry = describe_file(machine, object.lookup_path, detail);
+  entry.path = object.path;
+  entry.realpath = object.realpath;
+  entry.requested_by = object.requester == kNoObject ? "" : process[object.requester].path;
+  entry.requested_as = object.requested_as;
+  entry.found_by = rule_name(object.is_preload ? Rule::kPreload : object.found.rule);
+  entry.found_through = object.found.entry;
+  entry.unloaded = object.state == Object::kUnloaded;
+  for (const Need& need : object.needs)
+    entry.needs.push_back({need.name, need.object == kNoObject ? "" : process[need.object].path});
+  return entry;
+}
+
+// When an import fails is just when one asks which NCCL it got.
+void add_rolled_back(const Machine& machine, const Process& process, const Detail& detail,
+                     ProcessReport& report) {
+  std::set<std::string> seen;
+  for (const ObjectReport& object : report.objects) seen.insert(object.realpath);
+  for (ObjectId id = 0; id < std::ssize(process.objects()); ++id) {
+    const Object& object = process[id];
+    if (object.state != Object::kRolledBack || !object.elf || !seen.insert(object.realpath).second) continue;
+    if (machine.components.identify(object.lookup_path) ||
+        !machine.components.compiled_against(object.lookup_path).empty())
+      report.rolled_back.push_back(describe_object(machine, process, id, detail));
+  }
+}
+
 }  // namespace
 
 void describe_mounts(const std::vector<Mount>& mounts, ProcessReport& report) {
@@ -208,19 +240,8 @@ ProcessReport describe_process(const Machine& machine, const Process& process, c
   report.objects.resize(listed.size());
   std::vector<ObjectReport*> by_id(process.objects().size());
   auto describe = [&](size_t i) {
-    const Object& object = process[listed[i]];
-    ObjectReport& entry = report.objects[i];
-    if (object.elf) entry = describe_file(machine, object.lookup_path, detail);
-    entry.path = object.path;
-    entry.realpath = object.realpath;
-    entry.requested_by = object.requester == kNoObject ? "" : process[object.requester].path;
-    entry.requested_as = object.requested_as;
-    entry.found_by = rule_name(object.is_preload ? Rule::kPreload : object.found.rule);
-    entry.found_through = object.found.entry;
-    entry.unloaded = object.state == Object::kUnloaded;
-    for (const Need& need : object.needs)
-      entry.needs.push_back({need.name, need.object == kNoObject ? "" : process[need.object].path});
-    by_id[listed[i]] = &entry;
+    report.objects[i] = describe_object(machine, process, listed[i], detail);
+    by_id[listed[i]] = &report.objects[i];
   };
   if (detail.identity) {
     parallel_for(listed.size(), describe);
@@ -228,6 +249,11 @@ ProcessReport describe_process(const Machine& machine, const Process& process, c
     for (size_t i = 0; i < listed.size(); ++i) describe(i);
   }
   if (detail.shadows || detail.searches) add_requests(process, detail, by_id);
+  if (detail.shadows) add_unconsidered_copies(machine, process, by_id);
+  if (detail.identity) {
+    mark_called_copies(process, by_id);
+    add_rolled_back(machine, process, detail, report);
+  }
   add_loads(process, report);
   for (const auto& [name, value] : process.launch().environment)
     if (is_reported_variable(name)) report.environment[name] = value;

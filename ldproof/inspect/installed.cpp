@@ -29,15 +29,13 @@ class Survey {
       prefixes_.push_back(dir_name(dir_name(files_.realpath(nvcc))));
     prefixes_.insert(prefixes_.end(), {"/usr/local/cuda", "/usr/local", "/usr"});
     for (const ProcessReport& process : evidence.report.processes) {
-      for (const ObjectReport& object : process.objects) {
-        if (!object.on_disk.empty()) continue;
-        seen_.insert(files_.status(object.realpath).id);
-        if (!any_glob_matches(kCopyNames, object.soname)) continue;
-        add_unique(prefixes_, dir_name(dir_name(object.realpath)));
-        add_requirements(object);
-        for (const std::string& other : object.shadows) add_copy(other);
-      }
+      for (const auto* objects : {&process.objects, &process.rolled_back})
+        for (const ObjectReport& object : *objects)
+          if (object.on_disk.empty()) seen_.insert(files_.status(object.realpath).id);
     }
+    for (const ProcessReport& process : evidence.report.processes)
+      for (const auto* objects : {&process.objects, &process.rolled_back})
+        for (const ObjectReport& object : *objects) add_surroundings(object);
   }
 
   void add_toolkits() {
@@ -64,6 +62,9 @@ class Survey {
     for (std::string& problem : search(asked, SIZE_MAX).unreadable)
       evidence_.report.unreadable.push_back(std::move(problem));
     Strings usual = prefixes_;
+    if (const std::optional<PythonReport>& python = evidence_.report.python)
+      for (const std::string& folder : python->path)
+        if (folder.ends_with("-packages")) usual.insert(usual.begin(), folder);
     usual.insert(usual.end(), {"/opt", "/srv", std::string(variable(environment_, "VIRTUAL_ENV")),
                                std::string(variable(environment_, "HOME"))});
     Walk walk = search(usual, kMostFolders);
@@ -77,6 +78,14 @@ class Survey {
   LayerReport& add_row(const std::string& component, Layer layer, const std::string& version,
                        const std::string& source) {
     return evidence_.added_layers.emplace_back(layer_row(component, layer, version, source));
+  }
+
+  void add_surroundings(const ObjectReport& object) {
+    if (!object.on_disk.empty() || !any_glob_matches(kCopyNames, object.soname)) return;
+    add_unique(prefixes_, dir_name(dir_name(object.realpath)));
+    add_requirements(object);
+    for (const CandidateReport& other : object.unconsidered) add_copy(other.path);
+    for (const std::string& other : object.shadows) add_copy(other);
   }
 
   bool is_new_file(const std::string& path) {
@@ -124,6 +133,11 @@ class Survey {
                                component->version, path);
     row.kind = "on-disk";
     if (is_stub) row.remark = "a link-time stub";
+    // What `dpkg -l` shows is often this one, and not the copy that runs.
+    const Package* owner = is_stub ? nullptr : machine_.packages.owner(path).package;
+    if (owner && owner->manager != "pip" && owner->manager != "conda")
+      add_row(component->name, Layer::kOtherPackage, owner->version,
+              fmt::format("{} ({})", owner->name, owner->manager));
   }
 
   // In site-packages, only a few packages bring GPU libraries along; sources and data never do.

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "inspect/examine.h"
+#include "inspect/job.h"
 #include "inspect/live_replay.h"
 #include "observe/live_process.h"
 #include "system/ranks.h"
@@ -31,6 +32,8 @@ struct InspectedProcess {
   bool is_named = false;
   std::string problem;  // why it has no report
   Launch launch;
+  Environment current_variables;
+  bool lost_first_variables = false;
   std::vector<LiveObject> objects;
   std::vector<StaleFile> stale;
   ProcessEvidence evidence;
@@ -109,6 +112,17 @@ std::string machine_key(const InspectedProcess& subject) {
   return key;
 }
 
+void read_variables(InspectedProcess& subject, const Machine& machine) {
+  const Environment& first = subject.live.environment;
+  Environment& current = subject.current_variables = read_current_variables(subject.live, machine.system);
+  // A long title leaves pieces of itself there.
+  subject.lost_first_variables =
+      std::ranges::none_of(first, [&](const auto& entry) { return current.contains(entry.first); }) &&
+      (first.empty() || !current.empty());
+  if (subject.lost_first_variables) subject.launch.environment = current;
+  current = variables_for_rank(first, std::move(current));
+}
+
 void replay(InspectedProcess& subject, const Machine& machine, const Detail& detail) {
   // Under `ld.so PROGRAM` the kernel's program is the loader.
   auto is_program = [&](const LiveObject& object) {
@@ -162,7 +176,6 @@ void describe_subject(InspectedProcess& subject, const Machine& machine, const D
   report.pid = live.pid;
   report.parent = live.parent;
   report.argv = live.argv;
-  report.rank = rank_in(live.environment).number;
   describe_mounts(parse_mounts(live.mount_table), report);
   correct_rules(*subject.evidence.process, report);
   if (!live.can_read_memory)
@@ -171,8 +184,12 @@ void describe_subject(InspectedProcess& subject, const Machine& machine, const D
   if (live.can_read_memory && !live.has_load_order && report.objects.size() > 1)
     report.caveats.emplace_back(
         "the loader's list was not found or kept changing, so the load order is inferred");
-  if (live.environment.empty() && !report.caveats.empty())
-    report.caveats.emplace_back("its start-up environment is empty or was overwritten, as setproctitle does");
+  if (subject.lost_first_variables && !subject.current_variables.empty())
+    report.caveats.emplace_back(
+        "its start-up variables were overwritten, as setproctitle does, so its present ones stand in");
+  if (subject.current_variables.empty() && !live.can_read_memory)
+    report.caveats.emplace_back(
+        "its start-up environment is empty or was overwritten, as setproctitle does, so its rank is unknown");
   if (!live.unlisted.empty())
     report.caveats.push_back("mapped outside the loader's list, as by dlmopen, and not analysed: " +
                              some_of(live.unlisted));
@@ -270,15 +287,37 @@ void inspect_together(const std::vector<InspectedProcess*>& group, const Detail&
   parallel_for(group.size(), [&](size_t i) {
     InspectedProcess& subject = *group[i];
     attempt(subject, [&] {
+      read_variables(subject, machine);
       replay(subject, machine, detail);
       describe_subject(subject, machine, detail);
       each[i] = examine(machine, subject.evidence);
+      for (Diagnosis& diagnosis : each[i]) diagnosis.pid = subject.live.pid;
     });
   });
 
   // Another root is reached through the group's first process.
   if (!group[0]->live.root.empty()) throw_if_ended(group[0]->live.pid);
   for (Diagnoses& some : each) append(evidence.diagnoses, std::move(some));
+}
+
+void set_ranks(std::vector<InspectedProcess>& subjects, Report& report) {
+  std::map<int, size_t> places;
+  for (size_t i = 0; i < subjects.size(); ++i) places[subjects[i].live.pid] = i;
+  std::vector<LaunchedProcess> processes;
+  for (const InspectedProcess& subject : subjects) {
+    processes.push_back({&subject.current_variables});
+    if (places.contains(subject.live.parent)) processes.back().parent = places[subject.live.parent];
+  }
+  std::vector<std::optional<Rank>> ranks = ranks_of(processes);
+  for (size_t i = 0; i < subjects.size(); ++i) {
+    if (!ranks[i]) continue;
+    subjects[i].report.rank = ranks[i]->number;
+    subjects[i].report.job = ranks[i]->job;
+    report.rank.reset();
+    report.job.reset();
+    report.world_size = ranks[i]->job.size;
+    if (subjects.size() == 1) set_own_rank(*ranks[i], report);
+  }
 }
 
 }  // namespace
@@ -311,19 +350,19 @@ void inspect_pids(const PidRequest& request, Evidence& evidence) {
           fmt::format("its files were read through process {}, which failed; try again", group[0]->live.pid);
     }
   }
+  set_ranks(subjects, report);
   for (InspectedProcess& subject : subjects) {
     if (!subject.problem.empty())
       report.unreadable.push_back(fmt::format("process {}: {}", subject.live.pid, subject.problem));
     if (!subject.report.pid) continue;
     describe_stale_files(subject, disks.at(subject.live.view), request.detail, evidence.replaced_files);
-    Rank rank = rank_in(subject.live.environment);
-    if (rank.world_size) report.world_size = rank.world_size;
-    if (rank.number) report.rank = subjects.size() == 1 ? rank.number : std::nullopt;
     report.processes.push_back(std::move(subject.report));
   }
   if (denied) evidence.gaps.push_back({.kind = Gap::kOtherUsers, .count = denied});
   if (!report.processes.empty())
     report.summary = counted(report.processes.size(), "running process", "running processes");
+  bool is_whole = request.with_descendants || request.every_process;
+  gather_live_job(is_whole ? Coverage::kWholeHost : Coverage::kChosen, evidence);
 }
 
 }  // namespace ldproof

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "inspect/job.h"
 #include "inspect/run_builds.h"
 #include "inspect/run_replay.h"
 #include "observe/instruments.h"
@@ -14,6 +15,13 @@
 
 namespace ldproof {
 namespace {
+
+void set_rank(const std::optional<ObservedRank>& observed, ProcessReport& entry) {
+  if (!observed) return;
+  entry.rank = observed->rank.number;
+  entry.job = observed->rank.job;
+  if (observed->is_topmost) entry.status = observed->status;
+}
 
 // For a program that ran unobserved: the prediction in its place, and the reason. `reason` counts where the
 // program's file shows none.
@@ -38,6 +46,7 @@ std::optional<ProcessReport> predict(const Machine& machine, const RunRequest& r
   if (std::ranges::none_of(observation.log.images, is_observed))
     evidence.crash = crash_without_stack(observation, call.pid);
   ReplayedGroup result = judge_process(machine, std::move(evidence), observation, request.detail);
+  for (Diagnosis& diagnosis : result.diagnoses) diagnosis.pid = call.pid;
   append(gathered.diagnoses, std::move(result.diagnoses));
   ProcessReport& report = result.report;
   if (call.pid) report.pid = call.pid;
@@ -72,16 +81,19 @@ void add_command_if_unobserved(const Machine& machine, const RunRequest& request
 }
 
 void add_observed(const Machine& machine, const RunRequest& request, const Observation& observation,
-                  Evidence& gathered) {
+                  const ObservedRanks& ranks, Evidence& gathered) {
   const std::vector<Image>& images = observation.log.images;
   std::map<size_t, ProcessReport> entries;
-  for (ReplayedGroup& group : replay_observation(machine, observation, request.detail)) {
+  for (ReplayedGroup& group : replay_observation(machine, observation, ranks, request.detail)) {
+    for (Diagnosis& diagnosis : group.diagnoses) diagnosis.pid = images[group.members[0]].pid;
     append(gathered.diagnoses, std::move(group.diagnoses));
     ProcessReport* folded = nullptr;
     for (size_t member : group.members) {
       const Image& image = images[member];
-      // The command's own process has a status, and so an entry of its own.
-      bool may_fold = request.folds_workers && image.pid != observation.outcome.pid;
+      const std::optional<ObservedRank>& rank = ranks.of_images[member];
+      // A process with a status needs an entry of its own.
+      bool may_fold =
+          request.folds_workers && image.pid != observation.outcome.pid && !(rank && rank->is_topmost);
       if (may_fold && folded) {
         if (folded->pids.empty()) folded->pids.push_back(*folded->pid);
         folded->pids.push_back(image.pid);
@@ -92,6 +104,7 @@ void add_observed(const Machine& machine, const RunRequest& request, const Obser
       entry.pid = image.pid;
       entry.parent = image.parent_pid;
       entry.argv = image.argv;
+      set_rank(rank, entry);
       if (may_fold) folded = &entry;
     }
   }
@@ -99,16 +112,18 @@ void add_observed(const Machine& machine, const RunRequest& request, const Obser
 }
 
 void add_unobserved_children(const Machine& machine, const RunRequest& request,
-                             const Observation& observation, Evidence& gathered) {
+                             const Observation& observation, const ObservedRanks& ranks, Evidence& gathered) {
   std::vector<ProcessReport>& processes = gathered.report.processes;
   std::set<std::tuple<std::string, Environment, audit::Obstacle>> seen;
-  for (const ExecCall& call : observation.log.execs) {
+  for (size_t i = 0; i < observation.log.execs.size(); ++i) {
+    const ExecCall& call = observation.log.execs[i];
     if (!seen.emplace(join_path(call.cwd, call.program), call.environment, call.obstacle).second) continue;
     std::string reason(describe(call.obstacle));
     if (call.obstacle == audit::Obstacle::kNone && !call.was_answered && observation.has_ended)
       reason = "it was ended, or outlived the command, before its loader reported";
     auto entry = predict(machine, request, observation, call, reason, gathered);
     if (!entry) continue;
+    set_rank(ranks.of_execs[i], *entry);
     // One that went on to run an observed program stands before it.
     auto place = processes.end();
     if (call.was_answered) {
@@ -122,8 +137,9 @@ void add_unobserved_children(const Machine& machine, const RunRequest& request,
 void gather_processes(const Machine& machine, const RunRequest& request, const Observation& observation,
                       Evidence& gathered) {
   add_command_if_unobserved(machine, request, observation, gathered);
-  add_observed(machine, request, observation, gathered);
-  add_unobserved_children(machine, request, observation, gathered);
+  ObservedRanks ranks = find_ranks(observation);
+  add_observed(machine, request, observation, ranks, gathered);
+  add_unobserved_children(machine, request, observation, ranks, gathered);
   append(gathered.diagnoses, examine_builds(machine, observation));
   std::vector<ProcessReport>& processes = gathered.report.processes;
   auto is_command = [&](const ProcessReport& process) { return process.pid == observation.outcome.pid; };
@@ -193,6 +209,9 @@ void gather_run(const Machine& machine, const RunRequest& request, const Observa
   if (report.is_unfinished) report.summary = "unfinished, saved while the command still ran";
   if (observation.is_hurried) report.summary += "; its libraries are listed and not yet checked";
   if (outcome.signal) report.summary = "the command was killed by " + signal_name(outcome.signal);
+  report.argv = request.command;
+  if (observation.has_ended) report.status = outcome.status;
+  if (request.detail.identity) gather_live_job(Coverage::kWholeHost, evidence);
   if (request.try_fixes && observation.has_ended) evidence.rerun = std::make_shared<RerunScenario>(request);
 }
 

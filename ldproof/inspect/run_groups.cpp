@@ -18,6 +18,7 @@ std::string conduct_of(const Image& image) {
     episodes = audit::FileStamp::mix(episodes, fingerprint(episode));
   Strings parts = {
       fmt::format("{} {} {} {}", episodes, image.is_hooked, image.ran_another_program, image.ended_well)};
+  for (const auto& [name, value] : image.later_variables) parts[0] += fmt::format(" {}={}", name, value);
   if (image.forked_from) return parts[0];
   parts.insert(parts.end(), {image.program, image.cwd});
   for (const auto& [name, value] : image.environment) parts.push_back(name + "=" + value);

@@ -67,8 +67,9 @@ void read_owners_ahead(const Machine& machine, const Image& image) {
 
 class Replay {
  public:
-  Replay(const Observation& observation, const Detail& detail)
+  Replay(const Observation& observation, const ObservedRanks& ranks, const Detail& detail)
       : observation_(observation),
+        ranks_(ranks),
         detail_(detail),
         groups_(group_equal_images(observation.log.images)),
         files_(observation),
@@ -228,7 +229,7 @@ class Replay {
       }
     }
     auto failed = [](const Load& load) { return !load.failures.empty(); };
-    bool did_nothing = image.forked_from && !image.crash &&
+    bool did_nothing = image.forked_from && !image.crash && image.later_variables.empty() &&
                        process.load_order().size() + progress.set_aside.size() == inherited_objects &&
                        std::none_of(process.loads().begin() + inherited_loads, process.loads().end(), failed);
     if (!did_nothing && plans_[group].state == disk.state) conclude(disk, group, inherited_loads, progress);
@@ -243,6 +244,8 @@ class Replay {
     ProcessEvidence evidence;
     evidence.process = std::make_shared<Process>(std::move(progress.process));
     evidence.observed = true;
+    if (const auto& rank = ranks_.of_images[groups_[group].members[0]])
+      evidence.command_status = rank->status;
     evidence.last_words = groups_[group].last_words;
     evidence.was_heard = image.is_hooked;
     evidence.ran_another_program = image.ran_another_program;
@@ -305,6 +308,7 @@ class Replay {
   }
 
   const Observation& observation_;
+  const ObservedRanks& ranks_;
   const Detail& detail_;
   std::vector<ImageGroup> groups_;
   PastFiles files_;
@@ -315,12 +319,12 @@ class Replay {
 }  // namespace
 
 std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observation& observation,
-                                              const Detail& detail) {
+                                              const ObservedRanks& ranks, const Detail& detail) {
   if (observation.log.images.empty()) return {};
   std::optional<SideThread> ahead;
   if (detail.identity && observation.has_ended)
     ahead.emplace([&] { read_owners_ahead(today, observation.log.images[0]); });
-  return Replay(observation, detail).run(today);
+  return Replay(observation, ranks, detail).run(today);
 }
 
 std::shared_ptr<const Crash> crash_without_stack(const Observation& observation, int pid) {
@@ -336,7 +340,7 @@ ReplayedGroup judge_process(const Machine& machine, ProcessEvidence evidence, co
   auto is_users = [&](std::string_view name) {
     return variable(users, name) == variable(evidence.process->launch().environment, name);
   };
-  if (observation.has_ended) evidence.command_status = observation.outcome.status;
+  if (observation.has_ended && !evidence.command_status) evidence.command_status = observation.outcome.status;
   evidence.has_users_environment = is_users("LD_LIBRARY_PATH") && is_users("LD_PRELOAD");
   evidence.compare_hashes = detail.hashes == Detail::kHashAll;
   ReplayedGroup result{.diagnoses = examine(machine, evidence, owner)};

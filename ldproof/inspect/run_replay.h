@@ -4,7 +4,7 @@
 #include "findings/diagnosis.h"
 #include "findings/process_evidence.h"
 #include "inspect/describe.h"
-#include "observe/recorder.h"
+#include "inspect/run_ranks.h"
 
 namespace ldproof {
 
@@ -16,7 +16,7 @@ struct ReplayedGroup {
 
 // Leaves out the forks that loaded nothing.
 std::vector<ReplayedGroup> replay_observation(const Machine& today, const Observation& observation,
-                                              const Detail& detail);
+                                              const ObservedRanks& ranks, const Detail& detail);
 
 // For the command's own process, if a fatal signal ended it; else null.
 std::shared_ptr<const Crash> crash_without_stack(const Observation& observation, int pid);

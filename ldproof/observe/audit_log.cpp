@@ -1,6 +1,8 @@
 // Sorts the records by process, and pairs each exec with the start that answers it.
 #include "observe/audit_log.h"
 
+#include <sys/wait.h>
+
 #include <cstring>
 
 #include "base/path.h"
@@ -46,6 +48,7 @@ struct AuditLogBuilder::State {
   void on_fork(const Record& record);
   void on_exec(const Record& record, const Strings& text);
   void on_give_up(const Record& record, ImageBuilder& builder);
+  void on_child_ended(const Record& record);
   void forget_exec(int pid);
   void set_exec_state(const Record& record, bool is_under_way);
   ImageBuilder& add_image(const Record& record);
@@ -148,6 +151,17 @@ void AuditLogBuilder::State::on_give_up(const Record& record, ImageBuilder& buil
   builder.discard();
 }
 
+void AuditLogBuilder::State::on_child_ended(const Record& record) {
+  int child = static_cast<int>(record.a), waited = static_cast<int>(record.b);
+  int status = WIFSIGNALED(waited) ? 128 + WTERMSIG(waited) : WEXITSTATUS(waited);
+  if (auto exec = unanswered.find(child); exec != unanswered.end()) exec->second->call.reaped_status = status;
+  auto known = by_pid.find(child);
+  if (known == by_pid.end()) return;
+  // The number may have gone to a fork that logged nothing.
+  Image& image = builders[known->second].image;
+  if (image.parent_pid == record.pid && !image.reaped_status) image.reaped_status = status;
+}
+
 AuditLogBuilder::AuditLogBuilder() : state_(std::make_unique<State>()) {}
 AuditLogBuilder::~AuditLogBuilder() = default;
 
@@ -180,6 +194,7 @@ std::optional<std::pair<SeenFile, int>> AuditLogBuilder::take(std::string_view b
       state.forget_exec(record.pid);
       state.set_exec_state(record, false);
       return met;
+    case Record::kChildEnded: state.on_child_ended(record); return met;
     case Record::kFork: state.on_fork(record); return met;
     case Record::kStart: state.on_start(record, text); break;
     default: break;

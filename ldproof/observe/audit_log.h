@@ -51,7 +51,9 @@ struct Image {
   bool ran_another_program = false;  // by exec
   bool ended_well = false;           // known to have exited with 0
   std::optional<int> exit_status;
-  size_t images_at_exit = 0;  // how many had begun by then
+  std::optional<int> reaped_status;  // as its parent learnt it, and a shell would report it
+  Environment later_variables;       // those of kRankVariables that it set for itself
+  size_t images_at_exit = 0;         // how many had begun by then
   std::vector<Episode> episodes;
   // The last 8 KB that it wrote to descriptor 2 through libc; empty where they cannot be had. They may hold
   // secrets, so they are never saved as such.
@@ -69,6 +71,7 @@ struct ExecCall {
   std::string program, cwd;
   Strings argv;
   Environment environment;
+  std::optional<int> reaped_status;
 };
 
 struct AuditLog {

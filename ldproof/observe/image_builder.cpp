@@ -110,6 +110,7 @@ void ImageBuilder::inherit(ImageBuilder& parent, int64_t sequence) {
            .environment = parent.image.environment,
            .forked_at = sequence,
            .is_hooked = parent.image.is_hooked};
+  for (const auto& [name, value] : parent.image.later_variables) image.environment[name] = value;
   parent_ = &parent;
   parent.forks_.insert(sequence);
   has_run_ = true;
@@ -160,6 +161,12 @@ void ImageBuilder::take(const Record& record, const Strings& text) {
     case Record::kExit:
       image.exit_status = static_cast<int>(record.a);
       image.ended_well = !record.a;
+      break;
+    case Record::kVariable:
+      // A program may set it at every step.
+      weight_ -= record.size;
+      for (auto& [name, value] : parse_environment({text[0] + (text[1].empty() ? "" : "=" + text[1])}))
+        image.later_variables[name] = std::move(value);
       break;
     case Record::kDlopen:
       begin(thread, {text[0], object_at(record.b).second, static_cast<int>(record.a), true, text[1]});

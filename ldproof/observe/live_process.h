@@ -59,6 +59,8 @@ std::map<int, int> list_processes();
 std::shared_ptr<const MappedFile> open_mapped_file(const LiveProcess& process, const MappedCode& file);
 // The parts of the file that the loader mapped, read from memory. Null if that is denied or it is not ELF.
 std::shared_ptr<const MappedFile> rebuild_from_memory(const LiveProcess& process, const MappedCode& file);
+// The variables as they are now; empty if they cannot be read. `system` holds the bytes that are mapped.
+Environment read_current_variables(const LiveProcess& process, const System& system);
 // As many of the bytes as can be read.
 std::string read_memory(int pid, uint64_t address, size_t size);
 

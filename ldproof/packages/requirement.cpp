@@ -98,6 +98,10 @@ bool is_plain_requirement(std::string_view text) {
          });
 }
 
+bool is_path_pattern(std::string_view text) {
+  return text.find_first_of("/*?") < text.find_first_of("<>=!~");
+}
+
 Requirement parse_conda_requirement(std::string_view text) {
   auto parts = words(text.substr(0, text.find('[')));
   parts.resize(3);

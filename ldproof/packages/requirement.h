@@ -29,6 +29,8 @@ Requirement parse_pip_requirement(std::string_view text);
 Requirement parse_conda_requirement(std::string_view text);
 // Whether the text is like "nccl", "nccl>=2.22" or "torch>=2.5,<3".
 bool is_plain_requirement(std::string_view text);
+// Whether it is like "*/stubs/*" or "libgomp*", and so no requirement.
+bool is_path_pattern(std::string_view text);
 bool version_meets(std::string_view version, std::string_view versions, VersionScheme scheme);
 
 }  // namespace ldproof

@@ -52,8 +52,8 @@ std::string screen_of(const Report& report, const Terminal& terminal, Brevity br
   }
   page.gap();
   write_stack_line(page, report);
-  if (!report.findings.empty())
-    page.line({{"`--all` shows all the evidence, the other fixes and the notes", Style::kFaint}});
+  page.line(
+      {{opening_of(report).origin + (report.findings.empty() ? "" : "; `--all` shows more"), Style::kFaint}});
   return page.text();
 }
 

@@ -11,8 +11,13 @@ std::string render_markdown(const Report& report, bool all);
 // One page that needs no network.
 std::string render_html(const Report& report);
 std::string render_dot(const Report& report);
+// One test case for each finding. A warning fails only if `strict`.
+std::string render_junit(const Report& report, bool strict);
+// Workflow commands, which GitHub Actions shows as annotations.
+std::string render_github(const Report& report);
 
-void write_versions(Page& page, const std::vector<LayerReport>& layers);
+void write_versions(Page& page, const std::vector<LayerReport>& layers, bool all);
+void write_environments(Page& page, const Report& report);
 void write_probes(Page& page, const Report& report);
 void write_groups(Page& page, const Report& report, bool all);
 

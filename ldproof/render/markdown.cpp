@@ -85,11 +85,15 @@ std::string dot_quoted(const Strings& lines) {
 
 std::string render_markdown(const Report& report, bool all) {
   constexpr size_t kMostProcesses = 5;
-  std::string out = fmt::format(
-      "## ldproof report\n\n{}: {}, {}{}\n\n", code_span("ldproof " + report.command),
-      counted(report.count(Severity::kError), "error"), counted(report.count(Severity::kWarning), "warning"),
-      report.summary.empty() ? "" : ". " + code_span(report.summary));
+  Opening opening = opening_of(report);
+  std::string out = "## ldproof: " + opening.counts + "\n\n";
+  if (!report.summary.empty()) out += "- Scope: " + code_span(report.summary) + "\n";
+  if (!opening.command.empty())
+    out += "- Command: " + code_span(opening.command) +
+           (opening.status.empty() ? "" : ", " + opening.status) + "\n";
+  out += "- Made by: " + code_span(opening.origin) + "\n\n";
   Page findings({}), groups({}), probes({});
+  write_environments(groups, report);
   write_findings(findings, report, true);
   for (const std::string& line : report.unreadable) findings.line("not read: " + line);
   write_groups(groups, report, all);
@@ -98,7 +102,8 @@ std::string render_markdown(const Report& report, bool all) {
   if (!groups.text().empty()) out += "### Comparison\n\n" + code_block(groups.text());
   std::vector<Strings> rows;
   for (const LayerReport& row : version_table(report))
-    rows.push_back({row.component, row.label, row.version, row.kind, row.source, remark_text(row)});
+    rows.push_back({row.component, row.label, row.version + (row.is_in_effect ? " in effect" : ""), row.kind,
+                    row.source + (row.loaded_by.empty() ? "" : "; " + row.loaded_by), remark_text(row)});
   if (!rows.empty())
     out += "### Versions\n\n" +
            markdown_table({"Component", "Layer", "Version", "Kind", "Source", "Remark"}, rows);

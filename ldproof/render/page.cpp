@@ -16,7 +16,7 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-constexpr size_t kGutter = 2;
+constexpr size_t kGutter = 2, kNarrowest = 4;
 
 // Narrows the columns until they fit, each time the one in which the fewest cells then stick out.
 std::vector<size_t> column_widths(const std::vector<Page::Row>& rows, size_t room) {
@@ -33,14 +33,17 @@ std::vector<size_t> column_widths(const std::vector<Page::Row>& rows, size_t roo
     widths.push_back(column.back());
     total += column.back() + (total ? kGutter : 0);
   }
+  // The last cell can have a line of its own, so it gets no more than a third of the room.
+  if (!widths.empty() && total > room && widths.back() > room / 3) total -= widths.back() - room / 3;
   for (; total > room; --total) {
     auto cost = [&](size_t i) {
-      return widths[i] ? cells[i].end() - std::lower_bound(cells[i].begin(), cells[i].end(), widths[i])
-                       : PTRDIFF_MAX;
+      if (widths[i] <= kNarrowest) return PTRDIFF_MAX;
+      return cells[i].end() - std::lower_bound(cells[i].begin(), cells[i].end(), widths[i]);
     };
     size_t cheapest = 0;
-    for (size_t i = 1; i + 1 < widths.size(); ++i) cheapest = cost(i) <= cost(cheapest) ? i : cheapest;
-    if (!widths[cheapest]) break;
+    for (size_t i = 1; i + 1 < widths.size(); ++i)
+      if (cost(i) <= cost(cheapest)) cheapest = i;
+    if (widths[cheapest] <= kNarrowest) break;
     --widths[cheapest];
   }
   return widths;
@@ -127,30 +130,71 @@ void Page::shell_line(const std::string& command, size_t indent) {
   verbatim({{std::string(rest), Style::kBold}}, rest.size() == command.size() ? indent : indent + kContinued);
 }
 
-void Page::table(const std::vector<Row>& rows, size_t indent) {
+// Wraps at spaces within the column. Returns false, having written nothing, if a word is too long for that.
+bool Page::put_wrapped(const Span& cell, size_t start, size_t column) {
+  std::string text = printable(cell.text);
+  auto pieces = words(text, " ");
+  if (std::ranges::any_of(
+          pieces, [&](std::string_view word) { return start + display_width(word) > terminal_.width; }))
+    return false;
+  text_.append(start - column, ' ');
+  column = start;
+  for (std::string_view word : pieces) {
+    if (column > start && column + 1 + display_width(word) > terminal_.width) {
+      text_.append("\n").append(start, ' ');
+      column = start;
+    } else if (column > start) {
+      text_ += ' ';
+      ++column;
+    }
+    put(word, cell.style);
+    column += display_width(word);
+  }
+  return true;
+}
+
+void Page::row(const Row& cells, const std::vector<size_t>& widths, size_t indent) {
   constexpr size_t kContinued = 4;
+  size_t column = 0, start = indent;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (i) start += widths[i - 1] + kGutter;
+    std::string cell = printable(cells[i].text);
+    if (cell.empty()) continue;
+    if (column && column + kGutter > start) {
+      text_ += '\n';
+      column = 0;
+    }
+    if (!i || !terminal_.width || start + display_width(cell) <= terminal_.width) {
+      text_.append(start - column, ' ');
+      put(cell, cells[i].style);
+      column = start + display_width(cell);
+    } else if (put_wrapped(cells[i], start, column)) {
+      column = terminal_.width;
+    } else {
+      if (column) text_ += '\n';
+      line({cells[i]}, indent + kContinued, 0);
+      text_.pop_back();
+      column = terminal_.width;
+    }
+  }
+  text_ += '\n';
+}
+
+bool Page::fits(const std::vector<Row>& rows, size_t indent) const {
+  size_t total = indent;
+  for (size_t width : column_widths(rows, SIZE_MAX)) total += width + kGutter;
+  return !terminal_.width || total <= terminal_.width + kGutter;
+}
+
+void Page::table(const std::vector<Row>& rows, size_t indent) {
   std::vector<size_t> widths =
       column_widths(rows, terminal_.width ? terminal_.width - std::min(indent, terminal_.width) : SIZE_MAX);
-  for (const Row& row : rows) {
-    if (row.size() < 2) {
-      line(row, indent ? indent - kGutter : 0);
-      continue;
+  for (const Row& cells : rows) {
+    if (cells.size() < 2) {
+      line(cells, indent ? indent - kGutter : 0);
+    } else {
+      row(cells, widths, indent);
     }
-    size_t column = 0, aligned = indent;
-    for (size_t i = 0; i < row.size(); aligned += widths[i++] + kGutter) {
-      std::string cell = printable(row[i].text);
-      if (cell.empty()) continue;
-      size_t start = std::max(aligned, column ? column + kGutter : 0);
-      if (column && terminal_.width && start + display_width(cell) > terminal_.width) {
-        text_ += '\n';
-        column = aligned = 0;
-        start = indent + kContinued;
-      }
-      text_.append(start - column, ' ');
-      put(cell, row[i].style);
-      column = start + display_width(cell);
-    }
-    text_ += '\n';
   }
 }
 

@@ -36,9 +36,13 @@ class Page {
   void verbatim(const Row& spans, size_t indent = 0);
   // A line to paste that goes on after a backslash where it is too long.
   void shell_line(const std::string& command, size_t indent);
-  // Aligned columns. A row of one cell is a heading. In a narrow terminal the widest
-  // cells push their neighbours along, and a row that still does not fit goes on in a second line.
+  // Aligned columns. A row of one cell is a heading. After a cell that is too wide, the row goes on in the
+  // next line, still in its columns.
   void table(const std::vector<Row>& rows, size_t indent = 0);
+  // One row of such a table. `widths` are those of all columns but the last.
+  void row(const Row& cells, const std::vector<size_t>& widths, size_t indent);
+  // Whether each row would take one line.
+  bool fits(const std::vector<Row>& rows, size_t indent) const;
   // One empty line, unless the page starts here or has one.
   void gap();
 
@@ -46,6 +50,7 @@ class Page {
 
  private:
   void put(std::string_view printable_text, Style style);
+  bool put_wrapped(const Span& cell, size_t start, size_t column);
 
   Terminal terminal_;
   std::string text_;

@@ -22,6 +22,10 @@ std::string short_name(const std::string& path) {
   return name.substr(0, name.find(".cpython-"));
 }
 
+bool has_same_text(const Page::Row& a, const Page::Row& b) {
+  return std::ranges::equal(a, b, {}, &Span::text, &Span::text);
+}
+
 void write_compiled_against(Page& page, const ProcessReport& process) {
   for (const ObjectReport& consumer : process.objects) {
     Strings pairs;
@@ -69,6 +73,13 @@ void write_stack(Page& page, const ProcessReport& process, bool all) {
   for (const auto& [folder, members] : folders) {
     rows.push_back({{folder, Style::kBlue}});
     rows.insert(rows.end(), members.begin(), members.end());
+  }
+  // A narrow terminal gives up ASKED BY, and then FILE, which the component and its folder mostly tell.
+  for (size_t column : {4, 2}) {
+    if (all || page.fits(rows, 2)) break;
+    for (Page::Row& row : rows)
+      if (row.size() > 1) row.erase(row.begin() + column);
+    rows.erase(std::unique(rows.begin(), rows.end(), has_same_text), rows.end());
   }
   page.table(rows, 2);
   write_compiled_against(page, process);

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "components/catalogue.h"
+#include "render/documents.h"
 #include "report/compact.h"
 
 namespace ldproof {
@@ -33,11 +34,15 @@ void write_plan(Page& page, const Report& report) {
 }
 
 std::string process_heading(const ProcessReport& process) {
-  constexpr size_t kLongest = 160;
-  std::string text = process.argv.empty() ? process.target : shell_line(process.argv);
-  if (text.size() > kLongest && !process.argv.empty())
-    text = text.substr(0, text.rfind(' ', kLongest)) + " ...";
-  return text;
+  return process.argv.empty() ? process.target : short_command(process.argv);
+}
+
+// A label stands in a column of its own, under which the text must not wrap.
+void write_evidence(Page& page, const std::string& line) {
+  constexpr size_t kLabelWidth = 11;
+  bool has_label = line.size() > kLabelWidth && line[kLabelWidth - 1] == ' ' && line[kLabelWidth] != ' ' &&
+                   (line[kLabelWidth - 2] == ' ' || line.find(' ') == kLabelWidth - 1);
+  page.line({{line}}, 2, has_label ? kLabelWidth : 2);
 }
 
 bool has_more_than_the_runtime(const ProcessReport& process) {
@@ -81,6 +86,7 @@ void write_processes(Page& page, const Report& report, bool all) {
   for (size_t i : shown) {
     const ProcessReport& process = report.processes[i];
     std::string facts = process.observed ? "observed" : "predicted";
+    if (process.rank) facts += fmt::format(", rank {}", *process.rank);
     if (process.pid) facts += fmt::format(", pid {}", *process.pid);
     if (!process.pids.empty()) facts += fmt::format(" and {} alike", process.pids.size() - 1);
     if (process.status) facts += fmt::format(", exit status {}", *process.status);
@@ -104,26 +110,6 @@ void write_processes(Page& page, const Report& report, bool all) {
 
 }  // namespace
 
-void write_verdict(Page& page, const Report& report) {
-  Strings counts;
-  for (Severity severity : {Severity::kError, Severity::kWarning, Severity::kNote})
-    if (size_t count = report.count(severity)) counts.push_back(counted(count, severity_name(severity)));
-  bool is_clean = !report.count(Severity::kError) && !report.count(Severity::kWarning);
-  bool command_failed = std::any_of(report.processes.begin(), report.processes.end(),
-                                    [](const ProcessReport& process) { return process.status.value_or(0); });
-  std::string clean = "no errors or warnings";
-  if (report.link_failed) clean = "no cause found";
-  if (command_failed) clean = "the command failed for a reason that its libraries do not show";
-  if (is_clean) counts.insert(counts.begin(), clean);
-  if (!report.unreadable.empty())
-    counts.push_back(counted(report.unreadable.size(), "input") + " not checked");
-  page.gap();
-  page.line({{join(counts, ", "),
-              is_clean && !command_failed && !report.link_failed && report.unreadable.empty() ? Style::kGreen
-                                                                                              : Style::kBold},
-             {report.summary.empty() ? "" : ": " + report.summary}});
-}
-
 std::string package_text(const std::optional<PackageReport>& package) {
   return package ? fmt::format("{} {} ({})", package->name, package->version, package->manager)
                  : "no package";
@@ -138,6 +124,16 @@ void write_headline(Page& page, const Finding& finding, Style message_style) {
             0, 4);
 }
 
+Strings scope_lines(const Finding& finding) {
+  Strings lines;
+  // The findings on a job name their ranks themselves.
+  std::string ranks = finding.ranks.empty() ? "" : ranks_text(finding.ranks);
+  if (finding.attempt) ranks += fmt::format(", in attempt {}; the job was then restarted", *finding.attempt);
+  if (!contains(finding.message, ranks)) lines.push_back("strikes    " + ranks);
+  if (!finding.environments.empty()) lines.push_back("under      " + some_of(finding.environments, 6));
+  return lines;
+}
+
 void write_findings(Page& page, const Report& report, bool all) {
   bool after_short_note = false;
   for (const Finding& finding : report.findings) {
@@ -146,30 +142,51 @@ void write_findings(Page& page, const Report& report, bool all) {
     after_short_note = is_short;
     write_headline(page, finding, is_short ? Style::kPlain : Style::kBold);
     if (is_short) continue;
-    for (const std::string& line : finding.evidence) page.line(line, 2);
+    for (const std::string& line : scope_lines(finding)) write_evidence(page, line);
+    for (const std::string& line : finding.evidence) write_evidence(page, line);
     for (const Fix& fix : finding.fixes) write_fix(page, fix);
   }
   write_plan(page, report);
 }
 
-std::string render_text(const Report& report, const Terminal& terminal, bool all) {
-  if (report.command == "doctor" && !all) return render_brief(report, terminal);
+std::string render_quietly(const Report& report, const Terminal& terminal) {
+  Report serious{.plan = report.plan};
+  for (const Finding& finding : report.findings)
+    if (finding.severity != Severity::kNote) serious.findings.push_back(finding);
   Page page(terminal);
+  write_findings(page, serious, false);
+  return page.text();
+}
+
+std::string render_text(const Report& report, const Terminal& terminal, bool all) {
+  constexpr ptrdiff_t kScreenHeight = 24;
+  if (report.command == "doctor" && !all) return render_brief(report, terminal);
+  bool nothing_was_read = report.processes.empty() && report.findings.empty() && report.summary.empty() &&
+                          report.versions.empty() && !report.unreadable.empty();
+  // A tree reads no symbols, so it has no verdict of health to give.
+  bool has_verdict = !nothing_was_read && (report.command != "tree" || !report.findings.empty());
+  bool has_faults = report.count(Severity::kError) || report.count(Severity::kWarning);
+  Page page(terminal);
+  if (has_verdict) write_opening(page, report);
+  write_environments(page, report);
+  write_versions(page, report.versions, all);
+  write_probes(page, report);
+  write_groups(page, report, all);
   if (report.command == "doctor") {
+    page.gap();
     write_stack_line(page, report);
   } else if (report.command == "tree") {
     for (const ProcessReport& process : report.processes) {
       page.gap();
       write_tree(page, process, all);
     }
-  } else if (all || report.command == "run" || report.command == "pid") {
+  } else if (all ||
+             ((report.command == "run" || report.command == "pid") && !(is_of_job(report) && has_faults))) {
     write_processes(page, report, all);
   }
   write_findings(page, report, all);
-  bool nothing_was_read = report.processes.empty() && report.findings.empty() && report.summary.empty() &&
-                          !report.unreadable.empty();
-  if (!nothing_was_read && (report.command != "tree" || !report.findings.empty()))
-    write_verdict(page, report);
+  // The opening has scrolled away by then.
+  if (has_verdict && std::ranges::count(page.text(), '\n') >= kScreenHeight) write_verdict(page, report);
   return page.text();
 }
 

@@ -1,20 +1,22 @@
 // A report for a terminal.
 #pragma once
 
-#include "render/page.h"
-#include "report/report.h"
+#include "render/verdict.h"
 
 namespace ldproof {
 
 // The view follows the command that made the report. With `all`, every object and every note in full.
 std::string render_text(const Report& report, const Terminal& terminal, bool all);
 
+// The errors and warnings alone.
+std::string render_quietly(const Report& report, const Terminal& terminal);
 // `doctor`'s one screen.
 std::string render_brief(const Report& report, Terminal terminal);
 // "python 3.11.2, torch 2.14.1; no NVIDIA driver".
 void write_stack_line(Page& page, const Report& report);
 void write_headline(Page& page, const Finding& finding, Style message_style);
-void write_verdict(Page& page, const Report& report);
+// The ranks or environments that a finding strikes, as lines of evidence.
+Strings scope_lines(const Finding& finding);
 void write_findings(Page& page, const Report& report, bool all);
 // The table of components, grouped by real folder.
 void write_stack(Page& page, const ProcessReport& process, bool all);

@@ -37,26 +37,54 @@ std::string request_chain(const ProcessReport& process, const ObjectReport& obje
   return join(chain, " -> ");
 }
 
-void write_library(Page& page, const ProcessReport& process, const ObjectReport& object) {
+void write_unconsidered(Page& page, const ObjectReport& object) {
+  if (object.unconsidered.empty()) return;
+  page.line(
+      {{"never considered", Style::kYellow},
+       {fmt::format(", since every request for `{}` gets the copy that is already loaded:", object.soname)}},
+      2);
+  std::vector<Page::Row> rows;
+  for (const CandidateReport& other : object.unconsidered)
+    rows.push_back({{other.version.empty() ? "-" : other.version}, {other.rule}, {other.path}});
+  page.table(rows, 4);
+  if (object.found_by == "preload" || object.unconsidered[0].rule != "LD_LIBRARY_PATH") return;
+  page.line({{"help: ", Style::kBlue}, {"a preload comes before a file that is opened by its path"}}, 2, 6);
+  page.verbatim(
+      {{"export LD_PRELOAD=" + shell_quote(object.unconsidered[0].path) + "${LD_PRELOAD:+:$LD_PRELOAD}",
+        Style::kBold}},
+      8);
+}
+
+void write_library(Page& page, const ProcessReport& process, const ObjectReport& object,
+                   bool is_rolled_back) {
   page.gap();
-  page.line({{object.requested_as.empty() ? base_name(object.path) : object.requested_as, Style::kBold},
-             {" is " + object.realpath}});
+  std::string name = object.requested_as.empty() || contains(object.requested_as, "/")
+                         ? base_name(object.path)
+                         : object.requested_as;
+  page.line({{name, Style::kBold},
+             {" is " + object.realpath + (is_rolled_back ? ", in a load that then failed" : "")}});
   write_identity(page, object);
   write_fact(page, "asked for", request_chain(process, object));
-  write_fact(page, "found by",
-             object.found_by +
-                 (object.found_through.empty() ? "" : fmt::format(", through `{}`", object.found_through)));
+  std::string rule = object.found_by;
+  if (rule == "path") rule = fmt::format("no search: it was asked for as `{}`", object.requested_as);
+  if (!object.found_through.empty()) rule += fmt::format(", entry `{}`", object.found_through);
+  write_fact(page, "found by", rule);
+  if (object.is_called)
+    write_fact(page, "calls", *object.is_called ? "go to this copy" : "go to another copy");
   Strings users;
   for (const ObjectReport& user : process.objects)
     for (const NeedReport& need : user.needs)
       if (need.path == object.path && user.path != object.requested_by)
         add_unique(users, base_name(user.path));
   write_fact(page, "reused by", some_of(users, 8));
-  if (!object.search.empty()) page.line({{"search", Style::kFaint}}, 2);
-  write_search(page, object.search, 4);
+  if (!object.search.empty() && object.found_by != "path") {
+    page.line({{"search", Style::kFaint}}, 2);
+    write_search(page, object.search, 4);
+  }
+  write_unconsidered(page, object);
   for (const std::string& other : object.shadows)
-    if (std::none_of(object.search.begin(), object.search.end(),
-                     [&](const auto& tried) { return tried.path == other; }))
+    if (!std::ranges::count(object.search, other, &CandidateReport::path) &&
+        !std::ranges::count(object.unconsidered, other, &CandidateReport::path))
       write_fact(page, "shadows", other);
 }
 
@@ -145,10 +173,12 @@ void write_search(Page& page, const std::vector<CandidateReport>& search, size_t
 
 bool write_why(Page& page, const ProcessReport& process, const std::string& name) {
   bool found = false;
-  for (const ObjectReport& object : process.objects) {
-    if (!names_object(name, object)) continue;
-    write_library(page, process, object);
-    found = true;
+  for (const auto* objects : {&process.objects, &process.rolled_back}) {
+    for (const ObjectReport& object : *objects) {
+      if (!names_object(name, object)) continue;
+      write_library(page, process, object, objects == &process.rolled_back);
+      found = true;
+    }
   }
   for (const MissingReport& missing : process.missing) {
     if (!names_library(name, missing.name)) continue;

@@ -28,6 +28,9 @@ void fields(auto& v, Finding& x) {
   v.always("message", x.message);
   v.nullable("culprit", x.culprit);
   v.if_set("breaks", x.breaks);
+  v.if_set("ranks", x.ranks);
+  v.if_set("attempt", x.attempt);
+  v.if_set("environments", x.environments);
   v.always("evidence", x.evidence);
   v.always("fixes", x.fixes);
 }
@@ -79,6 +82,7 @@ void fields(auto& v, CandidateReport& x) {
   v.always("rule", x.rule);
   v.nullable("owner", x.owner);
   v.always("outcome", x.outcome);
+  v.if_set("version", x.version);
 }
 
 void fields(auto& v, NeedReport& x) {
@@ -111,6 +115,8 @@ void fields(auto& v, ObjectReport& x) {
   v.if_set("embedded", x.embedded);
   v.if_set("gpu_code", x.gpu_code);
   v.if_set("probe", x.probe);
+  v.if_set("unconsidered", x.unconsidered);
+  v.if_set("called", x.is_called);
 }
 
 void fields(auto& v, DlopenReport& x) {
@@ -161,6 +167,16 @@ void fields(auto& v, Crash& x) {
   v.always("frames", x.frames);
 }
 
+void fields(auto& v, Job& x) {
+  v.nullable("launcher", x.launcher);
+  v.nullable("id", x.id);
+  v.always("attempt", x.attempt);
+  v.if_set("size", x.size);
+  v.if_set("local_size", x.local_size);
+  v.if_set("started", x.started);
+  v.if_set("ended", x.ended);
+}
+
 void fields(auto& v, ProcessReport& x) {
   v.choice("basis", x.observed, "observed", "predicted");
   v.nullable("pid", x.pid);
@@ -172,12 +188,15 @@ void fields(auto& v, ProcessReport& x) {
   v.if_set("target", x.target);
   v.if_set("caveats", x.caveats);
   v.if_set("rank", x.rank);
+  v.if_set("job", x.job);
+  v.if_set("unused", x.unused);
   v.if_set("environment", x.environment);
   v.if_set("mounts", x.mounts);
   v.if_set("driver_library", x.driver_library);
   v.always("dlopens", x.dlopens);
   v.always("missing", x.missing);
   v.always("objects", x.objects);
+  v.if_set("rolled_back", x.rolled_back);
   v.if_set("bindings", x.bindings);
 }
 
@@ -200,6 +219,8 @@ void fields(auto& v, LayerReport& x) {
   v.always("source", x.source);
   v.nullable("verdict", x.verdict);
   v.nullable("remark", x.remark);
+  v.if_set("loaded_by", x.loaded_by);
+  v.if_set("in_effect", x.is_in_effect);
 }
 
 void fields(auto& v, DifferenceReport& x) {
@@ -207,12 +228,17 @@ void fields(auto& v, DifferenceReport& x) {
   v.nullable("expected", x.expected);
   v.nullable("found", x.found);
   v.always("matters", x.matters);
+  v.if_set("expected_package", x.expected_package);
+  v.if_set("found_package", x.found_package);
 }
 
 void fields(auto& v, MemberReport& x) {
   v.nullable("rank", x.rank);
   v.always("host", x.host);
   v.always("file", x.file);
+  v.if_set("status", x.status);
+  v.if_set("attempt", x.attempt);
+  v.if_set("unfinished", x.is_unfinished);
 }
 
 void fields(auto& v, GroupReport& x) {
@@ -229,12 +255,25 @@ void fields(auto& v, PythonReport& x) {
   v.always("suffixes", x.suffixes);
 }
 
+void fields(auto& v, EnvironmentReport& x) {
+  v.always("interpreter", x.interpreter);
+  v.nullable("version", x.version);
+  v.nullable("torch", x.torch);
+  v.always("errors", x.errors);
+  v.always("warnings", x.warnings);
+  v.if_set("unchecked", x.is_unchecked);
+}
+
 void fields(auto& v, Report& x) {
   v.if_set("ldproof_version", x.ldproof_version);
   v.always("command", x.command);
+  v.if_set("argv", x.argv);
+  v.if_set("status", x.status);
   v.always("host", x.host);
+  v.if_set("distribution", x.distribution);
   v.nullable("rank", x.rank);
   v.if_set("world_size", x.world_size);
+  v.if_set("job", x.job);
   v.if_set("driver", x.driver);
   v.if_set("python", x.python);
   v.if_set("stack", x.stack);
@@ -245,6 +284,7 @@ void fields(auto& v, Report& x) {
   v.if_set("link_failed", x.link_failed);
   v.always("findings", x.findings);
   v.nullable("plan", x.plan);
+  v.if_set("environments", x.environments);
   v.if_set("versions", x.versions);
   v.if_set("groups", x.groups);
   v.if_set("absent_ranks", x.absent_ranks);

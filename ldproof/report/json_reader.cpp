@@ -21,8 +21,8 @@ class JsonReader {
   void read_member(std::string_view key, auto& record) {
     offered_ = key;
     bool is_wanted =
-        !key.empty() &&
-        !(stack_only_ && (key == "needs" || key == "built_for" || key == "search" || key == "bindings"));
+        !key.empty() && !(stack_only_ && (key == "needs" || key == "built_for" || key == "search" ||
+                                          key == "bindings" || key == "dlopens"));
     if (is_wanted) fields(*this, record);
     if (!is_wanted || !offered_.empty()) cursor_.skip();
     offered_ = {};
@@ -81,6 +81,8 @@ class JsonReader {
   }
   void read(std::optional<Proof>& value) { read_name(value, kProofNames); }
   void read(std::optional<LayerVerdict>& value) { read_name(value, kLayerVerdictNames); }
+  void read(std::optional<Unused>& value) { read_name(value, kUnusedNames); }
+  void read(std::optional<Launcher>& value) { read_name(value, kLauncherNames); }
   template <class T>
   void read(std::optional<T>& value) {
     if (!cursor_.take("null")) read(value.emplace());

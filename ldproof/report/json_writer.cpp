@@ -75,6 +75,8 @@ class JsonWriter {
   void write(Severity value) { write(severity_name(value)); }
   void write(Proof value) { write(kProofNames[static_cast<size_t>(value)]); }
   void write(LayerVerdict value) { write(kLayerVerdictNames[static_cast<size_t>(value)]); }
+  void write(Unused value) { write(kUnusedNames[static_cast<size_t>(value)]); }
+  void write(Launcher value) { write(kLauncherNames[static_cast<size_t>(value)]); }
   void write(const std::string& text) { write(std::string_view(text)); }
   void write(std::string_view text) {
     out += '"';

@@ -20,6 +20,7 @@ constexpr LayerSpelling kLayerSpellings[] = {
     {Layer::kNeeded, "DT_NEEDED", "declared"},
     {Layer::kLibrary, "library", "loaded"},
     {Layer::kPredictedLibrary, "library (predicted)", "loaded"},
+    {Layer::kRolledBackLibrary, "library (load failed)", "loaded"},
     {Layer::kProbe, "probe", "loaded"},
     {Layer::kPackage, "package", "declared"},
     {Layer::kLinkedStatically, "linked statically", "loaded"},
@@ -27,6 +28,7 @@ constexpr LayerSpelling kLayerSpellings[] = {
     {Layer::kHighestCudaInLog, "log line: highest CUDA", "loaded"},
     {Layer::kRequired, "required", "declared"},
     {Layer::kOtherCopy, "other copy", "on-disk"},
+    {Layer::kOtherPackage, "other package", "declared"},
 };
 
 }  // namespace

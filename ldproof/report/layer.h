@@ -19,6 +19,7 @@ enum class Layer {
   kNeeded,
   kLibrary,
   kPredictedLibrary,
+  kRolledBackLibrary,
   kProbe,
   kPackage,
   kLinkedStatically,
@@ -26,6 +27,7 @@ enum class Layer {
   kHighestCudaInLog,
   kRequired,
   kOtherCopy,
+  kOtherPackage,
   kOther,  // device code, whose label is its file's name, and what later releases add
 };
 
@@ -40,6 +42,8 @@ struct LayerReport {
   std::string version, source;
   std::optional<LayerVerdict> verdict;  // none where nothing differs
   std::string remark;
+  std::string loaded_by;      // for a library: what brought it in
+  bool is_in_effect = false;  // it is the copy that serves the calls
   // Not in the JSON:
   std::string file;     // that has this version
   std::string package;  // for kPackage

@@ -11,6 +11,7 @@
 #include "components/built_for.h"
 #include "observe/crash.h"
 #include "report/layer.h"
+#include "system/ranks.h"
 
 namespace ldproof {
 
@@ -50,7 +51,10 @@ struct Finding {
   std::string culprit;
   Strings evidence;
   std::vector<Fix> fixes;
-  Strings breaks;  // the names of the Python imports that it stops
+  Strings breaks;                  // the names of the Python imports that it stops
+  std::vector<int64_t> ranks;      // that it strikes, in the verdict on a job
+  std::optional<int64_t> attempt;  // set if it struck only before a restart
+  Strings environments;            // the interpreters under which it shows, where there are several
 };
 
 struct PackageReport {
@@ -85,6 +89,7 @@ struct CandidateReport {
   std::string rule;
   std::string owner;    // whose RPATH or RUNPATH
   std::string outcome;  // "chosen", "absent", "shadowed", or why it was turned down
+  std::string version;  // of a copy that was never considered
 };
 
 struct NeedReport {
@@ -111,6 +116,8 @@ struct ObjectReport {
   std::optional<ProbeReport> probe;
   std::string unread_database;  // why `package` is unknown, and not none
   std::optional<BuiltFor> built_for;
+  std::vector<CandidateReport> unconsidered;  // what a search for its SONAME finds, where none was made
+  std::optional<bool> is_called;              // by another file; only where a component has several copies
 };
 
 struct DlopenReport {
@@ -142,6 +149,10 @@ struct DriverLibraryReport {
 
 using Variables = std::map<std::string, std::string>;
 
+// How a library that was found in a folder, and that nothing there loads, could still come to be used.
+enum class Unused : uint8_t { kInReach, kOutOfReach };
+constexpr std::string_view kUnusedNames[] = {"in-reach", "out-of-reach"};
+
 struct ProcessReport {
   bool observed = false;
   std::optional<int64_t> pid, parent, status;
@@ -158,6 +169,9 @@ struct ProcessReport {
   std::optional<DriverLibraryReport> driver_library;
   std::vector<int64_t> pids;  // under --compact, of all the processes that it stands for, if more than one
   std::optional<Crash> crash;
+  std::optional<Job> job;                 // beside a rank
+  std::vector<ObjectReport> rolled_back;  // the known components that a failed dlopen had mapped
+  std::optional<Unused> unused;
 
   const ObjectReport* object(std::string_view path) const;
 };
@@ -175,11 +189,15 @@ struct DriverReport {
 struct DifferenceReport {
   std::string subject, expected, found;
   bool matters = false;
+  std::string expected_package, found_package;
 };
 
 struct MemberReport {
   std::optional<int64_t> rank;
   std::string host, file;
+  std::optional<int64_t> status;
+  std::optional<int64_t> attempt;  // set if a later attempt followed
+  bool is_unfinished = false;
 };
 
 // Reports that differ from the baseline, or from the majority, in the same way.
@@ -194,6 +212,13 @@ struct GroupReport {
 struct PythonReport {
   std::string interpreter, version;
   Strings path, suffixes;
+};
+
+// The verdict under one of several interpreters.
+struct EnvironmentReport {
+  std::string interpreter, version, torch;
+  uint64_t errors = 0, warnings = 0;
+  bool is_unchecked = false;  // in part
 };
 
 struct Report {
@@ -214,6 +239,11 @@ struct Report {
   std::optional<PythonReport> python;
   std::vector<ComponentReport> stack;  // for `doctor`: what the environment runs on
   std::optional<Plan> plan;
+  std::optional<Job> job;
+  Strings argv;                   // of the command that ldproof ran
+  std::optional<int64_t> status;  // of that command
+  std::string distribution;
+  std::vector<EnvironmentReport> environments;
   bool link_failed = false;
   bool is_unfinished = false;  // saved by `run` while its command still ran
   std::vector<LayerReport>
@@ -221,6 +251,18 @@ struct Report {
   bool was_saved = false;  // not in the JSON: it was read from a file, and says nothing about this machine
 
   size_t count(Severity severity) const;
+  // These also serve a report from before `argv` and `status`.
+  Strings command_line() const;
+  std::optional<int64_t> command_status() const;
 };
+
+// Equal for two copies of one library of a component, also where a wheel has renamed one.
+std::string twin_key(const ObjectReport& object);
+// "rank 3", "ranks 0-516, 518-1023". The numbers are sorted.
+std::string ranks_text(const std::vector<int64_t>& ranks);
+// "exit status 137 (SIGKILL)".
+std::string status_text(int64_t status);
+// "from LD_LIBRARY_PATH", for an object's `found_by`; empty for the program and where it is unknown.
+std::string origin_text(std::string_view found_by);
 
 }  // namespace ldproof

@@ -213,6 +213,7 @@ std::string mask_log_line(std::string_view line, const Strings& known) {
 
 void mask_secrets(Report& report) {
   Masker masker;
+  report.argv = mask_command_line(report.argv);
   for (ProcessReport& process : report.processes) {
     masker.find_in_arguments(process.argv);
     process.argv = mask_command_line(process.argv, process.target);

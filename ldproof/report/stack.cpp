@@ -64,7 +64,11 @@ Library library_of(const ObjectReport& object) {
       .requested_by = object.requested_by};
   if (object.component)
     library.component = object.component->name, library.version = object.component->version;
-  if (object.package) library.package = object.package->name + " " + object.package->version;
+  if (object.package) {
+    library.package = object.package->name + " " + object.package->version;
+    library.package_manager = object.package->manager;
+  }
+  for (const ComponentReport& part : object.embedded) library.embedded.emplace_back(part.name, part.version);
   return library;
 }
 
@@ -73,7 +77,8 @@ std::string Library::identity() const {
 }
 
 std::string Library::title() const {
-  return component.empty() ? key : version.empty() ? component : component + " " + version;
+  if (component.empty()) return key;
+  return std::string(trim((component == "nccl" ? "NCCL" : component) + " " + version));
 }
 
 std::string Library::mark() const {
@@ -100,15 +105,19 @@ Likeness compare_bytes(const Library& a, const Library& b) {
   return a.size && b.size && a.build_id != b.build_id ? Likeness::kDifferent : Likeness::kUnknown;
 }
 
-void Stack::add(const ProcessReport& process) {
+void Stack::add(const ObjectReport& object) {
+  auto library = std::make_shared<const Library>(library_of(object));
+  Libraries& copies = libraries[library->key];
+  if (std::ranges::none_of(
+          copies, [&](const SharedLibrary& known) { return known->identity() == library->identity(); }))
+    copies.push_back(std::move(library));
+}
+
+void Stack::add(const ProcessReport& process, bool has_failed) {
   observed |= process.observed;
-  for (const ObjectReport& object : process.objects) {
-    auto library = std::make_shared<const Library>(library_of(object));
-    Libraries& copies = libraries[library->key];
-    if (std::none_of(copies.begin(), copies.end(),
-                     [&](const SharedLibrary& known) { return known->identity() == library->identity(); }))
-      copies.push_back(std::move(library));
-  }
+  for (const ObjectReport& object : process.objects) add(object);
+  if (has_failed)
+    for (const ObjectReport& object : process.rolled_back) add(object);
   // Of a wrapper script and the job that it starts, the job comes last.
   for (const auto& [name, value] : process.environment)
     if (!is_per_rank(name)) settings[name] = value;
@@ -131,7 +140,65 @@ Stack empty_stack_of(const Report& report) {
 
 Stack stack_of(const Report& report) {
   Stack stack = empty_stack_of(report);
-  for (const ProcessReport& process : report.processes) stack.add(process);
+  bool has_failed = report.command_status().value_or(0);
+  for (const ProcessReport& process : report.processes) stack.add(process, has_failed);
+  return stack;
+}
+
+Stack stack_to_compare(const Report& report, const Stack& other) {
+  Stack stack = stack_of(report);
+  if (stack.observed || !other.observed || report.processes.size() < 2) return stack;
+  std::set<std::string_view> observed_files;
+  for (const auto& [key, copies] : other.libraries)
+    for (const SharedLibrary& library : copies) observed_files.insert(library->realpath);
+  // Many packages have a module of one name, so the name decides only in a tree that has moved.
+  auto has_observed_target = [&](const ProcessReport& process) {
+    return std::ranges::any_of(process.objects, [&](const ObjectReport& object) {
+      return object.path == process.target && observed_files.contains(object.realpath);
+    });
+  };
+  auto has_namesake = [&](const ProcessReport& process) {
+    const ObjectReport* target = process.object(process.target);
+    return target && other.libraries.contains(library_of(*target).key);
+  };
+  bool has_moved = std::ranges::none_of(report.processes, has_observed_target);
+  stack.libraries.clear();
+  for (const ProcessReport& process : report.processes) {
+    bool is_in_use = !process.unused && (has_moved ? has_namesake(process) : has_observed_target(process));
+    for (const ObjectReport& object : process.objects)
+      if (is_in_use || observed_files.contains(object.realpath) || object.found_by == "preload")
+        stack.add(object);
+  }
+  return stack;
+}
+
+uint32_t StackPool::place_of(const SharedLibrary& library) {
+  size_t hash = library->size;
+  for (const std::string* part : {&library->path, &library->build_id, &library->hash, &library->requested_by})
+    hash = hash * 31 + std::hash<std::string>()(*part);
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry)
+    if (*libraries_[entry->second] == *library) return entry->second;
+  libraries_.push_back(library);
+  return by_hash_.emplace(hash, libraries_.size() - 1)->second;
+}
+
+size_t StackPool::add(const std::string& digest, const Stack& stack) {
+  auto [place, is_new] = places_.try_emplace(digest, stacks_.size());
+  if (!is_new) return place->second;
+  PackedStack packed{{}, &*settings_.insert(stack.settings).first, stack.command, stack.observed};
+  packed.libraries.reserve(stack.libraries.size());
+  for (const auto& [key, copies] : stack.libraries)
+    for (const SharedLibrary& library : copies) packed.libraries.push_back(place_of(library));
+  stacks_.push_back(std::move(packed));
+  return place->second;
+}
+
+Stack StackPool::operator[](size_t place) const {
+  const PackedStack& packed = stacks_[place];
+  Stack stack{{}, *packed.settings, packed.command, packed.observed};
+  for (uint32_t one : packed.libraries)
+    stack.libraries.try_emplace(stack.libraries.end(), libraries_[one]->key)
+        ->second.push_back(libraries_[one]);
   return stack;
 }
 

@@ -23,6 +23,16 @@ Diagnosis diagnose_gap(const Gap& gap) {
       note.advise("name the folder that holds them; an archive or an image must be unpacked first");
       break;
     case Gap::kLink: note.message = "the link was not checked: " + gap.detail; break;
+    case Gap::kBorrowedVariable:
+      note.message = fmt::format(
+          "the verdict rests on this machine's {0}, which the image may not have; `--env {0}` "
+          "judges without it, and `--env {0}=VALUE` with the image's own",
+          gap.detail);
+      break;
+    case Gap::kOtherJobs:
+      note.message = fmt::format("left out {} of an earlier run or another job; {}",
+                                 counted(gap.count, "rank"), gap.detail);
+      break;
     case Gap::kOtherUsers:
       note.message = counted(gap.count, "process", "processes") + " of other users could not be read";
       note.advise("run ldproof as root, with CAP_SYS_PTRACE");
@@ -46,18 +56,6 @@ void note_gaps(Evidence& evidence, const Policy&) {
       if (!object.unread_database.empty() && add_unique(unread, object.unread_database))
         evidence.diagnoses.push_back(
             diagnose_gap({Gap::kCaveat, "", "some owners are unknown, because " + object.unread_database}));
-}
-
-void warn_of_absent_ranks(Evidence& evidence, const Policy&) {
-  if (evidence.report.was_saved || evidence.report.absent_ranks.empty()) return;
-  Strings names;
-  for (int64_t rank : evidence.report.absent_ranks) names.push_back(std::to_string(rank));
-  evidence.diagnoses.push_back(
-      {.severity = Severity::kWarning,
-       .message =
-           fmt::format("no readable report for rank{} {}", names.size() > 1 ? "s" : "", some_of(names, 10)),
-       .subjects = {{Subject::kTopic, "ranks"}},
-       .remedies = {advice("see whether the rank was killed, or wrote to a disk of its own node")}});
 }
 
 void note_file_without_loader(const Machine& machine, const FileEvidence& file, Diagnoses& found) {

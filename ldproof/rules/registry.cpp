@@ -75,13 +75,13 @@
   RULE(judge_replaced_files) \
   RULE(judge_driver) \
   RULE(judge_device_code) \
-  RULE(judge_ranks) \
+  RULE(judge_job) \
   RULE(judge_drift) \
   RULE(judge_requirements) \
+  RULE(judge_forbidden_libraries) \
   RULE(make_version_table) \
   RULE(compare_with_export_list) \
   RULE(note_leaked_internals) \
-  RULE(warn_of_absent_ranks) \
   RULE(note_gaps)
 
 #define LDPROOF_FAILURE_RULE(name, kind) void name(RuleContext&, const Load&, const Failure&);
@@ -109,6 +109,8 @@ void blame_lost_copies(RuleContext& c, const Load& load, size_t first);
 void blame_broken_copies(RuleContext& c, const Load& load, size_t first);
 void diagnose_failed_step(const Machine& machine, const FailedStep& step, Diagnoses& found);
 void judge_toolchain(const Machine& machine, const Toolchain& tools, Diagnoses& found);
+void check_wheel_tags(const WheelEvidence& wheel, size_t first, Diagnoses& found);
+void check_wheel_portability(const Machine& machine, const WheelEvidence& wheel, Diagnoses& found);
 LDPROOF_LOG_RULES(LDPROOF_LOG_RULE)
 LDPROOF_REPORT_RULES(LDPROOF_REPORT_RULE)
 
@@ -254,6 +256,11 @@ Diagnoses apply_toolchain_rules(const Machine& machine, const Toolchain& tools) 
   Diagnoses found;
   judge_toolchain(machine, tools, found);
   return within_root(machine, std::move(found));
+}
+
+void apply_wheel_rules(const Machine& machine, const WheelEvidence& wheel, size_t first, Diagnoses& found) {
+  check_wheel_tags(wheel, first, found);
+  check_wheel_portability(machine, wheel, found);
 }
 
 Diagnoses apply_log_rules(const LogEvidence& log) {

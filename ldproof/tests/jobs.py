@@ -34,6 +34,35 @@ def job(w, *flags):
     return w.program("job", WAITING, nccl(w, "lib", 22809), runpath("$ORIGIN/lib"), *flags)
 
 
+# Given a folder, it waits there for three ranks, so that none is stopped before it has begun.
+TRAIN = """
+    #include <glob.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    int ncclCommShrink(void);
+    int main(int count, char** words) {
+      signal(SIGTERM, SIG_IGN);
+      if (count > 1) {
+        char own[16];
+        sprintf(own, "%d", getpid());
+        if (chdir(words[1]) || !fopen(own, "w")) return 9;
+        for (glob_t all = {0}; all.gl_pathc < 3; usleep(10000)) glob("*", 0, 0, &all);
+      }
+      while (getenv("HOLD") && access("../release", F_OK)) usleep(10000);
+      return ncclCommShrink();
+    }"""
+
+
+def train(w):
+    """Builds ./train on NCCL 2.28.9. It works with the NCCL in other/, and dies with the one in old/."""
+    shrink = "int ncclCommShrink(void) { return 0; }"
+    nccl(w, "old", 22203)
+    nccl(w, "other", 22707, extra=shrink)
+    return w.program("train", TRAIN, nccl(w, "lib", 22809, extra=shrink), runpath("$ORIGIN/lib"))
+
+
 def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

@@ -82,7 +82,7 @@ def test_a_full_disk(w, app):
     script = """mkdir small; mount -t tmpfs -o size=4k none small; echo earlier >small/saved.json
         "$0" check -o small/saved.json app; echo $?; ls -A small; cat small/saved.json"""
     done = w.run("unshare", "-Urm", "sh", "-c", script, LDPROOF)
-    assert done.stdout.splitlines()[1:] == ["2", "saved.json", "earlier"]
+    assert done.stdout.splitlines()[-3:] == ["2", "saved.json", "earlier"]
     assert done.stderr == "ldproof: the report was not saved: `small/saved.json`: No space left on device\n"
     done = w.run("sh", "-c", '"$0" check app >/dev/full', LDPROOF)
     assert (done.returncode, done.stderr) == (2, "ldproof: `the output`: No space left on device\n")

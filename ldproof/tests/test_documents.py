@@ -1,8 +1,10 @@
 """--format html, markdown and dot, each read by the real program that users read it with."""
 
 import html
+import platform
 import re
 import shutil
+import sys
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -42,7 +44,7 @@ def in_chromium(w, page, script=""):
         env={"HOME": w.root},
     )
     assert "<title>ldproof report</title>" in dom
-    return dom[dom.index("<h1>") :]
+    return dom[dom.index("<h1") :]
 
 
 def test_no_path_can_end_the_pages_script(reports):
@@ -82,7 +84,7 @@ def test_the_page_shows_paths_as_text_and_searches_the_graph(reports):
         reports, page, "const box = document.querySelector('input'); box.value = 'NCCL'; box.oninput()"
     )
     assert "<img" not in body and reports.path(FOLDER) in html.unescape(body)
-    assert "warning[library-shadowed]" in body and "<td>2.22.3</td>" in body
+    assert "warning[library-shadowed]" in body and "<td>2.22.3 in effect</td>" in body
     assert [label.strip() for label in re.findall("<text[^>]*>(.*?)</text>", body)] == [
         "libnccl.so.2 2.22.3",
         "job",
@@ -93,3 +95,53 @@ def test_the_page_shows_paths_as_text_and_searches_the_graph(reports):
 def test_the_page_of_a_cluster_has_a_cell_for_each_rank(reports):
     body = in_chromium(reports, reports.run(LDPROOF, "diff", "--format", "html", "out").stdout)
     assert re.findall('<button class="(.*?)"', body) == ["usual", "odd", "usual", "absent"]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "junit", "github"])
+def test_each_format_tells_the_verdict_the_command_and_where_it_ran(w, form):
+    w.run(LDPROOF, "run", "-o", "saved.json", "--", "timeout", "0.2", "sleep", "5")
+    text = w.must(LDPROOF, "show", "--format", form, "saved.json")
+    opening = text[text.find("<body>") + 1 :][:900]
+    system, version = platform.freedesktop_os_release()["ID"], w.must(LDPROOF, "--version").strip()
+    for part in ("he command failed", "timeout ", "exit status 124", version, f"({system}"):
+        assert part in opening
+
+
+def test_junit_as_an_xml_parser_reads_it(reports):
+    def suite(*arguments):
+        return ET.fromstring(reports.run(LDPROOF, *arguments, "--format", "junit").stdout)[0]
+
+    assert [suite("show", f"out/{rank}.json", "--strict").get("failures") for rank in (0, 1)] == ["0", "1"]
+    assert suite("show", "out/1.json").get("failures") == "0"
+    assert reports.path(FOLDER) in suite("diff", "out").find("testcase/failure").text
+    assert suite("check", "absent\x1b\udcff").get("errors") == "1"
+
+
+def test_github_gets_one_line_for_each_finding(reports):
+    lines = reports.run(LDPROOF, "diff", "out", "--format", "github").stdout.splitlines()
+    assert [line.split("::")[1] for line in lines] == [
+        "error title=ldproof rank-mismatch",
+        "warning title=ldproof not-checked",
+        "notice title=ldproof diff",
+    ]
+    done = reports.run(LDPROOF, "check", "a\n::error::100%", "--format", "github")
+    assert len(done.stdout.splitlines()) == 2 and "100%25" in done.stdout
+
+
+def test_quiet_prints_errors_and_warnings_alone(reports):
+    done = reports.run(LDPROOF, "run", "--quiet", "--", "./job", "absent")
+    assert (done.returncode, done.stderr) == (9, "")
+    assert reports.must(LDPROOF, "show", "-q", "out/1.json").startswith("warning[library-shadowed]")
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("command", ["run", "versions"])
+def test_at_80_columns_a_table_keeps_its_columns(w, command):
+    done = w.run(LDPROOF, command, "--", sys.executable, "-c", "import torch", env={"COLUMNS": 80})
+    lines = (done.stdout + done.stderr).splitlines()
+    assert [line for line in lines if len(line) > 80 and len(line.split()) > 1] == []
+    if command == "run":
+        heading = next(line for line in lines if "COMPONENT" in line)
+        rows = [line for line in lines[lines.index(heading) :] if re.match(r"  [a-z]\S*  ", line)]
+        starts = [heading.index(name) for name in ("VERSION", "PACKAGE", "FOUND BY")]
+        assert len(rows) > 5 and all(row[at - 1] == " " != row[at] for row in rows for at in starts)

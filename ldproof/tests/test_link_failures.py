@@ -270,7 +270,7 @@ def test_a_compile_error_is_not_blamed_on_the_link(w):
     answer = link(w, "g++", w.write("bad.cpp", "int main() { return nothing; }"), "-o", "app")
     assert (answer.status, answer.serious) == (1, [])
     assert "compile stage" in answer.notes[0]["message"]
-    assert answer.stderr.splitlines()[-1].startswith("no cause found")
+    assert "\nno cause found" in answer.stderr
 
 
 def test_a_script_that_includes_itself_does_not_taint_later_scripts(w):

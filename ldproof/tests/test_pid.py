@@ -215,12 +215,10 @@ def test_every_process_finds_the_odd_rank_of_a_host(w, namespaces):
           read line <&4
         done
         "$0" pid --every-process -o 'out/{host}.json'"""
-    w.must("unshare", "-Urmpf", "--mount-proc", "sh", "-c", script, LDPROOF)
+    done = w.run("unshare", "-Urmpf", "--mount-proc", "sh", "-c", script, LDPROOF)
     message = w.ldproof("diff", "out").only("rank-mismatch")["message"]
-    assert (
-        message
-        == f"2 ranks: NCCL 2.28.9; rank 1 on {os.uname().nodename}: NCCL 2.22.3, through LD_LIBRARY_PATH"
-    )
+    assert message.startswith(f"rank 1 on {os.uname().nodename} loads NCCL 2.22.3 from LD_LIBRARY_PATH")
+    assert done.returncode == 1 and message in done.stdout
 
 
 @pytest.mark.parametrize(("pid", "cause"), [("abc", "not a process id"), ("2000000000", "no process")])

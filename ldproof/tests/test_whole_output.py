@@ -63,6 +63,7 @@ def without_this_system(text):
     text = re.sub(r"python3\.\d+", "python3.N", text.replace(str(Path(__file__).parent), "TESTS"))
     text = re.sub(r"(?m)^(/usr/bin/ld|main\.o\.c|collect2).*\n", "", text)
     text = re.sub(r"(sought in +)/[^(]*", r"\1FOLDERS ", text)
+    text = re.sub(r"(?m)^ldproof [\d.]+ (\w+), on .* \(.*\)$", r"ldproof VERSION \1, on HOST (SYSTEM)", text)
     return re.sub(r"predicted from [^\n\"]*", "predicted from FILES", text)
 
 

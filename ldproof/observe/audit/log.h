@@ -8,6 +8,7 @@
 
 #include "observe/audit/freestanding.h"
 #include "observe/audit/protocol.h"
+#include "system/rank_variables.h"
 
 namespace ldproof::audit {
 
@@ -180,20 +181,27 @@ __attribute__((noinline)) inline void log_file(const char* path, const char* rea
 
 constexpr int kMostArguments = 64;
 
+// Takes NAME or NAME=VALUE.
+inline bool is_rank_variable(const char* entry) {
+  for (const auto& name : kRankVariables)
+    if (const char* rest = after(entry, name); rest && (!*rest || *rest == '=')) return true;
+  return false;
+}
+
 // As kStart and kExec lay it out. Of the variables, only those that bear on loading or on the report are
 // taken; the rest may hold secrets.
 template <class Word>
 void add_invocation(Writer& out, const char* program, const char* cwd, int count, const Word& word,
                     char* const* variables) {
   constexpr size_t kLongestArgument = 4096;
-  static const char kPrefixes[][24] = {
-      "LD_",   "GLIBC_TUNABLES=",       "PATH=",     "CONDA_PREFIX=",   "CUDA_",
-      "NCCL_", "OMPI_COMM_WORLD_SIZE=", "PMI_SIZE=", "PMIX_NAMESPACE=", "MPI_LOCALNRANKS="};
+  static const char kPrefixes[][16] = {"LD_", "GLIBC_TUNABLES=", "PATH=", "CONDA_PREFIX=", "CUDA_", "NCCL_"};
   out.add(program).add(cwd);
   for (int i = 0; i < count; ++i) out.add(word(i), kLongestArgument);
   for (const auto& prefix : kPrefixes)
     for (char* const* entry = variables; entry && *entry; ++entry)
       if (after(*entry, prefix)) out.add(*entry);
+  for (char* const* entry = variables; entry && *entry; ++entry)
+    if (is_rank_variable(*entry)) out.add(*entry);
 }
 
 }  // namespace ldproof::audit

@@ -5,6 +5,7 @@
 
 #include "observe/audit/crash.h"
 #include "observe/audit/exec_calls.h"
+#include "observe/audit/rank_calls.h"
 #include "observe/audit/static_tls.h"
 #include "observe/audit/stderr_tail.h"
 
@@ -110,6 +111,11 @@ extern "C" __attribute__((used)) uintptr_t ldproof_on_call(Hook hook, char** wor
     case kDlopen: log_dlopen(frame); break;
     case kDlclose: send({Record::kDlclose}); break;
     case kDlerror: return reinterpret_cast<uintptr_t>(logged_dlerror);
+    case kSetenv: log_variable(frame[0], frame[1]); break;
+    case kPutenv: log_variable(frame[0], ""); break;
+    case kWaitpid: return reinterpret_cast<uintptr_t>(logged_waitpid);
+    case kWait3: return reinterpret_cast<uintptr_t>(logged_wait3);
+    case kWait4: return reinterpret_cast<uintptr_t>(logged_wait4);
     case kSpawn:
     case kSpawnp: return on_spawn(hook, frame);
     case kSystem:

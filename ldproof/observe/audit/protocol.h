@@ -62,9 +62,11 @@ struct Record {
     kExec,  // a: 2 * Obstacle + whether PATH is searched, b: argument count, c: the child's pid if it was
             // spawned, or -1 if that is unknown; as for kStart
     kExecFailed,
-    kExit,   // exit, or a return from main; a: the status
-    kCrash,  // a: signal, b: its sender or 0; in place of strings, a CrashState and then the stack
-    kFile,   // what lies at a path that is tried or was mapped; a, b, c: its FileStamp; path, cwd
+    kExit,        // exit, or a return from main; a: the status
+    kCrash,       // a: signal, b: its sender or 0; in place of strings, a CrashState and then the stack
+    kChildEnded,  // a: the child's pid, b: its status as wait gives it
+    kVariable,    // one of kRankVariables was set; NAME=VALUE, or NAME and then VALUE
+    kFile,        // what lies at a path that is tried or was mapped; a, b, c: its FileStamp; path, cwd
   };
   uint32_t size;
   Kind kind;

@@ -37,20 +37,22 @@ Remedy way_back(const LibraryChange& change, const Stack& expected, const Stack&
   if (!change.expected)
     return advice(fmt::format("find out what asks for it: ldproof why {} REPORT",
                               shell_quote(as_operand(change.found->key))));
-  if (change.expected->package.empty())
+  // The package is there, so it is the file or the way to it that has changed.
+  bool has_package = std::ranges::any_of(found.libraries, [&](const auto& entry) {
+    return entry.second[0]->package == change.expected->package;
+  });
+  if (change.expected->package.empty() || has_package)
     return advice(fmt::format("restore the `{}` of {}", change.expected->path, standard));
   return advice(fmt::format("install {}, as in {}", change.expected->package, standard));
 }
 
 // A baseline was masked when it was saved.
-Stack masked_stack_of(const Report& report) {
+std::map<std::string, std::string> masked_settings_of(const Report& report) {
   Report variables = {.command = report.command, .driver = report.driver};
   for (const ProcessReport& process : report.processes)
     variables.processes.push_back({.environment = process.environment});
   mask_secrets(variables);
-  Stack stack = stack_of(report);
-  stack.settings = stack_of(variables).settings;
-  return stack;
+  return stack_of(variables).settings;
 }
 
 std::string drift_message(const LibraryChange& change) {
@@ -58,21 +60,33 @@ std::string drift_message(const LibraryChange& change) {
   if (!change.expected) return fmt::format("`{}` is loaded, and is not in the baseline", library.key);
   if (!change.found) return fmt::format("`{}` is in the baseline, and is not loaded", library.key);
   const std::string &before = change.expected->version, &after = library.version;
+  if (title_in(change, library) == library.package)
+    return fmt::format("`{}` is of {}{}, and the baseline has {}", library.key, library.package,
+                       changed_origin(change), change.expected->package);
   if (before == after || before.empty() || after.empty())
     return fmt::format("`{}` has other bytes than in the baseline{}{}", library.key,
                        before == after && !after.empty() ? ", though both are version " + after : "",
-                       changed_rule(change));
+                       changed_origin(change).empty() ? "" : "; it is loaded" + changed_origin(change));
   return fmt::format("`{}` is {}{}, and the baseline has {}", library.key, library.title(),
-                     changed_rule(change), before);
+                     changed_origin(change), before);
 }
 
 }  // namespace
 
-std::string changed_rule(const LibraryChange& change) {
+std::string changed_origin(const LibraryChange& change) {
   bool differs = change.found && !change.found->found_by.empty() && change.found->found_by != "program" &&
                  (!change.expected || change.expected->found_by != change.found->found_by ||
                   change.expected->path != change.found->path);
-  return differs ? ", through " + change.found->found_by : "";
+  return differs && !origin_text(change.found->found_by).empty() ? " " + origin_text(change.found->found_by)
+                                                                 : "";
+}
+
+std::string title_in(const LibraryChange& change, const Library& side) {
+  bool is_of_two_releases = change.expected && change.found && !change.expected->package.empty() &&
+                            !change.found->package.empty() &&
+                            change.expected->package != change.found->package;
+  if (is_of_two_releases && change.expected->title() == change.found->title()) return side.package;
+  return side.component.empty() ? "`" + side.key + "`" : side.title();
 }
 
 std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<LibraryChange>& changes) {
@@ -83,7 +97,7 @@ std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<Library
   for (const LibraryChange& change : changes) {
     const Library& library = change.subject();
     std::vector<Key> keys;
-    if (library.found_by == "LD_LIBRARY_PATH" && !changed_rule(change).empty())
+    if (library.found_by == "LD_LIBRARY_PATH" && !changed_origin(change).empty())
       keys.emplace_back(kEntry, library.found_through);
     if (!library.package.empty()) keys.emplace_back(kPackage, library.package);
     // What came or went without a counterpart follows the library that asks for it, or else the rest.
@@ -101,8 +115,12 @@ std::vector<std::vector<LibraryChange>> split_by_cause(const std::vector<Library
 }
 
 DifferenceReport describe_change(const LibraryChange& change, bool matters) {
-  return {change.subject().key, change.expected ? change.expected->mark() : "",
-          change.found ? change.found->mark() : "", matters};
+  return {change.subject().key,
+          change.expected ? change.expected->mark() : "",
+          change.found ? change.found->mark() : "",
+          matters,
+          change.expected ? change.expected->package : "",
+          change.found ? change.found->package : ""};
 }
 
 std::vector<DifferenceReport> compare_settings(const Stack& expected, const Stack& found) {
@@ -146,20 +164,41 @@ Diagnosis note_uncompared(std::string message, const Strings& files, std::string
 
 namespace {
 
-void compare_with_baseline(const Stack& baseline, const Stack& found, const MemberReport& member,
+// No prediction knows what a program opens by a path of its own choosing.
+bool is_beyond_prediction(const LibraryChange& change, const Stack& baseline, const Stack& found) {
+  if (baseline.observed == found.observed) return false;
+  const Library& observed = baseline.observed ? *change.expected : *change.found;
+  const Library& predicted = baseline.observed ? *change.found : *change.expected;
+  return observed.found_by == "path" && observed.realpath != predicted.realpath &&
+         predicted.found_by != "path" && predicted.found_by != "preload" && predicted.found_by != "program";
+}
+
+void compare_with_baseline(const Report& before, const Report& now, const std::string& file,
                            Evidence& evidence) {
+  Stack baseline = stack_to_compare(before, stack_of(now)), found = stack_to_compare(now, stack_of(before));
+  if (!now.was_saved) found.settings = masked_settings_of(now);
   // A prediction has no dlopen calls, and `pid` sees no wrapper, so between commands only common files count.
   bool is_like_for_like = baseline.command == found.command && baseline.observed == found.observed;
-  GroupReport group{.members = {member}};
+  // Each file of a folder is judged in a process of its own, so two copies there are no second copy.
+  bool counts_copies = found.observed || !baseline.observed || now.processes.size() == 1;
+  bool has_failed = now.command_status().value_or(0) && before.command_status() != now.command_status();
+  GroupReport group{.members = {{now.rank, now.host, file, now.command_status()}}};
   std::vector<LibraryChange> drifted;
   Strings doubtful;
   for (const LibraryChange& change : compare_stacks(baseline, found)) {
-    bool matters = change.is_certain &&
-                   ((change.expected && change.found) || is_like_for_like ||
-                    change.subject().found_by == "preload" || (change.is_second_copy && change.found));
+    if (!change.is_certain) {
+      doubtful.push_back(change.found->path);
+      continue;
+    }
+    bool is_exchange = change.expected && change.found;
+    bool is_preload = change.subject().found_by == "preload";
+    bool is_second_copy = change.is_second_copy && change.found && counts_copies;
+    // A run that failed is compared by that failure, and not by all that it never got to load.
+    if (has_failed && !is_exchange && !is_preload && !is_second_copy) continue;
+    bool matters = is_like_for_like || is_preload || is_second_copy;
+    if (is_exchange) matters = !is_beyond_prediction(change, baseline, found);
     if (matters) drifted.push_back(change);
-    if (change.is_certain) group.differences.push_back(describe_change(change, matters));
-    if (!change.is_certain) doubtful.push_back(change.found->path);
+    group.differences.push_back(describe_change(change, matters));
   }
   for (const auto& cause : split_by_cause(drifted)) {
     Diagnosis diagnosis = diagnose_changes(cause, baseline, found, "the baseline");
@@ -179,18 +218,29 @@ void compare_with_baseline(const Stack& baseline, const Stack& found, const Memb
   group.label = group.is_odd
                     ? counted(drifted.size(), "library differs", "libraries differ") + " from the baseline"
                     : "no library is found to differ from the baseline";
-  evidence.report.groups = {std::move(group)};
+  if (!evidence.job) evidence.report.groups.clear();
+  evidence.report.groups.push_back(std::move(group));
 }
 
 }  // namespace
 
 void judge_drift(Evidence& evidence, const Policy& policy) {
-  const Report& report = evidence.report;
-  if (const auto& pair = evidence.before_and_after; !pair.empty())
-    compare_with_baseline(pair[0].stack, pair[1].stack, pair[1].members[0], evidence);
-  if (policy.baseline)
-    compare_with_baseline(*policy.baseline, masked_stack_of(report),
-                          {report.rank, report.host, policy.baseline_path}, evidence);
+  Report& report = evidence.report;
+  if (const auto& pair = evidence.before_and_after; !pair.empty()) {
+    bool is_explained = !evidence.diagnoses.empty();
+    compare_with_baseline(pair[0].report, pair[1].report, pair[1].path, evidence);
+    std::optional<int64_t> status = pair[1].report.command_status();
+    if (!status.value_or(0)) return;
+    report.summary = fmt::format("`{}` failed with {}", pair[1].path, status_text(*status));
+    if (pair[0].report.command_status() == 0)
+      report.summary += fmt::format(", and `{}` worked", pair[0].path);
+    if (!is_explained)
+      evidence.diagnoses.push_back({Code::kUnexplained, Severity::kWarning,
+                                    fmt::format("`{}` holds no cause for its failure", pair[1].path)});
+  }
+  // `diff` has no processes of its own; the verdict on its job takes the baseline into account.
+  if (policy.baseline && !(evidence.job && report.processes.empty()))
+    compare_with_baseline(*policy.baseline, report, policy.baseline_path, evidence);
 }
 
 }  // namespace ldproof

@@ -14,7 +14,10 @@ Diagnosis diagnose_changes(const std::vector<LibraryChange>& cause, const Stack&
                            std::string_view standard);
 // `files` have neither a build ID nor a hash on both sides.
 Diagnosis note_uncompared(std::string message, const Strings& files, std::string cure);
-// ", through LD_LIBRARY_PATH", when another rule chose the library.
-std::string changed_rule(const LibraryChange& change);
+// " from LD_LIBRARY_PATH", when another rule chose the library.
+std::string changed_origin(const LibraryChange& change);
+// What to call one side of a change: "NCCL 2.28.9", or its package where that is all that tells the two
+// apart.
+std::string title_in(const LibraryChange& change, const Library& side);
 
 }  // namespace ldproof

@@ -54,6 +54,7 @@ Ruling weigh_against_loaded(const LayerReport& row, const std::string& loaded) {
     case Layer::kCompiledAgainstAtLeast: return weigh_build(row, loaded);
     case Layer::kHeader:
     case Layer::kToolkit: return harmless("it matters only to code that is compiled from now on");
+    case Layer::kOtherPackage:
     case Layer::kOtherCopy: return harmless("it is not loaded");
     case Layer::kLogLine:
       return harmful("the job that wrote the log had another release; all ranks need the same");

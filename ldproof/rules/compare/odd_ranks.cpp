@@ -1,193 +1,152 @@
-// Each library is put to a vote by itself. A vote on whole stacks would have no majority as soon as ranks
-// differ in harmless ways, as rank 0 does when it loads a logger.
+#include "rules/compare/odd_ranks.h"
+
 #include <fmt/core.h>
 
-#include <set>
+#include <deque>
 
-#include "components/catalogue.h"
 #include "rules/compare/drift.h"
 
 namespace ldproof {
 namespace {
 
-// Counts the votes for each value of each name, and gives the value that most members have.
-template <class Value>
-std::map<std::string, Value> majority_of(const std::vector<Cohort>& cohorts,
-                                         std::map<std::string, Value> Stack::*table, auto&& spell) {
-  struct Tally {
-    size_t votes = 0, first = 0;
-    const Value* value = nullptr;
-  };
-  std::map<std::string, std::map<std::string, Tally>> ballots;
-  size_t total = 0;
-  for (size_t i = 0; i < cohorts.size(); ++i) {
-    total += cohorts[i].members.size();
-    for (const auto& [name, value] : cohorts[i].stack.*table)
-      ballots[name].try_emplace(spell(value), Tally{0, i, &value}).first->second.votes +=
-          cohorts[i].members.size();
-  }
-  std::map<std::string, Value> winners;
-  for (const auto& [name, tallies] : ballots) {
-    const Tally* best = &tallies.begin()->second;
-    size_t present = 0;
-    for (const auto& [spelling, tally] : tallies) {
-      present += tally.votes;
-      if (tally.votes > best->votes || (tally.votes == best->votes && tally.first < best->first))
-        best = &tally;
-    }
-    // A library that only some ranks load must still be the same among those.
-    if (2 * present > total || (std::is_same_v<Value, Libraries> && tallies.size() > 1))
-      winners[name] = *best->value;
-  }
-  return winners;
-}
-
-bool is_part_of_the_job(const Library& library) {
-  return library.found_by == "preload" || any_glob_matches("libnccl* librccl*", library.key) ||
-         component_has_trait(library.component, kCarriesJob);
-}
-
 // Ranks do different work, so a library that is merely present or absent counts only if it carries the job.
-bool breaks_ranks(const LibraryChange& change, const std::set<std::string>& common) {
-  if (change.expected && change.found) return change.is_certain;
+bool breaks_ranks(const LibraryChange& change) {
+  if (change.expected && change.found) return true;
   const Library& library = change.subject();
   if (change.found)
     return library.found_by == "preload" || (change.is_second_copy && is_part_of_the_job(library));
-  return is_part_of_the_job(library) && common.contains(library.key);
+  return is_part_of_the_job(library);
 }
 
-std::string name_members(const std::vector<MemberReport>& members) {
-  Strings names;
-  for (const MemberReport& member : members) {
-    if (member.rank) {
-      names.push_back(
-          fmt::format("rank {}{}{}", *member.rank, member.host.empty() ? "" : " on ", member.host));
-    } else {
-      names.push_back(member.file.empty() ? member.host : member.host + " (" + member.file + ")");
-    }
-  }
-  return some_of(names, 3);
+// "another build of NCCL 2.28.9 from LD_LIBRARY_PATH".
+std::string found_text(const LibraryChange& change) {
+  std::string title = title_in(change, *change.found);
+  if (change.expected && title == title_in(change, *change.expected)) title = "another build of " + title;
+  return title + changed_origin(change);
 }
 
-std::string title_of(const Library& library) {
-  return library.component == "nccl" ? std::string(trim("NCCL " + library.version)) : library.title();
+std::string oddity_label(const LibraryChange& change) {
+  if (!change.found) return "without " + change.expected->key;
+  return (change.expected ? "" : "also ") + found_text(change);
 }
 
-std::string oddity_of(const LibraryChange& change) {
-  if (!change.found) return "no " + change.expected->key;
-  if (!change.expected) return "also " + title_of(*change.found) + changed_rule(change);
-  return (title_of(*change.found) == title_of(*change.expected) ? "another build of " : "") +
-         title_of(*change.found) + changed_rule(change);
-}
-
-void sort_members(std::vector<MemberReport>& members) {
-  std::sort(members.begin(), members.end(), [](const MemberReport& a, const MemberReport& b) {
-    return std::tie(a.rank, a.host, a.file) < std::tie(b.rank, b.host, b.file);
-  });
-}
-
-class RankJudge {
+class RankComparer {
  public:
-  explicit RankJudge(const std::vector<Cohort>& cohorts) {
-    usual_.libraries = majority_of(cohorts, &Stack::libraries, [](const Libraries& copies) {
-      std::string text;
-      for (const SharedLibrary& library : copies) text += library->identity();
-      return text;
-    });
-    usual_.settings = majority_of(cohorts, &Stack::settings, [](const std::string& value) { return value; });
-    std::map<std::string, size_t> holders;
-    for (const Cohort& cohort : cohorts) {
-      total_ += cohort.members.size();
-      for (const auto& [key, copies] : cohort.stack.libraries) holders[key] += cohort.members.size();
-    }
-    for (const auto& [key, count] : holders)
-      if (2 * count > total_) common_.insert(key);
-    noun_ = cohorts[0].members[0].rank ? "rank" : "report";
-    for (const Cohort& cohort : cohorts) add(cohort);
-  }
+  RankComparer(const JobEvidence& job, const std::vector<RankState>& states, const RankStandard& standard)
+      : job_(job), states_(states), standard_(standard), noun_(member_noun(job)) {}
 
-  void write(Evidence& evidence) {
-    Report& report = evidence.report;
-    size_t odd = 0;
-    for (GroupReport& group : groups_) {
-      sort_members(group.members);
-      odd += group.is_odd ? group.members.size() : 0;
-      group.label =
-          (group.members.size() > 3 || group.differences.empty() ? counted(group.members.size(), noun_)
-                                                                 : name_members(group.members)) +
-          ": " + group.label;
-    }
-    std::stable_sort(groups_.begin(), groups_.end(), [](const GroupReport& a, const GroupReport& b) {
-      if (a.is_odd != b.is_odd) return a.is_odd;
-      return a.is_odd ? a.members.size() < b.members.size() : a.members.size() > b.members.size();
+  RankComparison compare(const Members& present) {
+    using Likeness = std::tuple<size_t, Ending, std::optional<int64_t>>;
+    std::map<Likeness, Members> cohorts;
+    for (size_t i : present)
+      cohorts[{job_.members[i].stack, states_[i].ending, job_.members[i].report.status}].push_back(i);
+    shows_endings_ =
+        std::ranges::any_of(present, [&](size_t i) { return states_[i].ending > Ending::kWorked; });
+    total_ = present.size();
+    for (const auto& [likeness, members] : cohorts) add(job_.stacks[std::get<0>(likeness)], members);
+    group_places_.clear();
+    result_.groups.reserve(groups_.size());
+    for (; !groups_.empty(); groups_.pop_front()) finish_group(groups_.front());
+    std::ranges::stable_sort(result_.groups, {}, [](const GroupReport& group) {
+      auto size = std::ssize(group.members);
+      return group.is_odd ? std::pair(0, size) : std::pair(1, -size);
     });
-    for (Oddity& oddity : oddities_) {
-      sort_members(oddity.members);
-      oddity.diagnosis.code = Code::kRankMismatch;
-      oddity.diagnosis.message =
-          fmt::format("{}: {}; {}: {}", counted(total_ - odd_by_key_[oddity.lead.subject().key], noun_),
-                      oddity.lead.expected ? title_of(*oddity.lead.expected) : "no such copy",
-                      name_members(oddity.members),
-                      oddity.variants.size() > 1 ? counted(oddity.variants.size(), "other build")
-                                                 : oddity_of(oddity.lead));
-      evidence.diagnoses.push_back(std::move(oddity.diagnosis));
-    }
-    if (!doubtful_.empty())
-      evidence.diagnoses.push_back(
-          note_uncompared(counted(doubtful_.size(), "library", "libraries") +
-                              " could not be compared, for want of a build ID or a hash",
-                          {doubtful_.begin(), doubtful_.end()}, "save the reports with --hash"));
-    report.summary =
-        odd ? fmt::format("{} of {} {}", odd, counted(total_, noun_), odd == 1 ? "differs" : "differ")
-            : counted(total_, noun_) + " compared";
-    report.groups = std::move(groups_);
+    for (Oddity& oddity : oddities_) finish_oddity(oddity);
+    result_.doubtful = {doubtful_.begin(), doubtful_.end()};
+    return std::move(result_);
   }
 
  private:
+  struct Group {
+    GroupReport report;
+    Members members;
+  };
   struct Oddity {
     LibraryChange lead;
-    Diagnosis diagnosis;
-    std::vector<MemberReport> members;
+    OddRanks ranks;
     std::set<std::string> variants;
   };
 
-  std::string usual_label() const {
-    for (std::string_view name : {"nccl", "rccl", "torch"})
-      for (const auto& [key, copies] : usual_.libraries)
-        if (copies[0]->component == name && !copies[0]->version.empty()) return title_of(*copies[0]);
-    return "the same libraries";
+  bool is_from_baseline(const LibraryChange& change) const {
+    return standard_.from_baseline.contains(change.expected ? change.expected->key : change.found->key);
   }
 
-  void add(const Cohort& cohort) {
+  // A baseline's second copy may be its launcher's.
+  bool may_be_absent(const LibraryChange& change, const RankState& state) const {
+    if (!standard_.common.contains(change.expected->key)) return true;
+    if (change.expected->found_by == "preload") return false;
+    return state.is_partial || (change.is_second_copy && is_from_baseline(change));
+  }
+
+  std::string usual_label(const Stack& stack) const {
+    for (std::string_view name : {"nccl", "rccl", "torch"})
+      for (const auto& [key, copies] : stack.libraries)
+        if (copies[0]->component == name && !copies[0]->version.empty()) return copies[0]->title();
+    return "no other library than the rest";
+  }
+
+  void add(const Stack& stack, const Members& members) {
+    const RankState& state = states_[members[0]];
     GroupReport group;
     std::vector<LibraryChange> faults;
-    for (const LibraryChange& change : compare_stacks(usual_, cohort.stack)) {
+    for (const LibraryChange& change : compare_stacks(standard_.stack, stack)) {
       if (!change.is_certain) doubtful_.insert(change.found->key);
-      if (!change.is_certain || (!change.found && !common_.contains(change.expected->key))) continue;
-      if (breaks_ranks(change, common_)) faults.push_back(change);
-      group.differences.push_back(describe_change(change, breaks_ranks(change, common_)));
+      if (!change.is_certain || (!change.found && may_be_absent(change, state))) continue;
+      if (breaks_ranks(change)) faults.push_back(change);
+      // What a failing process loads last is the machinery of its error message.
+      if (breaks_ranks(change) || !state.is_partial)
+        group.differences.push_back(describe_change(change, breaks_ranks(change)));
     }
-    for (DifferenceReport& setting : compare_settings(usual_, cohort.stack))
+    for (DifferenceReport& setting : compare_settings(standard_.stack, stack))
       group.differences.push_back(std::move(setting));
-    group.is_odd = !faults.empty();
-    group.label = group.is_odd
-                      ? oddity_of(faults[0])
-                      : usual_label() + (group.differences.empty() ? "" : ", with lesser differences");
+    group.is_odd = !faults.empty() || state.has_failed();
+    if (!faults.empty()) {
+      group.label = oddity_label(faults[0]);
+      result_.odd_count += members.size();
+    } else {
+      group.label = usual_label(stack) + (group.differences.empty() ? "" : ", with lesser differences");
+    }
+    if (std::string ending = ending_text(state.ending, job_.members[members[0]].report);
+        shows_endings_ && !ending.empty())
+      group.label = ending + "; " + group.label;
+    join_group(std::move(group), members);
+    std::set<std::string> keys;
+    for (const LibraryChange& fault : faults)
+      if (fault.found && keys.insert(fault.found->key).second)
+        odd_holders_[fault.found->key] += members.size();
+    for (const auto& cause : split_by_cause(faults))
+      if (!standard_.is_of_broken_ranks || is_from_baseline(cause[0])) add_oddity(cause, stack, members);
+  }
+
+  void join_group(GroupReport group, const Members& members) {
     std::string signature = group.label;
     for (const DifferenceReport& difference : group.differences)
       signature += "\n" + difference.subject + "\n" + difference.found;
-    auto [place, is_new] = group_places_.emplace(signature, groups_.size());
-    if (is_new) groups_.push_back(std::move(group));
-    auto& members = groups_[place->second].members;
-    members.insert(members.end(), cohort.members.begin(), cohort.members.end());
-    std::set<std::string> keys;
-    for (const LibraryChange& fault : faults)
-      if (keys.insert(fault.subject().key).second) odd_by_key_[fault.subject().key] += cohort.members.size();
-    for (const auto& cause : split_by_cause(faults)) add_oddity(cause, cohort);
+    auto [place, is_new] = group_places_.emplace(std::move(signature), groups_.size());
+    if (is_new) groups_.push_back({std::move(group)});
+    Members& all = groups_[place->second].members;
+    all.insert(all.end(), members.begin(), members.end());
+  }
+
+  void finish_group(Group& group) {
+    std::ranges::sort(group.members, {}, [&](size_t i) {
+      const MemberReport& member = job_.members[i].report;
+      return std::tie(member.rank, member.host, member.file);
+    });
+    for (size_t i : group.members) group.report.members.push_back(job_.members[i].report);
+    std::string who = counted(group.members.size(), noun_);
+    if (group.members.size() <= 3) who = name_members(job_, group.members);
+    group.report.label = who + ": " + group.report.label;
+    result_.groups.push_back(std::move(group.report));
+  }
+
+  std::string standard_name(const LibraryChange& change) const {
+    if (is_from_baseline(change)) return "the baseline";
+    return fmt::format("the {}s that {}", noun_, standard_.has_left_out_failures ? "did not fail" : "agree");
   }
 
   // Each odd build is a finding, up to a few; a library that each rank compiles for itself gives one more.
-  void add_oddity(const std::vector<LibraryChange>& cause, const Cohort& cohort) {
+  void add_oddity(const std::vector<LibraryChange>& cause, const Stack& stack, const Members& members) {
     constexpr size_t kMostVariants = 4;
     std::string variant = cause[0].found ? cause[0].found->identity() : "";
     std::vector<size_t>& places = oddity_places_[cause[0].subject().key];
@@ -196,28 +155,73 @@ class RankJudge {
     if (same == places.end() && places.size() < kMostVariants) {
       places.push_back(oddities_.size());
       oddities_.push_back(
-          {cause[0], diagnose_changes(cause, usual_, cohort.stack, fmt::format("the other {}s", noun_))});
+          {cause[0], {diagnose_changes(cause, standard_.stack, stack, standard_name(cause[0]))}});
+      for (const LibraryChange& change : cause)
+        for (const SharedLibrary& side : {change.expected, change.found})
+          if (side) oddities_.back().ranks.files.insert({side->path, side->realpath});
       same = places.end();
     }
     Oddity& oddity = oddities_[same == places.end() ? places.back() : *same];
     oddity.variants.insert(variant);
-    oddity.members.insert(oddity.members.end(), cohort.members.begin(), cohort.members.end());
+    oddity.ranks.members.insert(oddity.ranks.members.end(), members.begin(), members.end());
   }
 
-  Stack usual_;
-  size_t total_ = 0;
+  // "where 3 other ranks load NCCL 2.28.9".
+  std::string contrast_of(const Oddity& oddity) {
+    const LibraryChange& lead = oddity.lead;
+    std::string expected = lead.expected ? title_in(lead, *lead.expected) : "";
+    if (is_from_baseline(lead)) {
+      if (!lead.expected) return "which the baseline does not have";
+      return lead.found ? "where the baseline has " + expected : "which the baseline has";
+    }
+    size_t count = total_ - oddity.ranks.members.size();
+    if (lead.expected) count = standard_.holders.at(lead.expected->key) - odd_holders_[lead.expected->key];
+    std::string others = counted(count, fmt::format("other {}", noun_));
+    if (!lead.expected) return fmt::format("which {} {} not", others, count == 1 ? "does" : "do");
+    others += count == 1 ? " loads" : " load";
+    return lead.found ? fmt::format("where {} {}", others, expected) : "which " + others;
+  }
+
+  void finish_oddity(Oddity& oddity) {
+    const LibraryChange& lead = oddity.lead;
+    OddRanks& ranks = oddity.ranks;
+    bool is_one = ranks.members.size() == 1;
+    std::string deed = is_one ? "loads" : "load";
+    if (!lead.found) {
+      std::string name = lead.is_second_copy ? lead.expected->path : lead.expected->key;
+      deed = fmt::format("{} not load `{}`", is_one ? "does" : "do", name);
+    } else if (oddity.variants.size() > 1) {
+      deed += fmt::format(" {} of `{}`", counted(oddity.variants.size(), "other build"), lead.found->key);
+    } else {
+      deed = fmt::format("{}{} {}", lead.expected ? "" : "also ", deed, found_text(lead));
+    }
+    ranks.diagnosis.code = is_from_baseline(lead) ? Code::kBaselineDrift : Code::kRankMismatch;
+    ranks.diagnosis.message =
+        fmt::format("{} {}, {}", name_members(job_, ranks.members), deed, contrast_of(oddity));
+    ranks.diagnosis.ranks = rank_numbers(job_, ranks.members);
+    std::ranges::sort(ranks.members);
+    result_.oddities.push_back(std::move(ranks));
+  }
+
+  const JobEvidence& job_;
+  const std::vector<RankState>& states_;
+  const RankStandard& standard_;
   std::string_view noun_;
-  std::set<std::string> common_, doubtful_;
-  std::vector<GroupReport> groups_;
+  size_t total_ = 0;
+  bool shows_endings_ = false;
+  RankComparison result_;
+  std::set<std::string> doubtful_;
+  std::deque<Group> groups_;
   std::vector<Oddity> oddities_;
-  std::map<std::string, size_t> group_places_, odd_by_key_;
+  std::map<std::string, size_t> group_places_, odd_holders_;
   std::map<std::string, std::vector<size_t>> oddity_places_;
 };
 
 }  // namespace
 
-void judge_ranks(Evidence& evidence, const Policy&) {
-  if (!evidence.ranks.empty()) RankJudge(evidence.ranks).write(evidence);
+RankComparison compare_ranks(const JobEvidence& job, const std::vector<RankState>& states,
+                             const Members& present, const RankStandard& standard) {
+  return RankComparer(job, states, standard).compare(present);
 }
 
 }  // namespace ldproof

@@ -93,6 +93,9 @@ class FaultWriter {
       pins = add_torch_misfit(c_, diagnosis, requester_, *torch);
     } else {
       pins = add_broken_pins(c_, diagnosis, requester_, family());
+      // Unlike a C++ name, this is short, and is what its user has just read in the error.
+      if (!pins.empty() && lacks_c_function && pins[0].installed == c_.package_of(provider_))
+        diagnosis.headline += fmt::format(", which lacks `{}`", fault_.symbols[0]);
       if (pins.empty() && cause_.provider_is_certain)
         add_unpinned_misfit(c_, diagnosis, requester_, provider_, lacks_c_function);
     }
