@@ -80,7 +80,8 @@ void refuse_packed_image(const std::string& path) {
       break;
     default:
       kind = packing == Packing::kSif ? "an Apptainer image (SIF)" : "a squashfs image";
-      line = fmt::format("apptainer exec --bind {} {} /ldproof", shell_quote(mount), image);
+      // Apptainer otherwise mounts this machine's home and /tmp, and passes its variables on.
+      line = fmt::format("apptainer exec --containall --bind {} {} /ldproof", shell_quote(mount), image);
   }
   throw InputError(fmt::format(
       "`{}` is {}, which ldproof does not unpack; unpack it for --root, or run ldproof inside it: {} check /",

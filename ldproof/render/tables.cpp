@@ -21,7 +21,12 @@ std::vector<Page::Row> difference_lines(const GroupReport& group, bool all) {
     Style style = difference.matters ? Style::kBold : Style::kPlain;
     Releases releases(difference.expected_package, difference.found_package);
     const Strings& alike = files[releases];
-    if (all || releases == Releases() || alike.size() == 1) {
+    bool is_alone = releases == Releases() || alike.size() == 1;
+    bool came_or_went = !difference.is_setting && (difference.expected.empty() || difference.found.empty());
+    if (!all && is_alone && came_or_went) {
+      lines.push_back(
+          {{difference.subject, style}, {difference.found.empty() ? ": not loaded" : ": also loaded"}});
+    } else if (all || is_alone) {
       lines.push_back(
           {{difference.subject, style},
            {fmt::format(": {} -> {}", or_absent(difference.expected), or_absent(difference.found))}});

@@ -76,8 +76,9 @@ void write_processes(Page& page, const Report& report, bool all) {
     auto covers = [&](size_t other) {
       return std::includes(stacks[other].begin(), stacks[other].end(), stacks[i].begin(), stacks[i].end());
     };
-    bool matters =
-        has_more_than_the_runtime(report.processes[i]) && std::none_of(shown.begin(), shown.end(), covers);
+    // One rank stands for a job, whose differences have been listed.
+    bool matters = has_more_than_the_runtime(report.processes[i]) && std::ranges::none_of(shown, covers) &&
+                   (!is_of_job(report) || (shown.empty() && report.processes[i].rank));
     if (all || matters || (shown.empty() && !report.processes[i].caveats.empty() && i == 0))
       shown.push_back(i);
   }
@@ -103,7 +104,7 @@ void write_processes(Page& page, const Report& report, bool all) {
     page.gap();
     write_hidden_caveats(page, report, shown);
     page.line({{counted(hidden, "other process", "other processes") +
-                    " loaded no further component; --all lists them",
+                    (is_of_job(report) ? "" : " loaded no further component") + "; --all lists them",
                 Style::kFaint}});
   }
 }

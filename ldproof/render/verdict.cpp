@@ -48,10 +48,8 @@ void write_verdict(Page& page, const Report& report) {
 void write_opening(Page& page, const Report& report) {
   Opening opening = opening_of(report);
   write_verdict(page, report);
-  if (!opening.command.empty())
-    page.line({{"command: ", Style::kFaint},
-               {opening.command},
-               {opening.status.empty() ? "" : "  -> " + opening.status}});
+  std::string label = opening.status.empty() ? "command: " : opening.status + " from: ";
+  if (!opening.command.empty()) page.line({{label, Style::kFaint}, {opening.command}});
   page.line({{opening.origin, Style::kFaint}});
 }
 

@@ -48,7 +48,10 @@ void write_unconsidered(Page& page, const ObjectReport& object) {
     rows.push_back({{other.version.empty() ? "-" : other.version}, {other.rule}, {other.path}});
   page.table(rows, 4);
   if (object.found_by == "preload" || object.unconsidered[0].rule != "LD_LIBRARY_PATH") return;
-  page.line({{"help: ", Style::kBlue}, {"a preload comes before a file that is opened by its path"}}, 2, 6);
+  page.line(
+      {{"help: ", Style::kBlue},
+       {"to try that copy, preload it; `ldproof versions` then shows whether it fits and is in effect"}},
+      2, 6);
   page.verbatim(
       {{"export LD_PRELOAD=" + shell_quote(object.unconsidered[0].path) + "${LD_PRELOAD:+:$LD_PRELOAD}",
         Style::kBold}},

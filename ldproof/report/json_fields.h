@@ -230,6 +230,7 @@ void fields(auto& v, DifferenceReport& x) {
   v.always("matters", x.matters);
   v.if_set("expected_package", x.expected_package);
   v.if_set("found_package", x.found_package);
+  v.if_set("is_setting", x.is_setting);
 }
 
 void fields(auto& v, MemberReport& x) {

@@ -60,9 +60,12 @@ std::string status_text(int64_t status) {
 
 std::string origin_text(std::string_view found_by) {
   constexpr std::pair<std::string_view, const char*> kOrigins[] = {
-      {"path", "opened by its path"},     {"preload", "as a preload"},
-      {"RPATH", "from an RPATH"},         {"LD_LIBRARY_PATH", "from LD_LIBRARY_PATH"},
-      {"RUNPATH", "from a RUNPATH"},      {"cache", "from ld.so.cache"},
+      {"path", "by its path"},
+      {"preload", "as a preload"},
+      {"RPATH", "from an RPATH"},
+      {"LD_LIBRARY_PATH", "from LD_LIBRARY_PATH"},
+      {"RUNPATH", "from a RUNPATH"},
+      {"cache", "from ld.so.cache"},
       {"default", "from a system folder"}};
   for (auto [rule, words] : kOrigins)
     if (rule == found_by) return words;

@@ -190,6 +190,7 @@ struct DifferenceReport {
   std::string subject, expected, found;
   bool matters = false;
   std::string expected_package, found_package;
+  bool is_setting = false;  // else a library
 };
 
 struct MemberReport {

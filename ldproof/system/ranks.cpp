@@ -115,16 +115,22 @@ std::vector<std::optional<Rank>> ranks_of(const std::vector<LaunchedProcess>& pr
     for (const Rank& outer : nested)
       if (outer.job.launcher != nested[0].job.launcher) outer_jobs.emplace(*outer.job.launcher, outer.job.id);
   }
-  // An inner launcher may also overwrite the outer one's variables.
+  for (std::optional<Rank>& rank : ranks)
+    if (rank && outer_jobs.contains({*rank->job.launcher, rank->job.id})) rank.reset();
   std::set<size_t> agents;
   for (size_t i = 0; i < processes.size(); ++i) {
     std::optional<size_t> parent = processes[i].parent;
-    if (!ranks[i] || !parent || !ranks[*parent] || ranks[*parent]->is_same_as(*ranks[i])) continue;
-    while (parent && agents.insert(*parent).second) parent = processes[*parent].parent;
+    if (!ranks[i] || !parent || !ranks[*parent]) continue;
+    const Rank& above = *ranks[*parent];
+    // A rank's helper may get only some of its variables, and an inner launcher overwrites the outer one's.
+    if (above.number == ranks[i]->number && above.job.size == ranks[i]->job.size &&
+        above.job.launcher <= ranks[i]->job.launcher) {
+      ranks[i] = above;
+    } else {
+      while (parent && agents.insert(*parent).second) parent = processes[*parent].parent;
+    }
   }
-  for (size_t i = 0; i < processes.size(); ++i)
-    if (ranks[i] && (agents.contains(i) || outer_jobs.contains({*ranks[i]->job.launcher, ranks[i]->job.id})))
-      ranks[i].reset();
+  for (size_t agent : agents) ranks[agent].reset();
   return ranks;
 }
 

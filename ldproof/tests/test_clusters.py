@@ -53,6 +53,8 @@ def test_ranks_that_do_different_work_are_healthy(w):
         ["liblogger.so"],
         ["NCCL_DEBUG"],
     ]
+    text = w.must(LDPROOF, "diff", "out")
+    assert "liblogger.so: also loaded" in text and "NCCL_DEBUG: none -> INFO" in text
 
 
 def test_a_rank_without_the_network_plugin_is_odd(w):

@@ -211,3 +211,12 @@ def test_a_thread_can_still_be_cancelled_while_it_waits_for_a_child(w):
           return !(ran && waitpid(-1, &status, 0) > 0 && status == 0);
         }"""
     w.ldproof("run", "--", w.program("app", source, "-pthread", cxx=True)).assert_silent()
+
+
+@pytest.mark.parametrize("dropped", ["TORCHELASTIC_RUN_ID", "RANK"])
+def test_a_helper_with_fewer_variables_does_not_make_its_rank_an_agent(w, dropped):
+    train(w)
+    rank = f"env -u {dropped} true; ./train"
+    script = 'for i in 0 1 2; do RANK=$i WORLD_SIZE=3 TORCHELASTIC_RUN_ID=a sh -c "$0"; done'
+    answer = w.ldproof("run", "--", "sh", "-c", script, rank, env={"SLURM_PROCID": 0, "SLURM_STEP_ID": 0})
+    assert_verdict(answer, "healthy")

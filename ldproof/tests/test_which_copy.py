@@ -45,6 +45,9 @@ def test_a_preload_is_told_from_a_dependency(w, copies):
     command = ("env", "LD_PRELOAD=" + canary, "./app", w.path("own/libnccl.so.2"), user)
     answer = w.ldproof("versions", "NCCL", "--", *command)
     assert libraries(answer) == [("2.30.7", True, "preloaded"), ("2.28.9", False, "dlopen in app")]
+    assert [row["source"] for row in answer.report["versions"] if row["layer"] == "DT_NEEDED"] == [
+        "libuser.so"
+    ]
 
 
 def test_the_copy_of_a_failed_load_is_still_shown(w, copies):

@@ -37,6 +37,9 @@ Remedy way_back(const LibraryChange& change, const Stack& expected, const Stack&
   if (!change.expected)
     return advice(fmt::format("find out what asks for it: ldproof why {} REPORT",
                               shell_quote(as_operand(change.found->key))));
+  bool is_another_file = change.found && change.found->path != change.expected->path;
+  if (is_another_file && (change.expected->package.empty() || change.found->found_by == "path"))
+    return advice(fmt::format("have it load `{}`, as in {}", change.expected->path, standard));
   // The package is there, so it is the file or the way to it that has changed.
   bool has_package = std::ranges::any_of(found.libraries, [&](const auto& entry) {
     return entry.second[0]->package == change.expected->package;
@@ -130,7 +133,10 @@ std::vector<DifferenceReport> compare_settings(const Stack& expected, const Stac
   std::vector<DifferenceReport> differences;
   for (const std::string& name : names)
     if (setting_of(expected, name) != setting_of(found, name))
-      differences.push_back({name, setting_of(expected, name), setting_of(found, name)});
+      differences.push_back({.subject = name,
+                             .expected = setting_of(expected, name),
+                             .found = setting_of(found, name),
+                             .is_setting = true});
   return differences;
 }
 

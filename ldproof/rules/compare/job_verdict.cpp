@@ -1,6 +1,8 @@
 // The verdict on a whole job: which ranks failed and why, which differ, and which are missing.
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "rules/compare/drift.h"
 #include "rules/compare/odd_ranks.h"
 
@@ -115,14 +117,17 @@ class JobJudge {
     diagnosis.ranks = rank_numbers(job_, struck);
     diagnosis.attempt = attempt;
     if (attempt || failed.empty()) diagnosis.severity = Severity::kWarning;
+    add_endings(struck, diagnosis, "ending");
     if (failed.empty()) {
       diagnosis.message += fmt::format(" {} stopped from outside", struck.size() == 1 ? "was" : "were");
       diagnosis.advise("look for a time limit, a cancellation, or a failed rank that has no report here");
     } else {
-      diagnosis.message += " failed, for a reason that the libraries do not show";
-      diagnosis.advise("read what the first of them printed; `ldproof explain LOG` knows many such errors");
+      if (diagnosis.facts.size() > 1) diagnosis.message += " failed";
+      if (diagnosis.facts.size() == 1) diagnosis.message = std::exchange(diagnosis.facts, {})[0].text;
+      diagnosis.message += ", for a reason that the libraries do not show";
+      diagnosis.advise(
+          "read what the first rank to fail printed; `ldproof explain LOG` knows many such errors");
     }
-    add_endings(struck, diagnosis, "ending");
     evidence_.diagnoses.push_back(std::move(diagnosis));
   }
 

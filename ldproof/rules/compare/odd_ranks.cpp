@@ -82,7 +82,7 @@ class RankComparer {
     for (std::string_view name : {"nccl", "rccl", "torch"})
       for (const auto& [key, copies] : stack.libraries)
         if (copies[0]->component == name && !copies[0]->version.empty()) return copies[0]->title();
-    return "no other library than the rest";
+    return "the usual libraries";
   }
 
   void add(const Stack& stack, const Members& members) {

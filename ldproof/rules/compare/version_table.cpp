@@ -90,7 +90,11 @@ void add_object_layers(const ProcessReport& process, const ObjectReport& object,
         built.version, file + ": " + built.evidence);
   for (const ComponentReport& part : object.embedded)
     add(part.name, Layer::kLinkedStatically, part.version, object.path);
+  std::set<std::string> preloads;
   for (const NeedReport& need : object.needs) {
+    // The loader lists the preloads first among the program's dependencies.
+    const ObjectReport* served = object.found_by == "program" ? process.object(need.path) : nullptr;
+    if (served && served->found_by == "preload" && preloads.insert(need.path).second) continue;
     const ComponentRule* rule = rule_for_name(need.name);
     if (rule && (rule->traits & kGpuStack) && !(object.component && object.component->name == rule->name))
       add(rule->name, Layer::kNeeded, need.name, file);
