@@ -15,6 +15,8 @@
 #include "render/text.h"
 #include "report/compact.h"
 #include "report/json.h"
+#include "system/gpu_driver.h"
+#include "system/gpu_models.h"
 
 namespace ldproof {
 namespace {
@@ -75,13 +77,15 @@ void Output::declare(Flags& flags) {
   declare_presentation(flags);
   declare_resolve(flags);
   declare_gates(flags);
-  flags.insert(flags.end(),
-               {
-                   {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
-                   {"--gpu", &gpus_, "sm_NN", "Check device code against this GPU, not those present"},
-                   {"--probe", &policy_.probes, "",
-                    "Load each known library in a child process, and ask it for its version"},
-               });
+  flags.insert(
+      flags.end(),
+      {
+          {"--hash", &hash_, "", "Compute each file's SHA-256, and compare it with its package's"},
+          {"--gpu", &gpus_, "sm_NN|MODEL", "Check device code against this GPU, not those present"},
+          {"--driver", &policy_.driver, "VERSION", "Judge for this NVIDIA driver, not the one present"},
+          {"--probe", &policy_.probes, "",
+           "Load each known library in a child process, and ask it for its version"},
+      });
 }
 
 void Output::declare_presentation(Flags& flags) {
@@ -119,11 +123,16 @@ void Output::prepare(ConfigGates gates) {
   }
   for (const std::string& list : gpus_) {
     for (std::string_view gpu : split(list, ",;")) {
-      if (normalise_gpu(gpu).empty())
-        throw InputError(fmt::format("--gpu: `{}` is not like sm_90 or 9.0", gpu));
-      add_unique(policy_.gpus, normalise_gpu(gpu));
+      std::string target = normalise_gpu(gpu);
+      if (target.empty()) target = target_of_typed_model(gpu);
+      if (target.empty())
+        throw InputError(
+            fmt::format("--gpu: `{}` is not like sm_90 or 9.0, nor a model that ldproof knows", gpu));
+      add_unique(policy_.gpus, target);
     }
   }
+  if (!policy_.driver.empty() && !is_driver_release(policy_.driver))
+    throw InputError(fmt::format("--driver: `{}` is not like 535 or 535.183.01", policy_.driver));
   if (!policy_.baseline_path.empty()) {
     Report baseline = read_baseline(policy_.baseline_path);
     if (baseline.is_unfinished)
@@ -135,7 +144,7 @@ void Output::prepare(ConfigGates gates) {
 }
 
 Detail Output::detail(bool shows_stack) const {
-  std::optional<DriverReport> driver = find_driver(lasting_root());
+  std::optional<DriverReport> driver = find_driver(lasting_root(), policy_);
   bool is_whole = !is_text() || !path_.empty() || all_;
   bool is_judged = has_gate() || !gpus_.empty() || policy_.probes || driver;
   Detail detail{.objects = is_whole || shows_stack || is_judged,

@@ -69,6 +69,7 @@ struct Policy {
   Strings requirements, forbidden;
   std::string component;  // the only one in the version table
   Strings gpus;           // to judge device code against, in place of those present
+  std::string driver;     // the same for the kernel driver
   bool probes = false;
   std::function<void(const std::string& progress)> resolves;  // set under --resolve
   bool wants_versions = false;                                // the version table is part of the verdict

@@ -22,7 +22,8 @@ Evidence start_evidence(const std::string& command) {
   return evidence;
 }
 
-std::optional<DriverReport> find_driver(const std::string& root) {
+std::optional<DriverReport> find_driver(const std::string& root, const Policy& policy) {
+  if (!policy.driver.empty()) return DriverReport{policy.driver, "--driver"};
   auto driver = read_kernel_driver(FileSystem(root));
   if (!driver) return std::nullopt;
   DriverReport report{driver->version, driver->evidence};
@@ -32,8 +33,9 @@ std::optional<DriverReport> find_driver(const std::string& root) {
 
 Report conclude(Evidence evidence, const Policy& policy) {
   Report& report = evidence.report;
-  if (report.was_saved && (policy.probes || !policy.gpus.empty()))
-    throw InputError("--probe and --gpu read the libraries themselves, so they do not take a saved report");
+  if (report.was_saved && (policy.probes || !policy.gpus.empty() || !policy.driver.empty()))
+    throw InputError(
+        "--probe, --gpu and --driver read the libraries themselves, so they do not take a saved report");
   if (policy.resolves && (report.was_saved || !report.root.empty()))
     throw InputError(
         "--resolve runs the environment's own installer, so it takes neither a saved report nor --root");
@@ -41,7 +43,11 @@ Report conclude(Evidence evidence, const Policy& policy) {
     evidence.resolver = make_resolver(evidence.variables.value_or(own_environment()), policy.resolves);
   if (policy.probes) probe_versions(report);
   if (!report.was_saved && (!report.processes.empty() || policy.wants_versions))
-    report.driver = find_driver(report.root);
+    report.driver = find_driver(report.root, policy);
+  for (ProcessReport& process : report.processes)
+    if (!policy.driver.empty() && process.driver_library &&
+        !travels_with_the_job(process.driver_library->path))
+      process.driver_library.reset();
   if (!report.was_saved) {
     Distribution distribution = read_distribution(FileSystem(report.root));
     report.distribution = trim(distribution.id + " " + distribution.version);

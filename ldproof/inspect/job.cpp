@@ -91,16 +91,18 @@ size_t JobBuilder::drop_other_jobs(const std::string& id) {
       newest->size > 1 || std::ranges::any_of(entries_, [&](const Entry& entry) {
         return is_same_job(entry.job, newest->job) && entry.member.report.rank != newest->member.report.rank;
       });
-  std::map<std::optional<int64_t>, const Entry*> latest;
+  // A node whose launcher failed has Slurm's number, which one of torchrun's workers may have too.
+  auto seat_of = [](const Entry& entry) { return std::pair(entry.launcher, entry.member.report.rank); };
+  std::map<std::pair<std::optional<Launcher>, std::optional<int64_t>>, const Entry*> latest;
   for (const Entry& entry : entries_) {
     if (!is_same_job(entry.job, newest->job)) continue;
-    const Entry*& of_rank = latest[entry.member.report.rank];
+    const Entry*& of_rank = latest[seat_of(entry)];
     if (!of_rank || entry.job->started > of_rank->job->started) of_rank = &entry;
   }
   auto is_stale = [&](const Entry& entry) {
     if (!is_same_job(entry.job, newest->job)) return has_several_ranks || !id.empty();
     // An id may be used again, and the new run then counts its attempts from 0.
-    const Entry& successor = *latest[entry.member.report.rank];
+    const Entry& successor = *latest[seat_of(entry)];
     bool is_older = entry.job->started < successor.job->started;
     if (is_older && entry.attempt > successor.attempt) return true;
     if (!entry.member.is_from_run || !(entry.size > 1)) return false;

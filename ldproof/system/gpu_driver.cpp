@@ -14,9 +14,6 @@ std::string first_dotted_number(std::string_view text) {
   return "";
 }
 
-// JetPack 5 writes its own release, such as 35.4.1, and Jetson's library is libcuda.so.1.1.
-bool is_driver_release(std::string_view version) { return compare_versions(version, "100") >= 0; }
-
 // In the order of their PCI addresses.
 std::vector<Gpu> read_gpus(const FileSystem& files) {
   const std::string folder = "/proc/driver/nvidia/gpus/";
@@ -52,6 +49,11 @@ std::optional<KernelDriver> driver_by_its_libraries(const FileSystem& files) {
 }
 
 }  // namespace
+
+// JetPack 5 writes its own release, such as 35.4.1, and Jetson's library is libcuda.so.1.1.
+bool is_driver_release(std::string_view version) {
+  return version.find_first_not_of("0123456789.") == version.npos && compare_versions(version, "100") >= 0;
+}
 
 std::span<const char* const> driver_folders() {
   static constexpr const char* kFolders[] = {

@@ -1,6 +1,7 @@
 // Both tables were held to g_nv_name_released.h of NVIDIA's open kernel modules, release 595.
 #include "system/gpu_models.h"
 
+#include <cctype>
 #include <tuple>
 
 #include "base/text.h"
@@ -53,6 +54,16 @@ std::string target_of_gpu(std::string_view model, uint64_t device_id) {
     return "";
   };
   return has(parts, "GeForce") ? look_up(kGeForceModels) : look_up(kGpuModels);
+}
+
+std::string target_of_typed_model(std::string_view model) {
+  std::string capitals(model);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  for (const std::string& spelling : {std::string(model), capitals})
+    if (std::string target = target_of_gpu(spelling, 0); !target.empty()) return target;
+  // "RTX 4000" and "RTX 6000" name workstation cards of several generations.
+  if (!any_glob_matches("*RTX*[2-5]0[5-9]0* *GTX*1[06][5-8]0*", capitals)) return "";
+  return target_of_gpu("GeForce " + capitals.substr(capitals.find_first_of("12345")), 0);
 }
 
 bool is_consumer_gpu(std::string_view model) {

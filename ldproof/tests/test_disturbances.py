@@ -47,8 +47,8 @@ def test_a_file_that_shrinks_at_any_moment(w, app, disturb):
             )
             outcomes.add("withheld")
         else:
-            outcomes.add(done.stdout.split(":")[0])
-    assert outcomes == {"error[library-invalid]", "withheld", "no errors or warnings"}
+            outcomes.add(done.stdout.rpartition("\nerror")[2].split(":")[0])
+    assert outcomes == {"[library-invalid]", "withheld", "no errors or warnings"}
 
 
 @pytest.mark.static

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from jobs import nccl
-from workshop import CUDA, DEV_CACHE, needs, runpath
+from workshop import CUDA, DEV_CACHE, LDPROOF, needs, runpath
 
 SYSTEM = "usr/lib/x86_64-linux-gnu"
 
@@ -238,3 +238,39 @@ def test_nccls_device_api(w, built, found):
     assert (
         codes(w.ldproof("check", w.library("libuser.so", source, library, runpath("$ORIGIN/lib")))) == found
     )
+
+
+@pytest.mark.parametrize("here", [None, "580.65.06"])
+def test_judging_for_another_machines_driver(w, image, here):
+    cuda_user(w, image)
+    if here:
+        driver(w, here)
+        libcuda(w, image, SYSTEM, here)
+    for command in ("check", "versions"):
+        judged = w.ldproof(command, "--root", w.root, "--driver", "535", "/libuser.so")
+        assert "the driver is 535" in judged.only("driver-mismatch")["message"]
+        w.ldproof(command, "--root", w.root, "--driver", "595.45.04", "/libuser.so").assert_silent()
+
+
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        ("H100", "sm_90"),
+        ("l40s", "sm_89"),
+        ("Tesla T4", "sm_75"),
+        ("rtx4090", "sm_89"),
+        ("RTX 3080 Ti", "sm_86"),
+    ],
+)
+def test_a_gpu_may_be_named_by_its_model(w, kernel, model, target):
+    kernel("-gencode=arch=compute_100,code=sm_100")()
+    answer = w.ldproof("check", "--root", w.root, "--gpu", model, "/libuser.so")
+    assert answer.only("gpu-arch-missing")["message"].endswith(f"no device code for {target}")
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"), [("--gpu", "RTX 4000"), ("--driver", "12.2"), ("--driver", "r535")]
+)
+def test_a_doubtful_gpu_or_driver_is_refused(w, flag, value):
+    done = w.run(LDPROOF, "check", flag, value, "/bin/sh")
+    assert done.returncode == 2 and f"{flag}: `{value}` is not like" in done.stderr

@@ -206,7 +206,7 @@ def test_unusable_temporary_folders_fall_back_to_memory(w, option):
 
 def test_a_failure_that_no_library_explains_is_not_called_clean(w):
     answer = w.ldproof("run", "--", "sh", "-c", "exit 3")
-    assert answer.stderr.splitlines()[-1] == "the command failed for a reason that its libraries do not show"
+    assert answer.stderr.startswith("the command failed for a reason that its libraries do not show")
 
 
 @pytest.mark.parametrize(("folder", "helps"), [("lib", True), ("a:b", False)])

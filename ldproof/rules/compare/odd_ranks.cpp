@@ -142,7 +142,8 @@ class RankComparer {
 
   std::string standard_name(const LibraryChange& change) const {
     if (is_from_baseline(change)) return "the baseline";
-    return fmt::format("the {}s that {}", noun_, standard_.has_left_out_failures ? "did not fail" : "agree");
+    return fmt::format("the {}s that {}", noun_,
+                       standard_.has_left_out_failures ? "work and agree" : "agree");
   }
 
   // Each odd build is a finding, up to a few; a library that each rank compiles for itself gives one more.

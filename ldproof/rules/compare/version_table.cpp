@@ -209,6 +209,10 @@ void make_version_table(Evidence& evidence, const Policy& policy) {
   size_t first_new = rows.size();
   if (rows.empty()) rows = layers_of(report, policy.component, !policy.wants_versions || report.was_saved);
   rows.insert(rows.end(), evidence.added_layers.begin(), evidence.added_layers.end());
+  if (!policy.driver.empty())
+    std::erase_if(rows, [](const LayerReport& row) {
+      return row.layer == Layer::kUserModeDriver && !travels_with_the_job(row.file);
+    });
   weigh_layers(rows, first_new);
   drop_repeated_rows(rows);
   sort_rows(rows);

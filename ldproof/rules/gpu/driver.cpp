@@ -110,7 +110,7 @@ std::string effective_driver(const DriverReport& kernel, const ProcessReport& pr
                                                                            : kernel.version;
 }
 
-void judge_driver(Evidence& evidence, const Policy&) {
+void judge_driver(Evidence& evidence, const Policy& policy) {
   const Report& report = evidence.report;
   if (!report.driver || report.was_saved) return;
   const DriverReport& kernel = *report.driver;
@@ -123,7 +123,7 @@ void judge_driver(Evidence& evidence, const Policy&) {
     for (const ObjectReport& object : process.objects) {
       std::string name = object.component ? object.component->name : "";
       uses_cuda |= name == "cudart" || name == "cuda-driver" || !object.embedded.empty();
-      if (name == "nvml")
+      if (name == "nvml" && policy.driver.empty())
         add(judge_driver_library({object.path, object.component->version, object.found_by}, false, kernel,
                                  worst));
     }

@@ -16,6 +16,7 @@
 #include "imports/import_path.h"
 #include "inspect/explain.h"
 #include "inspect/exports.h"
+#include "inspect/job.h"
 #include "inspect/link.h"
 #include "inspect/versions_in_log.h"
 #include "linker/link_command.h"
@@ -27,10 +28,12 @@
 #include "packages/marker.h"
 #include "packages/rpm_header.h"
 #include "packages/wheel.h"
+#include "packages/wheel_tags.h"
 #include "render/documents.h"
 #include "render/text.h"
 #include "report/json.h"
 #include "rules/registry.h"
+#include "system/apptainer.h"
 #include "system/gpu_driver.h"
 #include "system/mounts.h"
 
@@ -58,7 +61,7 @@ void render_every_way(Evidence evidence, Policy policy = {}) {
   policy.wants_versions = true;
   Report report = analyze(std::move(evidence), policy, apply_report_rules);
   Page page({.width = 60});
-  write_versions(page, version_table(report));
+  write_versions(page, version_table(report), true);
   write_probes(page, report);
   write_groups(page, report, true);
   for (const ProcessReport& process : report.processes) {
@@ -69,6 +72,8 @@ void render_every_way(Evidence evidence, Policy policy = {}) {
     if (byte < ' ' && byte != '\n') std::abort();
   render_markdown(report, true);
   render_dot(report);
+  render_junit(report, true);
+  render_github(report);
 }
 
 void fuzz_elf(std::string_view bytes) {
@@ -97,7 +102,7 @@ void fuzz_check(std::string_view bytes) {
   Evidence evidence;
   check_targets(machine, request, evidence);
   if (const ElfFile* file = machine.system.elf("/app"); file && file->dynamic().present)
-    evidence.exports = gather_exports(machine.system, "/app", "");
+    evidence.exports = gather_exports(machine, "/app", "");
   render_every_way(std::move(evidence));
 }
 
@@ -165,19 +170,34 @@ void fuzz_report(std::string_view bytes) {
   Report report = parse_report(bytes, "input");
   std::string saved = to_json(report);
   if (to_json(parse_report(saved, "saved")) != saved) std::abort();
-  render_every_way({report}, {.baseline = empty_stack_of(report), .requirements = {"nccl>=2.22"}});
+  render_every_way({report},
+                   {.baseline = report, .requirements = {"nccl>=2.22"}, .forbidden = {"*/stubs/*"}});
+
+  JobBuilder builder;
+  size_t left_out = 0;
+  for (const char* file : {"0.json", "1.json"})
+    for (const RankRecord& record : split_into_ranks(report, file, left_out)) builder.add(record);
+  builder.drop_other_jobs("");
+  Evidence job;
+  builder.finish(Coverage::kWholeJob, {}, job);
+  render_every_way(std::move(job));
 }
 
 // The readers that are too small for a target each.
 void fuzz_small(std::string_view bytes) {
   FileSystem files(empty_root());
-  for (const char* path :
-       {"/site/a/__init__.py", "/env/pyvenv.cfg", "/env/lib/python3.11/site-packages/a.pth",
-        "/proc/driver/nvidia/version", "/proc/driver/nvidia/gpus/0/information"})
+  for (const char* path : {"/site/a/__init__.py", "/env/pyvenv.cfg",
+                           "/env/lib/python3.11/site-packages/a.pth", "/proc/driver/nvidia/version",
+                           "/proc/driver/nvidia/gpus/0/information", "/.singularity.d/env/90-environment.sh"})
     files.overlay(path, as_file(bytes));
   ImportGraph(files).reliance_on("/site/a/_C.so");
   import_path_of(files, {"/env/bin/python", "3.11"}, {});
   if (auto driver = read_kernel_driver(files)) cuda_supported_by(driver->version);
+  Environment variables;
+  apply_apptainer_variables(files, variables);
+  WheelTags tags = tags_of_wheel(bytes);
+  tags.fits_python("3.11", false);
+  for (const PlatformTag& tag : tags.platforms) tag.limit_exceeded_by("GLIBC_2.28");
   mount_of(parse_mounts(bytes), "/lib/liba.so");
   marker_may_hold(bytes, "3.11");
   demangle(bytes);
