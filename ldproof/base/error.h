@@ -16,13 +16,14 @@ class InputError : public std::runtime_error {
 class FileError : public InputError {
  public:
   FileError(std::string_view file, std::string_view cause)
-      : InputError("`" + std::string(file) + "`: " + std::string(cause)), file_size_(file.size()) {}
+      : InputError("`" + std::string(file) + "`: " + std::string(cause)), file_(file), cause_(cause) {}
 
-  std::string file() const { return std::string(what()).substr(1, file_size_); }
-  std::string cause() const { return std::string(what()).substr(file_size_ + 4); }
+  const std::string& file() const { return file_; }
+  const std::string& cause() const { return cause_; }
 
  private:
-  size_t file_size_;
+  // Not read back from `what`, which ends at a zero byte in a name from a damaged file.
+  std::string file_, cause_;
 };
 
 // A file whose bytes break the rules of its format.

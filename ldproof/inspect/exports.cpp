@@ -29,6 +29,7 @@ std::vector<Export> exports_of_wheel(const Machine& machine, const std::string& 
   }
   if (!has_library) throw Malformed(path, "the wheel holds no Linux library");
   std::vector<Export> exports;
+  exports.reserve(sorted.size());
   for (auto& [key, entry] : sorted) exports.push_back(std::move(entry));
   return exports;
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <cstring>
+
 #include "base/error.h"
 #include "base/path.h"
 #include "system/file_system.h"
@@ -24,7 +26,7 @@ std::optional<std::string> first_tar_member(const std::string& path) {
     if (!at) name.emplace();
     // These only describe the next member.
     if (contains("xgL", head.substr(at + kTypeAt, 1))) continue;
-    std::string field = head.substr(at, kNameSize).c_str();
+    std::string field(&head[at], strnlen(&head[at], kNameSize));
     name = field.substr(std::min(field.find_first_not_of("./"), field.size()));
   }
   return name;

@@ -113,7 +113,7 @@ bool WheelTags::fits_python(const std::string& version, bool is_free_threaded) c
 WheelTags tags_of_wheel(std::string_view path) {
   std::string name = lower_case(base_name(path));
   // A browser adds " (1)" to a second download.
-  name.resize(std::min(name.rfind(".whl"), name.find(" (")));
+  name = name.substr(0, std::min(name.rfind(".whl"), name.find(" (")));
   auto parts = split(name, "-");
   WheelTags tags;
   if (parts.size() < 5) return tags;

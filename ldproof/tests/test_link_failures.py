@@ -273,6 +273,15 @@ def test_a_compile_error_is_not_blamed_on_the_link(w):
     assert "\nno cause found" in answer.stderr
 
 
+def test_a_zero_byte_in_the_name_of_a_thin_archives_member(w):
+    w.must("ar", "rcT", "libleaf.a", unit(w, "a-member-with-a-long-name.o", "int leaf() { return 0; }"))
+    archive = w.root / "libleaf.a"
+    archive.write_bytes(archive.read_bytes().replace(b"a-member", b"a\0member"))
+    main = unit(w, "main.o", "int leaf(); int main() { return leaf(); }")
+    answer = link(w, "g++", main, "libleaf.a", "-o", "app")
+    assert answer.status == 1 and "the thin archive points to" in answer.stderr
+
+
 def test_a_script_that_includes_itself_does_not_taint_later_scripts(w):
     w.write("libself.so", "INPUT(libself.so libself.so libself.so libself.so)")
     # The real linkers go round for ever, or until their stack is gone.
