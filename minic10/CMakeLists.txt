@@ -58,12 +58,18 @@ target_compile_definitions(minic10_objects PRIVATE MINIC10_VERSION_STRING="${PRO
 target_link_options(minic10 PRIVATE LINKER:-z,nodelete)
 target_link_libraries(minic10 PRIVATE ${CMAKE_DL_LIBS})
 
+set(engine autograd/Edges.cpp autograd/Function.cpp autograd/FunctionNode.cpp autograd/Gradients.cpp autograd/Graph.cpp
+  autograd/Leaves.cpp autograd/OperatorNode.cpp autograd/OwnEngine.cpp autograd/Pass.cpp autograd/Recording.cpp)
+set(formulas autograd/Derivatives.cpp autograd/MatrixFormulas.cpp autograd/PointwiseFormulas.cpp
+  autograd/ReductionFormulas.cpp autograd/ShapeFormulas.cpp)
+set(decompositions cpu/Bands.cpp cpu/Block.cpp cpu/Reflectors.cpp cpu/Spectral.cpp cpu/Triangular.cpp
+  ops/LeastSquares.cpp ops/Norms.cpp ops/Solves.cpp ops/Spectra.cpp)
 minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
-  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
+  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
-  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/Routing.cpp
-  autograd/Function.cpp autograd/Gradients.cpp
+  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp
+  ops/Routing.cpp ${engine} ${formulas} ${decompositions}
   cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Integers wrap, as they do in libtorch, and one storage may be viewed as several dtypes.
@@ -73,8 +79,11 @@ set_source_files_properties(ops/HostOperators.cpp ops/Operators.cpp ops/Registra
 set_source_files_properties(ops/HostOperators.cpp ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
-set_source_files_properties(autograd/Function.cpp autograd/Gradients.cpp ops/Library.cpp ops/ReleasedIndexing.cpp
-                            ops/Routing.cpp PROPERTIES UNITY_GROUP host)
+set_source_files_properties(ops/Library.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp ops/Routing.cpp
+                            PROPERTIES UNITY_GROUP host)
+foreach(group engine formulas decompositions)
+  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 set_source_files_properties(cpu/Simd.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast
   COMPILE_DEFINITIONS "HWY_IS_DEBUG_BUILD=0;HWY_DISABLE_PCLMUL_AES;HWY_DISABLE_F16C;HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)")

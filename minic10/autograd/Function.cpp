@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "autograd/Graph.h"
+
 MINIC10_BEGIN_NAMESPACE
 namespace autograd {
 namespace {
@@ -21,7 +23,28 @@ const std::string& node_name(const std::type_info& function) {
   return name;
 }
 
-bool needs_recording(TensorList inputs, TensorList outputs, const AutogradContext::Marks& marks) {
+/// What `forward` can learn of the gradients to come.
+class BeforeBackward final : public AutogradContext::Step {
+ public:
+  explicit BeforeBackward(TensorList inputs) : inputs_(inputs) {}
+  variable_list saved_variables() const override { return {}; }
+  bool needs_input_grad(size_t index) const override {
+    MINIC10_CHECK(records_, "needs_input_grad: this call of forward is not recorded");
+    return inputs_.at(index).requires_grad();
+  }
+
+ private:
+  TensorList inputs_;
+  bool records_ = GradMode::is_enabled() && std::ranges::any_of(inputs_, &Tensor::requires_grad);
+};
+
+bool is_torchs(TensorList inputs) {
+  return detail::is_called_by_torch() || std::ranges::any_of(inputs, [](const Tensor& input) {
+           return input.has_trait(StorageImpl::kAttached);
+         });
+}
+
+bool torch_must_record(TensorList inputs, TensorList outputs, const AutogradContext::Marks& marks) {
   const detail::ThreadState state = detail::effective_state();
   if (state.grad_enabled && std::ranges::any_of(inputs, &Tensor::requires_grad)) return true;
   if (state.caller != detail::Caller::Torch) return false;
@@ -43,7 +66,7 @@ variable_list AutogradContext::get_saved_variables() const {
 }
 
 bool AutogradContext::needs_input_grad(size_t index) const {
-  MINIC10_CHECK(step_, "needs_input_grad: this is known only in backward");
+  MINIC10_CHECK(step_, "needs_input_grad: this is known only in forward and backward");
   return step_->needs_input_grad(index);
 }
 
@@ -95,11 +118,15 @@ variable_list FunctionCall::apply(const std::type_info& function, const Inputs& 
   const auto call = std::make_shared<Implementation>(function, inputs, backward);
   variable_list outputs;
   {
+    const BeforeBackward step(inputs.tensors);
     const NoGradGuard no_grad;
+    call->context()->step_ = &step;
     outputs = forward(call->context());
+    call->context()->step_ = nullptr;
   }
   const AutogradContext::Marks marks = std::exchange(call->context()->marks_, {});
-  if (!needs_recording(inputs.tensors, outputs, marks)) return outputs;
+  if (!is_torchs(inputs.tensors)) return own_engine().record(call, inputs.tensors, outputs, marks);
+  if (!torch_must_record(inputs.tensors, outputs, marks)) return outputs;
   return detail::installed_host->engine().record(call, inputs.tensors, outputs, marks);
 }
 

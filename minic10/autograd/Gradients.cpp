@@ -2,22 +2,18 @@
 #include <minic10/autograd/Engine.h>
 #include <minic10/core/Host.h>
 
+#include "autograd/Graph.h"
+
 MINIC10_BEGIN_NAMESPACE
 namespace {
 
 using autograd::Engine;
 
-/// Null where nothing can have a gradient.
-Engine* engine_if_any(const Tensor& tensor, const char* caller) {
-  MINIC10_CHECK(tensor.defined(), caller, ": the tensor is undefined");
-  if (!tensor.has_trait(StorageImpl::kAttached) && !detail::is_called_by_torch()) return nullptr;
-  return &detail::installed_host->engine();
-}
-
 Engine& engine_for(const Tensor& tensor, const char* caller) {
-  Engine* engine = engine_if_any(tensor, caller);
-  MINIC10_CHECK_WITH(NotImplementedError, engine, caller, ": minic10 has autograd only inside torch");
-  return *engine;
+  MINIC10_CHECK(tensor.defined(), caller, ": the tensor is undefined");
+  if (tensor.has_trait(StorageImpl::kAttached) || (detail::is_called_by_torch() && !tensor.requires_grad()))
+    return detail::installed_host->engine();
+  return autograd::own_engine();
 }
 
 autograd::variable_list one_for_each(const autograd::variable_list& outputs,
@@ -36,10 +32,7 @@ const Tensor& Tensor::requires_grad_(bool value) const {
   return *this;
 }
 
-const Tensor Tensor::grad() const {
-  Engine* engine = engine_if_any(*this, "grad");
-  return engine ? engine->grad(*this) : Tensor();
-}
+const Tensor Tensor::grad() const { return engine_for(*this, "grad").grad(*this); }
 
 void autograd::GradientSlot::operator=(const Tensor& gradient) && {
   if (gradient.defined() || defined()) engine_for(owner_, "mutable_grad").set_grad(owner_, gradient);
@@ -56,17 +49,9 @@ bool Tensor::retains_grad() const {
   return requires_grad() && engine_for(*this, "retains_grad").retains_grad(*this);
 }
 
-Tensor Tensor::data() const {
-  Engine* engine = engine_if_any(*this, "data");
-  return engine ? engine->data(*this) : detach();
-}
+Tensor Tensor::data() const { return engine_for(*this, "data").data(*this); }
 
-void Tensor::set_data(const Tensor& source) const {
-  if (Engine* engine = engine_if_any(*this, "set_data"))
-    engine->set_data(*this, source);
-  else
-    set_(source);
-}
+void Tensor::set_data(const Tensor& source) const { engine_for(*this, "set_data").set_data(*this, source); }
 
 unsigned Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
   return engine_for(*this, "register_hook").add_hook(*this, std::move(hook));

@@ -1,4 +1,4 @@
-"""Measures minic10 against libtorch in one run: compare.py BUILD [operators|program|extension|host]..."""
+"""Measures minic10 against libtorch in one run: compare.py BUILD [operators|training|program|extension|host]..."""
 
 from __future__ import annotations
 
@@ -105,23 +105,32 @@ def openblas_kernels() -> list[str]:
     ]
 
 
-def operators() -> None:
-    compile_cpp(SOURCE / "bench/operators.cpp", "operators_ours", MINIC10_FLAGS)
-    compile_cpp(SOURCE / "bench/operators.cpp", "operators_theirs", TORCH_FLAGS)
+def compare_servers(program_name: str, rounds: int, is_parallel: Callable[[str], bool]) -> None:
+    compile_cpp(SOURCE / f"bench/{program_name}.cpp", f"{program_name}_ours", MINIC10_FLAGS)
+    compile_cpp(SOURCE / f"bench/{program_name}.cpp", f"{program_name}_theirs", TORCH_FLAGS)
     for threads in ("1", "2"):
         theirs, ours = (
-            Server(OUT / f"operators_{side}", threads, OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
+            Server(OUT / f"{program_name}_{side}", threads, OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
             for side in ("theirs", "ours")
         )
         heading("One thread" if threads == "1" else "Two threads")
         pause = 0 if threads == "1" else 0.02  # lets the other program's threads stop spinning
         for name in ours.names:
-            if threads == "1" or name.endswith("M") or "M_" in name or "matmul" in name:
+            if threads == "1" or is_parallel(name):
                 report(
                     name,
-                    *best_of(25, partial(theirs.seconds, name, pause), partial(ours.seconds, name, pause)),
+                    *best_of(
+                        rounds, partial(theirs.seconds, name, pause), partial(ours.seconds, name, pause)
+                    ),
                 )
 
+
+def training() -> None:
+    compare_servers("training", 15, lambda name: name.endswith(("large", "512", "of_4")))
+
+
+def operators() -> None:
+    compare_servers("operators", 25, lambda name: name.endswith("M") or "M_" in name or "matmul" in name)
     ours = Server(OUT / "operators_ours", "1")
     blas = [
         Server(BUILD / "bin/bench_openblas", **({"OPENBLAS_CORETYPE": k} if k else {}))
@@ -216,7 +225,7 @@ def host() -> None:
 
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (operators, program, extension, host)}
+    parts = {part.__name__: part for part in (operators, training, program, extension, host)}
     for chosen in sys.argv[2:] or parts:
         if chosen not in parts:
             raise SystemExit(f"there is no benchmark {chosen}; choose from {', '.join(parts)}")

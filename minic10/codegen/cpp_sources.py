@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator
 
 from cpp_types import cpp_type, names, parameters
+from derivative_sources import recorded_call
 from host_sources import describe_own, host_call
 from operator_table import Argument, Overload
 from torch_schemas import Schema
 
-_TUPLE = "std::tuple<Tensor, Tensor>"
-
 
 def _computed_type(op: Overload) -> str:
-    return _TUPLE if op.result.startswith("(") else op.result.replace("Tensor[]", "std::vector<Tensor>")
+    if op.result_names:
+        return f"std::tuple<{', '.join('Tensor' for _ in op.result_names)}>"
+    return op.result.replace("Tensor[]", "std::vector<Tensor>")
 
 
 def _result_type(op: Overload) -> str:
@@ -38,31 +39,44 @@ def _schema(op: Overload) -> str:
     return f"{op.name}{'.' * bool(op.overload)}{op.overload}({', '.join(parts)}) -> {op.result}"
 
 
+def _out_form(op: Overload, defaults: bool) -> tuple[str, str]:
+    head = f"{_result_type(op)} {op.name}_out({parameters(op.outputs + op.arguments, defaults)})"
+    return head, f"{{ return {_symbol(op)}({names(op.arguments + op.outputs)}); }}"
+
+
+def _method(op: Overload) -> str:
+    passed = ", ".join(["*this", *(a.name for a in op.arguments[1:])])
+    head = f"{_result_type(op)} Tensor::{op.name}({parameters(op.arguments[1:])}) const"
+    return f"{head} {{ return minic10::{_symbol(op)}({passed}); }}"
+
+
 def function_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
-        head = f"{_result_type(op)} {_symbol(op)}"
+        tag = '__attribute__((abi_tag("columns"))) ' * ("columns" in op.tags and not op.outputs)
+        head = f"{tag}{_result_type(op)} {_symbol(op)}"
         yield f"MINIC10_CPU_API {head}({parameters(op.arguments + op.outputs, defaults=not op.outputs)});"
         if op.outputs:
-            listed = parameters(op.outputs + op.arguments, defaults=True)
-            call = f"{_symbol(op)}({names(op.arguments + op.outputs)})"
-            yield f"inline {_result_type(op)} {op.name}_out({listed}) {{ return {call}; }}"
+            head, body = _out_form(op, defaults=True)
+            yield f"MINIC10_CPU_API {head};" if "exported" in op.tags else f"inline {head} {body}"
+
+
+def linalg_functions(table: list[Overload]) -> Iterator[str]:
+    for op in table:
+        # The older pinv has a default tolerance of its own.
+        if op.name.startswith("linalg_") and not op.outputs and op.name != "linalg_pinv":
+            head = f"{op.name.removeprefix('linalg_')}({parameters(op.arguments, defaults=True)})"
+            yield f"inline {_result_type(op)} {head} {{ return minic10::{op.name}({names(op.arguments)}); }}"
 
 
 def method_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
         if op.is_method:
-            listed = parameters(op.arguments[1:], defaults=True)
-            yield f"inline {_result_type(op)} {op.name}({listed}) const;"
+            linkage = "MINIC10_CPU_API" if "exported" in op.tags else "inline"
+            yield f"{linkage} {_result_type(op)} {op.name}({parameters(op.arguments[1:], defaults=True)}) const;"
 
 
 def method_definitions(table: list[Overload]) -> Iterator[str]:
-    for op in table:
-        if op.is_method:
-            passed = ", ".join(["*this", *(a.name for a in op.arguments[1:])])
-            yield (
-                f"inline {_result_type(op)} Tensor::{op.name}({parameters(op.arguments[1:])}) const "
-                f"{{ return minic10::{_symbol(op)}({passed}); }}"
-            )
+    return (f"inline {_method(op)}" for op in table if op.is_method and "exported" not in op.tags)
 
 
 def implementation_declarations(table: list[Overload]) -> Iterator[str]:
@@ -83,11 +97,14 @@ def _body(op: Overload) -> str:
     if op.form == "mutating":
         return f"{op.expression}; return unconst(self);"
     if op.form == "plain":
-        return "const Output out; " * bool(re.search(r"\bout\b", op.expression)) + f"return {op.expression};"
+        setup = "const Output out; " * bool(re.search(r"\bout\b", op.expression))
+        if "into" in op.tags or not (op.result == "Tensor" or op.result_names):
+            return f"{setup}return {op.expression};"
+        return f"{setup}auto made = {op.expression}; forget_hidden_base(made); return made;"
     if "restrides" in op.tags:
-        return f"adopt_view(self, {op.expression}); return unconst(self);"
-    if len(op.outputs) == 2:
-        return f"return deliver_pair({op.expression}, {names(op.outputs)});"
+        return f"restride(self, {op.expression}); return unconst(self);"
+    if len(op.outputs) > 1:
+        return f"deliver({op.expression}, {{{names(op.outputs, '&')}}}); return {_written(op, op.arguments + op.outputs)};"
     target = "self" if op.writes_self else "result"
     setup = f"const Output out{{&{target}, {str(op.writes_self).lower()}}}; "
     if re.search(r"\boptions\b", op.expression):
@@ -97,6 +114,10 @@ def _body(op: Overload) -> str:
 
 
 def _own_kernel(op: Overload, arguments: tuple[Argument, ...]) -> Iterator[str]:
+    yield recorded_call(op, f"minic10::{_symbol(op)}", names(arguments[len(op.arguments) :]))
+    if op.is_function and any(a.type == "TensorOptions" for a in arguments):
+        passed = names(arguments).replace("options", "options.requires_grad(false)")
+        yield f"if (MINIC10_UNLIKELY(options.requires_grad())) return minic10::{op.name}({passed}).requires_grad_();"
     if "anywhere" in op.tags:
         yield from (f"require_defined({a.name});" for a in arguments if a.type in ("Tensor", "Tensor[]"))
     elif "composite" not in op.tags:
@@ -117,12 +138,24 @@ def _written(op: Overload, arguments: tuple[Argument, ...]) -> str:
     return f"std::tie({results})" if len(written) > 1 else results
 
 
+def _method_options(op: Overload) -> Iterator[str]:
+    """In libtorch only the functions that make a tensor honour `requires_grad`."""
+    if op.is_function or not any(a.type == "TensorOptions" for a in op.arguments):
+        return
+    yield (
+        "  options = options.requires_grad(false);"
+        if op.section == "Factories"
+        else "  refuse_requires_grad(options);"
+    )
+
+
 def function_definitions(table: list[Overload], schemas: list[Schema]) -> Iterator[str]:
     for op in table:
         # In a definition `out` is the Output, so the tensor goes by another name.
         arguments = op.arguments + ((Argument("Tensor", "result"),) if len(op.outputs) == 1 else op.outputs)
         yield f"{_result_type(op)} {_symbol(op)}({parameters(arguments)}) {{"
         yield "  using namespace ops;"
+        yield from _method_options(op)
         body = " ".join(_own_kernel(op, arguments))
         if "composite" in op.tags:
             yield f'  try {{ {body} }} catch (...) {{ detail::rethrow_from("{op.name}"); }}'
@@ -134,6 +167,10 @@ def function_definitions(table: list[Overload], schemas: list[Schema]) -> Iterat
             yield "  }"
             yield "  " + host_call("on_host", addresses, _result_type(op), _written(op, arguments))
         yield "}"
+        if "exported" in op.tags and op.outputs:
+            yield " ".join(_out_form(op, defaults=False))
+        elif "exported" in op.tags and op.is_method:
+            yield _method(op)
 
 
 def registrations(table: list[Overload]) -> Iterator[str]:

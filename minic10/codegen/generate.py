@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import cpp_sources
+import derivative_sources
 import dispatch_macros
 import host_sources
 import python_stubs
@@ -33,6 +34,9 @@ def main(folder: Path) -> None:
     write(folder / "Implementations.inc", cpp_sources.implementation_declarations(table))
     write(folder / "FunctionDefinitions.inc", cpp_sources.function_definitions(table, schemas))
     write(folder / "Registrations.inc", cpp_sources.registrations(table))
+    write(public / "LinalgFunctions.inc", cpp_sources.linalg_functions(table))
+    write(folder / "DerivativeDeclarations.inc", derivative_sources.declarations(table))
+    write(folder / "DerivativeDefinitions.inc", derivative_sources.definitions(table))
     write(public / "HostFunctions.inc", host_sources.function_declarations(hosted))
     write(public / "HostMethods.inc", host_sources.method_declarations(hosted))
     write(public / "NamespacedFunctions.inc", host_sources.namespaced_functions(hosted))

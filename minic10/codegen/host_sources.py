@@ -58,7 +58,7 @@ def describe_own(op: Overload, schemas: list[Schema]) -> str:
     traits += ["Writes"] * writes + ["HasOutputs"] * bool(op.outputs)
     traits += ["Restrides"] * ("restrides" in op.tags and op.writes_self)
     traits += ["Computes"] * (op.section not in ("Factories", "Views", "Copies"))
-    results = ["Tensor", "Tensor"] if op.result.startswith("(") else [op.result]
+    results = ["Tensor" for _ in op.result_names] or [op.result]
     if schema := _counterpart(op, schemas):
         name, arguments = f"{op.name}.{schema.overload or 'default'}", schema.arguments[: len(op.arguments)]
         return _describe(name, arguments + schema.outputs, [] if writes else results, traits)

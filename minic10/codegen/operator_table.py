@@ -1,4 +1,4 @@
-"""Reads ops/operators.txt and expands each entry into the overloads that it stands for."""
+"""Reads the table of operators and expands each entry into the overloads that it stands for."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parent.parent / "ops" / "operators.txt"
+OPS = Path(__file__).resolve().parent.parent / "ops"
+TABLES = [OPS / name for name in ("operators.txt", "operators_math.txt", "operators_linalg.txt")]
 
 _ENTRY = re.compile(
     r"(?P<names>[\w, ]+)(?:\.(?P<overload>\w+))?\((?P<arguments>[^()]*)\)"
@@ -36,14 +37,19 @@ class Overload:
     tags: frozenset[str]
     section: str
     form: str  # "plain", "inplace", "out", "mutating" (named with an underscore in the table) or "copying"
+    derivative: tuple[tuple[str, str], ...] = ()  # the clauses of its `d` lines, as (left side, right side)
+    key: str = ""  # shared by the forms of one overload, and no others
+
+    @property
+    def result_names(self) -> list[str]:
+        return re.findall(r"Tensor (\w+)", self.result)
 
     @property
     def outputs(self) -> tuple[Argument, ...]:
         """The tensors that an out form writes."""
         if self.form != "out":
             return ()
-        names = re.findall(r"Tensor (\w+)", self.result) or ["out"]
-        return tuple(Argument("Tensor", name, keyword_only=True) for name in names)
+        return tuple(Argument("Tensor", name, keyword_only=True) for name in self.result_names or ["out"])
 
     @property
     def writes_self(self) -> bool:
@@ -77,7 +83,10 @@ def _with_operands(entry: Overload) -> Iterator[Overload]:
         arguments = tuple(
             replace(a, type=next(chosen)) if a.type == "Operand" else a for a in entry.arguments
         )
-        yield replace(entry, arguments=arguments, overload="_".join(filter(None, (*kinds, entry.overload))))
+        overload = "_".join(filter(None, (*kinds, entry.overload)))
+        yield replace(
+            entry, arguments=arguments, overload=overload, key=f"{entry.name.rstrip('_')}_of_{overload}"
+        )
 
 
 def _forms(entry: Overload) -> Iterator[Overload]:
@@ -92,31 +101,47 @@ def _forms(entry: Overload) -> Iterator[Overload]:
         yield replace(entry, overload=overload, arguments=arguments, form="out")
 
 
+def _clauses(name: str, lines: list[str]) -> Iterator[tuple[str, str]]:
+    for line in lines:
+        match = re.fullmatch(r"(?:([\w,]+): )?(.+)", line)
+        if match and (not match[1] or name in match[1].split(",")):
+            for clause in match[2].split("; "):
+                left, _, right = clause.partition(" = ")
+                yield left, right
+
+
+def _entries(line: str, tags: frozenset[str], section: str) -> Iterator[Overload]:
+    text, *derivative = line.split("\t")
+    match = _ENTRY.fullmatch(text)
+    if not match:
+        raise SystemExit(f"the table of operators: cannot read: {text}")
+    arguments = tuple(_arguments(match["arguments"]))
+    passed = ", ".join([a.name for a in arguments] + ["out"] * ("into" in tags))
+    for name in re.findall(r"\w+", match["names"]):
+        yield Overload(
+            name=name,
+            overload=match["overload"] or "",
+            arguments=arguments,
+            result=match["result"] or "Tensor",
+            expression=(match["expression"] or f"$_impl({passed})").replace("$", name.rstrip("_")),
+            declared=not match["expression"],
+            tags=tags,
+            section=section,
+            form="mutating" if name.endswith("_") else "plain",
+            derivative=tuple(_clauses(name, derivative)),
+        )
+
+
 def read_table() -> list[Overload]:
     overloads: list[Overload] = []
     section, tags = "", frozenset[str]()
-    for line in re.sub(r"\n +", " ", TABLE.read_text()).splitlines():
+    text = "".join(table.read_text() for table in TABLES)
+    for line in re.sub(r"\n +", " ", text.replace("\n  d ", "\t")).splitlines():
         if line.startswith("## "):
             section = line[3:]
         elif line.startswith("@"):
             tags = frozenset(line.split()[1:])
         elif line and not line.startswith("#"):
-            match = _ENTRY.fullmatch(line)
-            if not match:
-                raise SystemExit(f"{TABLE}: cannot read: {line}")
-            arguments = tuple(_arguments(match["arguments"]))
-            passed = ", ".join([a.name for a in arguments] + ["out"] * ("into" in tags))
-            for name in re.findall(r"\w+", match["names"]):
-                entry = Overload(
-                    name=name,
-                    overload=match["overload"] or "",
-                    arguments=arguments,
-                    result=match["result"] or "Tensor",
-                    expression=(match["expression"] or f"$_impl({passed})").replace("$", name.rstrip("_")),
-                    declared=not match["expression"],
-                    tags=tags,
-                    section=section,
-                    form="mutating" if name.endswith("_") else "plain",
-                )
+            for entry in _entries(line, tags, section):
                 overloads += [form for variant in _with_operands(entry) for form in _forms(variant)]
     return overloads

@@ -29,24 +29,31 @@ def _type(name: str) -> str:
     return _type(name[:-1]) + " | None" if name.endswith("?") else _TYPES.get(name, name)
 
 
+def _result(op: Overload) -> str:
+    if op.result_names == ["values", "indices"]:
+        return "ValuesAndIndices"
+    return _RESULTS.get(op.result, "NamedTensors")
+
+
 def _signatures(op: Overload, as_method: bool) -> Iterator[str]:
     positional: list[str] = []
     keywords: list[str] = []
     for a in op.arguments[as_method:]:
         if a.type == "TensorOptions":
             keywords += ["dtype: _DType | None = ...", "device: str | None = ..."]
+            keywords += ["requires_grad: _Bool = ..."] * op.is_function
         else:
             name = "input" if a.name == "self" else a.name
             (keywords if a.keyword_only else positional).append(
                 f"{name}: {_type(a.type)}{' = ...' * bool(a.default)}"
             )
     if op.outputs:
-        keywords.append("out: Tensor" if len(op.outputs) == 1 else "out: tuple[Tensor, Tensor]")
+        keywords.append("out: Tensor" if len(op.outputs) == 1 else "out: tuple[Tensor, ...]")
     forms = [positional + ["*"] * bool(keywords) + keywords]
     if len(positional) == 1 and op.arguments[as_method].type == "int[]":
         forms.append([f"*{op.arguments[as_method].name}: _Int", *keywords])
     for form in forms:
-        yield f"({', '.join(['self'] * as_method + form)}) -> {_RESULTS.get(op.result, 'ValuesAndIndices')}"
+        yield f"({', '.join(['self'] * as_method + form)}) -> {_result(op)}"
 
 
 def _definitions(overloads: Iterable[Overload], as_method: bool) -> Iterator[str]:

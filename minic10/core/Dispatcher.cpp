@@ -87,6 +87,22 @@ DispatchKeySet keys_of(const IValue& value) {
   return keys;
 }
 
+bool requires_grad(const IValue& value) {
+  if (value.isTensor()) return value.toTensorBase().unsafeGetTensorImpl()->requires_grad();
+  return value.isList() && std::ranges::any_of(value.toListRef(), requires_grad);
+}
+
+/// The kernel that records an operator of the user's for minic10's own engine, if one is needed.
+const KernelFunction* autograd_kernel(const Entry& entry, DispatchKey back_end, ArrayRef<IValue> arguments) {
+  const KernelFunction* kernel = nullptr;
+  if (back_end == DispatchKey::CPU) kernel = entry.kernels[int(DispatchKey::AutogradCPU)];
+  if (back_end == DispatchKey::Meta) kernel = entry.kernels[int(DispatchKey::AutogradMeta)];
+  if (back_end == DispatchKey::PrivateUse1) kernel = entry.kernels[int(DispatchKey::AutogradPrivateUse1)];
+  if (!kernel) kernel = entry.kernels[int(DispatchKey::Autograd)];
+  if (!kernel || !detail::thread_state().records()) return nullptr;
+  return std::ranges::any_of(arguments, requires_grad) ? kernel : nullptr;
+}
+
 }  // namespace
 
 const FunctionSchema& OperatorHandle::schema() const { return *entry_->schema; }
@@ -111,6 +127,9 @@ void OperatorHandle::callBoxed(Stack& stack) const {
   for (size_t i = stack.size() - arity; i < stack.size(); ++i) keys = keys | keys_of(stack[i]);
   const DispatchKey key = keys.highestPriorityTypeId();
 
+  if (const KernelFunction* kernel =
+          autograd_kernel(*entry_, key, ArrayRef<IValue>(stack).slice(stack.size() - arity)))
+    return kernel->call(*kernel, *this, stack);
   for (DispatchKey candidate : {key, DispatchKey::CompositeExplicitAutograd, DispatchKey::CatchAll})
     if (const KernelFunction* kernel = entry_->kernels[int(candidate)])
       return kernel->call(*kernel, *this, stack);

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/History.h"
+
 MINIC10_BEGIN_NAMESPACE
 
 TensorImpl::TensorImpl(Storage storage, DispatchKeySet keys, TypeMeta dtype)
@@ -33,6 +35,10 @@ TensorImpl::TensorImpl(SameView, const TensorImpl& base)
     std::memcpy(inline_geometry_, base.inline_geometry_, sizeof inline_geometry_);
   else
     std::copy_n(base.geometry_, 2 * size_t{rank_}, geometry_);
+  if (MINIC10_UNLIKELY(base.flags_ & kHasOwnCounter)) {
+    ensure_history().counter = base.history_->counter;
+    flags_ = kHasOwnCounter;
+  }
   if (MINIC10_LIKELY(!storage_traits())) return;
   const detail::ThreadState state = detail::effective_state();
   origin_ = base.origin_ & ~kIsTheAttachedTensor;
@@ -56,7 +62,39 @@ TensorImpl::~TensorImpl() {
   if (geometry_ != inline_geometry_) delete[] geometry_;
 }
 
-void TensorImpl::release_resources() { storage_ = Storage(); }
+void TensorImpl::release_resources() {
+  storage_ = Storage();
+  base_.reset();
+  history_.reset();
+}
+
+detail::History& TensorImpl::ensure_history() {
+  if (!history_) history_ = std::make_unique<detail::History>();
+  return *history_;
+}
+
+void TensorImpl::become_view_of(TensorImpl& source) {
+  const detail::ThreadState& state = detail::thread_state();
+  // torch keeps track of the views of its tensors, and nobody of those of an inference tensor.
+  if (storage_traits() || state.caller == detail::Caller::Torch || !state.tracks_views_and_writes) return;
+  TensorImpl* base = source.base_ ? source.base_.get() : &source;
+  detail::RefCounts::add(base, detail::RefCounts::kStrong);
+  base_ = intrusive_ptr<TensorImpl>::reclaim(base);
+  set_view_kind(state.grad_enabled && !state.inference ? source.view_kind() : ViewKind::WithoutGrad);
+  mark_history_current();
+}
+
+void TensorImpl::use_own_counter(uint32_t version) {
+  ensure_history().counter = std::make_shared<std::atomic<uint32_t>>(version);
+  flags_ |= kHasOwnCounter;
+}
+
+uint32_t TensorImpl::own_version() const { return history_->counter->load(std::memory_order_relaxed); }
+
+void TensorImpl::bump_own_version() const {
+  history_->counter->fetch_add(1, std::memory_order_relaxed);
+  if (StorageOwner* owner = storage_.unsafeGetStorageImpl()->owner()) owner->on_write();
+}
 
 inline void TensorImpl::set_rank(size_t rank) {
   if (MINIC10_UNLIKELY(rank != rank_ && std::max<size_t>(rank, rank_) > kInlineRank)) {
@@ -136,20 +174,35 @@ UndefinedTensorImpl::UndefinedTensorImpl() : TensorImpl(Storage(), DispatchKeySe
 // First among static constructors, also when linked statically.
 __attribute__((init_priority(101))) UndefinedTensorImpl UndefinedTensorImpl::singleton_;
 
-MemoryFormat TensorBase::suggest_memory_format() const {
-  if (is_contiguous()) return MemoryFormat::Contiguous;
-  for (MemoryFormat format : {MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d})
-    if (is_contiguous(format)) return format;
-  return MemoryFormat::Contiguous;
-}
-
 namespace {
+
+/// Whether the strides grow from the channels through the last dimension to the first, gaps allowed. Where
+/// sizes of 1 leave both readings open, libtorch chooses the contiguous one.
+bool has_channels_innermost(IntArrayRef sizes, IntArrayRef strides) {
+  if (strides[1] == 0) return false;
+  int64_t reach = 0;
+  const auto steps_outward = [&](size_t d) {
+    if (sizes[d] == 0 || strides[d] < reach) return false;
+    reach = strides[d] * sizes[d];
+    return true;
+  };
+  if (!steps_outward(1)) return false;
+  for (size_t d = sizes.size() - 1; d > 1; --d)
+    if (!steps_outward(d)) return false;
+  return reach != strides[1] && steps_outward(0);
+}
 
 IValue ask_about(detail::HostRequest request, const TensorBase& tensor) {
   return detail::installed_host->ask(request, {tensor});
 }
 
 }  // namespace
+
+MemoryFormat TensorBase::suggest_memory_format() const {
+  if ((dim() != 4 && dim() != 5) || !has_channels_innermost(sizes(), strides()))
+    return MemoryFormat::Contiguous;
+  return dim() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+}
 
 Layout TensorBase::hosted_layout() const {
   return Layout(ask_about(detail::HostRequest::layout_code_of, *this).toInt());
@@ -177,7 +230,8 @@ bool TensorBase::is_nested() const {
 }
 
 bool TensorBase::is_view() const {
-  return detail::required_host().ask(detail::HostRequest::is_view, {*this}).toBool();
+  if (!has_trait(StorageImpl::kAttached) && !detail::is_called_by_torch()) return impl_->base();
+  return ask_about(detail::HostRequest::is_view, *this).toBool();
 }
 
 bool TensorBase::is_pinned() const {

@@ -44,7 +44,7 @@ void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& o
 // The kernels that operators.txt does not name.
 namespace ops::kernels {
 extern const cpu::Pointwise add, sub, add_scaled, trunc_divide, pow, clamp, where, nan_to_num, gelu,
-    gelu_tanh;
+    gelu_tanh, where_positive, polygamma;
 }
 
 MINIC10_END_NAMESPACE

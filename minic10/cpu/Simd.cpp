@@ -27,9 +27,10 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 #include "cpu/SimdMath-inl.h"
-// These two build on the math.
+// These build on the math.
 #include "cpu/SimdArrays-inl.h"
 #include "cpu/SimdGemm-inl.h"
+#include "cpu/SimdLines-inl.h"
 
 template <class T>
 constexpr FloatKernels<T> kKernels = {
@@ -41,7 +42,10 @@ constexpr FloatKernels<T> kKernels = {
     sum_rows<T>,
     softmax<T>,
     transpose<T>,
-    gemm<T>};
+    gemm<T>,
+    subtract_lines<T>,
+    divide<T>,
+    rotate<T>};
 
 }  // namespace
 

@@ -32,12 +32,15 @@ struct Matrix {
   const T* at(int64_t row, int64_t column) const { return data + row * row_stride + column * column_stride; }
 };
 
-/// c = a * b, where a is rows x depth, b is depth x columns, and no size is 0.
+enum class Update : uint8_t { Assign, Add, Subtract };
+
+/// c = a * b, or += or -=, where a is rows x depth, b is depth x columns, and no size is 0.
 template <class T>
 struct MatrixProduct {
   Matrix<T> a, b;
   T* c;
   int64_t c_row_stride, rows, columns, depth;
+  Update update = Update::Assign;
 };
 
 template <class T>
@@ -54,6 +57,12 @@ struct FloatKernels {
   void (*transpose)(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
                     int64_t columns);
   void (*gemm)(const MatrixProduct<T>& product);
+  /// line[j] -= the sum of factors[i * factor_step] * lines[i * line_step + j] over i.
+  void (*subtract_lines)(T* line, int64_t length, const T* lines, int64_t line_step, const T* factors,
+                         int64_t factor_step, int64_t count);
+  void (*divide)(T* values, int64_t count, T divisor);
+  /// (x, y) = (c x + s y, c y - s x)
+  void (*rotate)(T* x, T* y, int64_t count, T c, T s);
 };
 
 struct SimdKernels {

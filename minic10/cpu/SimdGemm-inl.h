@@ -12,7 +12,8 @@ inline constexpr int64_t kPackedRow =
     kDepth + 16;  // not a power of two, so the rows fall into different cache sets
 
 template <class T>
-HWY_NOINLINE void multiply_tile(const T* a, const T* b, int64_t depth, T* c, int64_t c_stride, bool add) {
+HWY_NOINLINE void multiply_tile(const T* a, const T* b, int64_t depth, T* c, int64_t c_stride,
+                                Update update) {
   const Whole<T> d;
   hn::Vec<Whole<T>> left[kTileRows], right[kTileRows];
   HWY_UNROLL(12)
@@ -31,10 +32,15 @@ HWY_NOINLINE void multiply_tile(const T* a, const T* b, int64_t depth, T* c, int
       right[i] = hn::MulAdd(factor, b_right, right[i]);
     }
   }
+  const auto sign = hn::Set(d, T(update == Update::Subtract ? -1 : 1));
   HWY_UNROLL(12)
   for (int i = 0; i < kTileRows; ++i, c += c_stride) {
-    hn::StoreU(add ? hn::Add(left[i], hn::LoadU(d, c)) : left[i], d, c);
-    hn::StoreU(add ? hn::Add(right[i], hn::LoadU(d, c + kLanes<T>)) : right[i], d, c + kLanes<T>);
+    if (update != Update::Assign) {
+      left[i] = hn::MulAdd(sign, left[i], hn::LoadU(d, c));
+      right[i] = hn::MulAdd(sign, right[i], hn::LoadU(d, c + kLanes<T>));
+    }
+    hn::StoreU(left[i], d, c);
+    hn::StoreU(right[i], d, c + kLanes<T>);
   }
 }
 
@@ -75,20 +81,25 @@ void pack_strips(T* to, Matrix<T> b, int64_t depth, int64_t columns) {
 
 template <class T>
 void multiply_block(const T* a, const T* b, int64_t rows, int64_t columns, int64_t depth, T* c,
-                    int64_t c_stride, bool add) {
+                    int64_t c_stride, Update update) {
   constexpr int64_t kWidth = kTileColumns<T>;
   for (int64_t j = 0; j < columns; j += kWidth) {
     for (int64_t i = 0; i < rows; i += kTileRows) {
       T* corner = c + i * c_stride + j;
       if (i + kTileRows <= rows && j + kWidth <= columns) {
-        multiply_tile(a + i * kPackedRow, b + j * depth, depth, corner, c_stride, add);
+        multiply_tile(a + i * kPackedRow, b + j * depth, depth, corner, c_stride, update);
         continue;
       }
       T edge[kTileRows * kWidth];
-      multiply_tile(a + i * kPackedRow, b + j * depth, depth, edge, kWidth, false);
+      multiply_tile(a + i * kPackedRow, b + j * depth, depth, edge, kWidth, Update::Assign);
       const int64_t height = HWY_MIN(kTileRows, rows - i), width = HWY_MIN(kWidth, columns - j);
-      for (int64_t y = 0; y < height; ++y, corner += c_stride)
-        for (int64_t x = 0; x < width; ++x) corner[x] = edge[y * kWidth + x] + (add ? corner[x] : 0);
+      const T sign = update == Update::Subtract ? -1 : 1;
+      for (int64_t y = 0; y < height; ++y, corner += c_stride) {
+        if (update == Update::Assign)
+          std::memcpy(corner, edge + y * kWidth, width * sizeof(T));
+        else
+          for (int64_t x = 0; x < width; ++x) corner[x] += sign * edge[y * kWidth + x];
+      }
     }
   }
 }
@@ -116,7 +127,7 @@ bool multiply_unpacked(const MatrixProduct<T>& p) {
 
 template <class T>
 void gemm(const MatrixProduct<T>& p) {
-  if (multiply_unpacked(p)) return;
+  if (p.update == Update::Assign && multiply_unpacked(p)) return;
   const int64_t a_size = kBlockRows * kPackedRow;
   const int64_t b_size = HWY_MIN(p.depth, kDepth) * (HWY_MIN(p.columns, kBlockColumns) + kTileColumns<T>);
   T *packed_a = static_cast<T*>(packing_buffer((a_size + b_size) * sizeof(T))), *packed_b = packed_a + a_size;
@@ -132,7 +143,7 @@ void gemm(const MatrixProduct<T>& p) {
         for (int64_t spare = rows; spare % kTileRows != 0; ++spare)
           std::memset(packed_a + spare * kPackedRow, 0, depth * sizeof(T));
         multiply_block(packed_a, packed_b, rows, columns, depth, p.c + i * p.c_row_stride + j, p.c_row_stride,
-                       k > 0);
+                       k > 0 && p.update == Update::Assign ? Update::Add : p.update);
       }
     }
   }

@@ -69,6 +69,7 @@ Scalar item_impl(const Tensor& self) {
 }
 
 void resize_impl(const Tensor& self, IntArrayRef size, std::optional<MemoryFormat> memory_format) {
+  MINIC10_CHECK(!self.unsafeGetTensorImpl()->requires_grad(), "cannot resize variables that require grad");
   if (self.sizes() == size && !memory_format) return;
   const DimVector strides = contiguous_strides(size, memory_format.value_or(MemoryFormat::Contiguous));
   const size_t needed = storage_nbytes(size, strides, self.storage_offset(), self.itemsize());
@@ -76,7 +77,9 @@ void resize_impl(const Tensor& self, IntArrayRef size, std::optional<MemoryForma
     check_owner_allows_writes(self);
     self.storage().unsafeGetStorageImpl()->resize(needed);
   }
+  const bool changes = self.sizes() != size;
   self.unsafeGetTensorImpl()->set_sizes_and_strides(size, strides);
+  if (changes) mark_written(self);
 }
 
 }  // namespace ops

@@ -25,9 +25,8 @@ size_t checked_itemsize(ScalarType dtype) {
 }
 
 void check_can_make(TensorOptions options) {
-  if (MINIC10_LIKELY(!options.needs_host())) return;
+  if (MINIC10_LIKELY(!options.requires_grad(false).needs_host())) return;
   checked_itemsize(options.dtype());
-  MINIC10_CHECK(!options.requires_grad(), "requires_grad: minic10 has autograd only inside torch");
   MINIC10_CHECK(!options.pinned_memory(), "pinned_memory: minic10 has no GPU to pin memory for");
   MINIC10_CHECK(options.layout() == kStrided, "layout: minic10 has only strided tensors");
   MINIC10_FAIL("minic10 has ", options.dtype().toScalarType(), " tensors only inside torch");
@@ -42,6 +41,14 @@ bool torch_allocates(DeviceType device) {
   return device == kCPU && state.caller == detail::Caller::Torch && !state.in_mode;
 }
 
+Storage new_storage(size_t nbytes, DeviceType device) {
+  intrusive_ptr<StorageImpl> storage = StorageImpl::allocate(nbytes, device);
+  const detail::ThreadState& state = detail::thread_state();
+  if (MINIC10_UNLIKELY(state.inference) && state.caller != detail::Caller::Torch && !state.is_helper)
+    storage->set_traits(StorageImpl::kInference);
+  return storage;
+}
+
 Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
   int64_t nbytes = 0;
   MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), checked_itemsize(dtype), &nbytes),
@@ -50,7 +57,7 @@ Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
     Tensor attached(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
     if (attached.defined()) return attached;
   }
-  return on_storage(StorageImpl::allocate(nbytes, device), dtype, sizes);
+  return on_storage(new_storage(nbytes, device), dtype, sizes);
 }
 
 /// A vector whose element i is `value(i)`, computed as T and stored as `dtype`.
@@ -81,7 +88,7 @@ Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions op
     Tensor attached(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
     if (attached.defined()) return attached;
   }
-  Tensor result = on_storage(StorageImpl::allocate(nbytes, options.device().type()), options.dtype(), {});
+  Tensor result = on_storage(new_storage(nbytes, options.device().type()), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
   return result;
 }

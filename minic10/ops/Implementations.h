@@ -34,10 +34,14 @@ DimVector strides_like(IntArrayRef sizes, ArrayRef<const Tensor*> models);
 Tensor filled(Tensor fresh, const Scalar& value);
 
 // Views.cpp
+/// The same elements and version counter, with no tie to the history of `self`.
+Tensor detached(const Tensor& self);
 Tensor same_view(const Tensor& self);
 /// The caller vouches that the storage holds this view.
 Tensor strided_view(const Tensor& self, IntArrayRef sizes, IntArrayRef strides, int64_t offset);
 void adopt_view(const Tensor& self, const Tensor& view);
+/// The same, counted as a write.
+void restride(const Tensor& self, const Tensor& view);
 DimVector all_dims(int64_t rank);
 /// For each dimension, whether `dims` names it. Throws when it names one twice.
 InlineVector<bool, 8> dim_mask(IntArrayRef dims, int64_t rank);
@@ -92,6 +96,15 @@ TensorPair first_in_order(const Tensor& self, int64_t count, int64_t dim, bool d
 Tensor stacked_as(IntArrayRef batch, const Tensor& matrices);
 Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank);
 Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha);
+
+// Solves.cpp and LeastSquares.cpp
+/// Whether `b` stands for vectors beside the matrices `a`.
+bool holds_vectors(const Tensor& a, const Tensor& b);
+Tensor pseudo_inverse(const Tensor& self, const std::optional<Tensor>& atol,
+                      const std::optional<Tensor>& rtol, bool hermitian);
+Tensor rank_of(const Tensor& self, const std::optional<Tensor>& atol, const std::optional<Tensor>& rtol,
+               bool hermitian);
+std::optional<Tensor> as_tolerance(std::optional<double> value);
 
 inline bool is_mask(const Tensor& index) {
   return index.scalar_type() == kBool || index.scalar_type() == kByte;

@@ -124,6 +124,61 @@ Tensor cross_impl(const Tensor& self, const Tensor& other, std::optional<int64_t
   return self.roll(-1, d) * other.roll(1, d) - self.roll(1, d) * other.roll(-1, d);
 }
 
+Tensor linalg_vecdot_impl(const Tensor& x, const Tensor& y, int64_t dim) {
+  require_floating(x.scalar_type());
+  require_same_dtype(x, y);
+  return (x * y).sum(dim);
+}
+
+Tensor linalg_multi_dot_impl(TensorList tensors) {
+  const size_t count = tensors.size();
+  MINIC10_CHECK(count >= 2, "expected at least 2 tensors, not ", count);
+  std::vector<double> sides;
+  for (size_t i = 0; i < count; ++i) {
+    const bool is_end = i == 0 || i + 1 == count;
+    MINIC10_CHECK(tensors[i].dim() == 2 || (is_end && tensors[i].dim() == 1), "tensor ", i, " has shape ",
+                  tensors[i].sizes(), ", and only the first and the last may be vectors");
+    if (i == 0) sides.push_back(tensors[i].dim() == 1 ? 1 : double(tensors[i].size(0)));
+    sides.push_back(i > 0 && tensors[i].dim() == 1 ? 1 : double(tensors[i].size(-1)));
+  }
+  // The cheapest place to split each run of factors, from the short runs to the long ones.
+  struct Plan {
+    double cost = 0;
+    size_t split = 0;
+  };
+  std::vector<std::vector<Plan>> plans(count, std::vector<Plan>(count));
+  for (size_t last = 1; last < count; ++last) {
+    for (size_t first = last; first-- > 0;) {
+      plans[first][last].cost = INFINITY;
+      for (size_t split = first; split < last; ++split) {
+        const double cost = plans[first][split].cost + plans[split + 1][last].cost +
+                            sides[first] * sides[split + 1] * sides[last + 1];
+        if (cost < plans[first][last].cost) plans[first][last] = {cost, split};
+      }
+    }
+  }
+  const std::function<Tensor(size_t, size_t)> product = [&](size_t first, size_t last) {
+    if (first == last) return tensors[first];
+    const size_t split = plans[first][last].split;
+    return product(first, split).matmul(product(split + 1, last));
+  };
+  return product(0, count - 1);
+}
+
+Tensor linalg_matrix_power_impl(const Tensor& self, int64_t n) {
+  MINIC10_CHECK(self.dim() >= 2 && self.size(-1) == self.size(-2), "expected square matrices, not shape ",
+                self.sizes());
+  // Copying over a clone keeps the result in the graph, with a gradient of zero.
+  if (n == 0) return self.clone(MemoryFormat::Contiguous).copy_(eye(self.size(-1), self.options()));
+  if (n == 1) return self.clone(MemoryFormat::Contiguous);
+  Tensor square = n < 0 ? linalg_inv(self) : self, result;
+  for (uint64_t bits = n < 0 ? -uint64_t(n) : uint64_t(n);; square = square.matmul(square)) {
+    if (bits & 1) result = result.defined() ? result.matmul(square) : square;
+    bits >>= 1;
+    if (bits == 0) return result;
+  }
+}
+
 Tensor trace_impl(const Tensor& self) {
   MINIC10_CHECK(self.dim() == 2, "expected a matrix, not shape ", self.sizes());
   return self.diagonal().sum();

@@ -1,13 +1,17 @@
-// The public operators. Each checks where its tensors are, and then calls its implementation, the
-// host or the dispatcher. See Note [Built-in operators skip the table] and Note [Errors name the operator].
+// The public operators. Each checks where its tensors are and whether to record the call, and then calls its
+// implementation, the host or the dispatcher. See Note [Built-in operators skip the table] and Note [Errors
+// name the operator].
 #include <minic10/ops/Boxing.h>
 
 #include <algorithm>
 
 #include "ops/Implementations.h"
-#include "ops/Routing.h"
+#include "ops/Recording.h"
 
 MINIC10_BEGIN_NAMESPACE
+
+#include "DerivativeDeclarations.inc"
+
 namespace ops {
 namespace {
 
@@ -23,6 +27,12 @@ bool is_on_cpu(const Tensors& tensors) {
 
 void require_defined(TensorList tensors) {
   for (const Tensor& tensor : tensors) MINIC10_CHECK(tensor.defined(), "a tensor argument is undefined");
+}
+
+/// libtorch's `to` has no use for the flag, and says so.
+void refuse_requires_grad(TensorOptions options) {
+  MINIC10_CHECK(!options.requires_grad(),
+                "to: the options may not set requires_grad; call requires_grad_() on the result");
 }
 
 Stack call_boxed(const char* name, const char* overload, Stack stack) {

@@ -1,5 +1,7 @@
 #include "ops/Output.h"
 
+#include <minic10/core/Host.h>
+
 #include <algorithm>
 
 #include "ops/Implementations.h"
@@ -57,6 +59,8 @@ bool same_elements(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 void check_owner_allows_writes(const Tensor& tensor) {
+  MINIC10_CHECK(!is_own_inference_tensor(tensor) || detail::thread_state().inference,
+                "cannot write to an inference tensor outside InferenceMode; clone() it first");
   const StorageOwner* owner = tensor.storage().unsafeGetStorageImpl()->owner();
   const char* refusal = owner ? owner->write_refusal() : nullptr;
   MINIC10_CHECK(!refusal, "cannot write to the tensor: ", refusal);
@@ -101,16 +105,13 @@ void deliver(const Tensor& result, Output out) {
   out.tensor->copy_(result);
 }
 
-std::tuple<Tensor&, Tensor&> deliver_pair(const TensorPair& result, const Tensor& values,
-                                          const Tensor& indices) {
-  const auto& [found_values, found_indices] = result;
-  MINIC10_CHECK(values.scalar_type() == found_values.scalar_type() && indices.scalar_type() == kLong,
-                "the outputs must be ", found_values.scalar_type(), " and Long, not ", values.scalar_type(),
-                " and ", indices.scalar_type());
-  check_output({&indices}, found_indices.sizes(), kLong);
-  deliver(found_values, {&values});
-  deliver(found_indices, {&indices});
-  return {unconst(values), unconst(indices)};
+void deliver_each(ArrayRef<const Tensor*> results, ArrayRef<const Tensor*> outputs) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    MINIC10_CHECK(outputs[i]->scalar_type() == results[i]->scalar_type(), "output ", i, " must be ",
+                  results[i]->scalar_type(), ", not ", outputs[i]->scalar_type());
+    check_output({outputs[i]}, results[i]->sizes(), results[i]->scalar_type());
+  }
+  for (size_t i = 0; i < results.size(); ++i) deliver(*results[i], {outputs[i]});
 }
 
 }  // namespace ops

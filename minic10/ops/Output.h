@@ -8,6 +8,7 @@ MINIC10_BEGIN_NAMESPACE
 namespace ops {
 
 using TensorPair = std::tuple<Tensor, Tensor>;
+using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
 
 /// Where a result goes: to a new tensor, to an `out` argument, which is resized to fit, or in place.
 struct Output {
@@ -21,6 +22,10 @@ struct Output {
 
 inline Tensor& unconst(const Tensor& tensor) { return const_cast<Tensor&>(tensor); }
 inline void mark_written(const Tensor& tensor) { tensor.unsafeGetTensorImpl()->bump_version(); }
+
+inline bool is_own_inference_tensor(const Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->storage_traits() == StorageImpl::kInference;
+}
 
 /// Throws when the owner of the memory forbids writes.
 void check_owner_allows_writes(const Tensor& tensor);
@@ -39,8 +44,11 @@ void check_output(Output out, IntArrayRef sizes, ScalarType dtype);
 
 /// Copies a finished result to `out.tensor`.
 void deliver(const Tensor& result, Output out);
-std::tuple<Tensor&, Tensor&> deliver_pair(const TensorPair& result, const Tensor& values,
-                                          const Tensor& indices);
+void deliver_each(ArrayRef<const Tensor*> results, ArrayRef<const Tensor*> outputs);
+template <class... Result>
+void deliver(const std::tuple<Result...>& results, ArrayRef<const Tensor*> outputs) {
+  std::apply([&](const auto&... result) { deliver_each({&result...}, outputs); }, results);
+}
 
 }  // namespace ops
 MINIC10_END_NAMESPACE

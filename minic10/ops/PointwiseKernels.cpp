@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "cpu/Polygamma.h"
 #include "cpu/Types.h"
 #include "ops/Implementations.h"
 
@@ -232,6 +233,7 @@ const Pointwise lgamma = real([](auto x) {
   int sign_of_gamma = 0;
   return lgamma_r(x, &sign_of_gamma);
 });
+const Pointwise polygamma = real([](auto order, auto x) { return cpu::polygamma(int(order), x); });
 MINIC10_FROM_LIBM(exp2);
 MINIC10_FROM_LIBM(expm1);
 MINIC10_FROM_LIBM(log2);
@@ -252,6 +254,7 @@ MINIC10_FROM_LIBM(erfc);
 MINIC10_FROM_LIBM(copysign);
 
 const Pointwise relu = on<kNumbers>([](auto x) { return is_negative(x) ? 0 : x; });
+const Pointwise where_positive = on<kFloats>([](auto value, auto x) { return x <= 0 ? 0 : value; });
 const Pointwise leaky_relu = on<kFloats>([](auto x, auto slope) { return x > 0 ? x : x * slope; });
 const Pointwise elu = on<kFloats>([](auto x, auto alpha) { return x > 0 ? x : alpha * std::expm1(x); });
 const Pointwise silu = on<kFloats>([](auto x) { return x / (1 + std::exp(-x)); });

@@ -54,14 +54,14 @@ Tensor stack_impl(TensorList tensors, int64_t dim) {
 Tensor hstack_impl(TensorList tensors) {
   std::vector<Tensor> parts;
   for (const Tensor& tensor : tensors) parts.push_back(at_least_1d(tensor));
-  return cat_impl(parts, !parts.empty() && parts[0].dim() > 1);
+  return cat(parts, !parts.empty() && parts[0].dim() > 1);
 }
 
 Tensor vstack_impl(TensorList tensors) {
   std::vector<Tensor> parts;
   for (const Tensor& tensor : tensors)
     parts.push_back(tensor.dim() < 2 ? at_least_1d(tensor).unsqueeze(0) : tensor);
-  return cat_impl(parts, 0);
+  return cat(parts, 0);
 }
 
 Tensor tile_impl(const Tensor& self, IntArrayRef dims) {
@@ -155,6 +155,16 @@ Tensor diag_impl(const Tensor& self, int64_t diagonal) {
   const int64_t size = self.size(0) + std::abs(diagonal);
   Tensor result = self.new_zeros({size, size});
   initialise(result.diagonal(diagonal), self);
+  return result;
+}
+
+Tensor diag_embed_impl(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int64_t side = self.size(-1) + std::abs(offset), rank = self.dim() + 1;
+  const auto crossed = dim_mask({dim1, dim2}, rank);
+  DimVector sizes;
+  for (int64_t d = 0, kept = 0; d < rank; ++d) sizes.push_back(crossed[d] ? side : self.size(kept++));
+  Tensor result = self.new_zeros(sizes);
+  initialise(result.diagonal(offset, dim1, dim2), self);
   return result;
 }
 

@@ -26,11 +26,14 @@ bool is_permuted(const Tensor& tensor) {
 
 class Router {
  public:
-  explicit Router(const HostOperator& op) : state_(detail::effective_state()), traits_(op.traits) {
-    in_torch_ = state_.caller == Caller::Torch;
-    // The extension's own threads may never get the GIL, and would fail over a last bit, a stride or a tie.
-    minds_details_ = in_torch_ && !state_.is_extensions_own;
-  }
+  /// Details are a last bit, a stride or a tie.
+  enum class Details : uint8_t { Mind, Ignore };
+
+  Router(const HostOperator& op, const detail::ThreadState& state, Details details)
+      : state_(state),
+        traits_(op.traits),
+        in_torch_(state.caller == Caller::Torch),
+        minds_details_(in_torch_ && details == Details::Mind) {}
 
   bool minds_details() const { return minds_details_; }
   bool always_goes_to_host() const {
@@ -106,7 +109,7 @@ class Router {
     return has(HostOperator::kRebinds) || (has(HostOperator::kRestrides) && !(traits & StorageImpl::kUnseen));
   }
 
-  detail::ThreadState state_;
+  const detail::ThreadState& state_;
   uint16_t traits_;
   bool in_torch_, minds_details_;
   bool mixes_dtypes_ = false, has_permuted_ = false;
@@ -134,15 +137,23 @@ bool reads_what_it_writes(const HostOperator& op, ArrayRef<const void*> argument
   return false;
 }
 
-}  // namespace
-
-bool is_for_host(const HostOperator& op, Addresses arguments) {
-  Router router(op);
+bool routes_to_host(Router router, const HostOperator& op, Addresses arguments) {
   if (router.always_goes_to_host()) return true;
   const char* type = op.types;
   for (const void* address : arguments)
     if (router.needs_host(HostType(*type++), address)) return true;
   return router.minds_details() && reads_what_it_writes(op, arguments);
+}
+
+}  // namespace
+
+bool is_for_host(const HostOperator& op, Addresses arguments) {
+  const detail::ThreadState state = detail::effective_state();
+  if (!routes_to_host(Router(op, state, Router::Details::Mind), op, arguments)) return false;
+  if (MINIC10_LIKELY(!state.is_extensions_own)) return true;
+  // The extension's own threads may never get the GIL, and should not fail over a detail.
+  return routes_to_host(Router(op, state, Router::Details::Ignore), op, arguments) ||
+         detail::installed_host->is_within_reach();
 }
 
 void rethrow_unless_host_can_retry(const char* name) {

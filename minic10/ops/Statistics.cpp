@@ -37,6 +37,30 @@ Tensor logsumexp_impl(const Tensor& self, IntArrayRef dim, bool keepdim) {
   return (total.log() + shift.view_as(total)).to(dtype);
 }
 
+Tensor sum_to_size_impl(const Tensor& self, IntArrayRef size) {
+  if (size.empty()) return self.sum();
+  if (self.sizes() == size) return self;
+  const int64_t added = self.dim() - int64_t(size.size());
+  bool broadcasts = added >= 0;
+  DimVector dims;
+  for (int64_t d = 0; broadcasts && d < self.dim(); ++d) {
+    if (d >= added && size[d - added] == self.sizes()[d]) continue;
+    broadcasts = d < added || size[d - added] == 1;
+    dims.push_back(d);
+  }
+  MINIC10_CHECK(broadcasts, "shape ", size, " does not broadcast to ", self.sizes());
+  if (int64_t(dims.size()) == added) return self.sum(dims);
+  return self.sum(dims, true).view(size);
+}
+
+Tensor mse_loss_impl(const Tensor& self, const Tensor& target, int64_t reduction) {
+  MINIC10_CHECK(reduction >= 0 && reduction <= 2, "the reduction is ", reduction, ", not None, Mean or Sum");
+  Tensor squares = (self - target).square_();
+  require_floating(squares.scalar_type());
+  if (reduction == 0) return squares;
+  return reduction == 1 ? squares.mean() : squares.sum();
+}
+
 Tensor median_impl(const Tensor& self) {
   if (self.numel() == 0 || self.isnan().any().is_nonzero()) return self.new_full({}, NAN);
   return std::get<0>(self.flatten().kthvalue((self.numel() + 1) / 2));

@@ -7,8 +7,14 @@
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
 
-Tensor same_view(const Tensor& self) {
+Tensor detached(const Tensor& self) {
   return Tensor(TensorImplPtr::make(TensorImpl::SameView(), *self.unsafeGetTensorImpl()));
+}
+
+Tensor same_view(const Tensor& self) {
+  Tensor view = detached(self);
+  view.unsafeGetTensorImpl()->become_view_of(*self.unsafeGetTensorImpl());
+  return view;
 }
 
 Tensor strided_view(const Tensor& self, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
@@ -25,7 +31,17 @@ void adopt_view(const Tensor& self, const Tensor& view) {
   TensorImpl& impl = *self.unsafeGetTensorImpl();
   impl.set_sizes_and_strides(view.sizes(), view.strides());
   impl.set_storage_offset(view.storage_offset());
-  impl.set_storage_keep_dtype(view.storage());
+  if (impl.storage().unsafeGetStorageImpl() != view.storage().unsafeGetStorageImpl()) {
+    // Whatever has saved this tensor must go on seeing its writes.
+    if (!self.has_trait(StorageImpl::kAttached)) impl.use_own_counter(impl.version());
+    impl.forget_base();
+    impl.set_storage_keep_dtype(view.storage());
+  }
+}
+
+void restride(const Tensor& self, const Tensor& view) {
+  adopt_view(self, view);
+  mark_written(self);
 }
 
 DimVector all_dims(int64_t rank) {
@@ -172,6 +188,15 @@ Tensor unfold_impl(const Tensor& self, int64_t dimension, int64_t size, int64_t 
   return self.as_strided(sizes, strides);
 }
 
+static std::vector<Tensor> as_siblings(std::vector<Tensor> views) {
+  for (const Tensor& view : views) {
+    TensorImpl& impl = *view.unsafeGetTensorImpl();
+    if (impl.base() && impl.view_kind() == TensorImpl::ViewKind::Ordinary)
+      impl.set_view_kind(TensorImpl::ViewKind::OneOfSeveral);
+  }
+  return views;
+}
+
 std::vector<Tensor> split_with_sizes_impl(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
   std::vector<Tensor> parts;
   int64_t start = 0;
@@ -179,7 +204,7 @@ std::vector<Tensor> split_with_sizes_impl(const Tensor& self, IntArrayRef split_
     parts.push_back(self.narrow(dim, std::exchange(start, start + length), length));
   MINIC10_CHECK(start == self.size(dim), split_sizes, " does not add up to dimension ", dim, " of shape ",
                 self.sizes());
-  return parts;
+  return as_siblings(std::move(parts));
 }
 
 std::vector<Tensor> split_impl(const Tensor& self, int64_t split_size, int64_t dim) {
@@ -200,7 +225,7 @@ std::vector<Tensor> chunk_impl(const Tensor& self, int64_t chunks, int64_t dim) 
 std::vector<Tensor> unbind_impl(const Tensor& self, int64_t dim) {
   std::vector<Tensor> parts(self.size(dim));
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = self.select(dim, int64_t(i));
-  return parts;
+  return as_siblings(std::move(parts));
 }
 
 std::vector<Tensor> broadcast_tensors_impl(TensorList tensors) {

@@ -281,6 +281,7 @@ bool cannot_attach(const Tensor& tensor) {
 
 Object show_to_torch(const Tensor& tensor, Role role) {
   const TensorImplPtr& impl = tensor.getIntrusivePtr();
+  MINIC10_CHECK(!impl->requires_grad(), detail::kOwnGradientInsideTorch);
   if (!(impl->storage_traits() & StorageImpl::kAttached)) hand_over_to_torch(tensor);
   if (impl->storage_traits() & StorageImpl::kUnseen) reveal_block(tensor, role);
   if (is_view(*impl)) make_view_in_torch(impl);

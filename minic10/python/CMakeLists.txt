@@ -34,7 +34,8 @@ minic10_embed(torch_host torch_host/autograd.py torch_host/compiler.py torch_hos
 set(attaching Attachment.cpp Block.cpp Session.cpp Torch.cpp TorchEngine.cpp TorchHost.cpp TorchOperators.cpp
               TorchValues.cpp)
 minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES
-  Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp TensorType.cpp Values.cpp ${attaching})
+  Autograd.cpp Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp ReleasedCalls.cpp TensorType.cpp
+  Values.cpp ${attaching})
 set_source_files_properties(${attaching} PROPERTIES UNITY_GROUP attaching)
 target_include_directories(minic10_python_objects SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 

@@ -13,9 +13,8 @@ namespace {
 thread_local Call* innermost_call = nullptr;
 
 constexpr char kNoAutograd[] =
-    "an argument requires grad, and minic10 has no autograd, so the gradient would be lost; call this inside "
-    "a "
-    "torch.autograd.Function or under torch.no_grad(), or detach the argument";
+    "an argument requires grad, and this function has no autograd for torch's tensors, so the gradient would "
+    "be lost; call this inside a torch.autograd.Function or under torch.no_grad(), or detach the argument";
 
 uint64_t mix_bytes(uint64_t hash, const char* bytes, size_t count) {
   const auto mix = [](uint64_t state, const char* from, size_t size) {
@@ -270,11 +269,12 @@ PyObject* export_result(const Tensor& tensor) noexcept {
 }
 
 void enter_call() noexcept {
-  has_called_released_binary.store(true, std::memory_order_relaxed);  // newer ones call open_session
+  enter_released_call();  // newer binaries call open_session
   Call::enter_again();
 }
 
 bool leave_call() noexcept {
+  leave_released_call();
   Call* call = Call::current();
   return !call || --call->depth > 0 || guarded(false, [&] { return call->finish(), true; });
 }

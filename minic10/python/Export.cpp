@@ -64,6 +64,7 @@ Object to_capsule(const Tensor& tensor, bool versioned, bool is_copy) {
 }
 
 Object to_torch(const Tensor& tensor) {
+  MINIC10_CHECK(!tensor.unsafeGetTensorImpl()->requires_grad(), detail::kOwnGradientInsideTorch);
   if (tensor.is_meta())
     return host("meta_tensor", "(OOi)", to_tuple(tensor.sizes()).get(), to_tuple(tensor.strides()).get(),
                 int(tensor.scalar_type()));
@@ -82,6 +83,7 @@ Object to_torch(const Tensor& tensor) {
 
 // Through the buffer protocol, because NumPy before 2.1 makes everything that DLPack brings read-only.
 Object to_numpy(const Tensor& tensor) {
+  MINIC10_CHECK(!tensor.requires_grad(), kNeedsDetaching);
   MINIC10_CHECK_WITH(TypeError, tensor.scalar_type() != kBFloat16,
                      "NumPy has no bfloat16; convert the tensor to float32 first");
   return host("numpy_from_buffer", "(O)", wrap(tensor).get());

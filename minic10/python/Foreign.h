@@ -59,6 +59,9 @@ Imported import_memory(PyObject* object, Framework framework, bool resizable);
 /// minic10.from_dlpack. `copy` is as in the array API: always, never, or only when it must.
 Tensor from_dlpack(PyObject* object, std::optional<bool> copy);
 
+inline constexpr char kNeedsDetaching[] =
+    "the tensor requires grad, which an export would lose; detach() it first";
+
 bool is_read_only(const Tensor& tensor);
 dlpack::DataType dlpack_type(ScalarType dtype);
 Object to_capsule(const Tensor& tensor, bool versioned, bool is_copy);

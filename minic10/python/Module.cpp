@@ -2,26 +2,12 @@
 #include <minic10/core/Parallel.h>
 #include <minic10/core/Version.h>
 
+#include "python/Module.h"
 #include "python/Values.h"
 
 MINIC10_BEGIN_NAMESPACE
 namespace python {
 namespace {
-
-using Arguments = ArrayRef<PyObject*>;
-
-/// The package's own wrappers are the only callers, and pass `Count` arguments by position.
-template <size_t Count, Object (*Body)(Arguments)>
-PyMethodDef function(const char* name) {
-  const PyCFunction call = [](PyObject*, PyObject* arguments) {
-    const OutsideTorch outside;
-    return guarded([&] {
-      MINIC10_CHECK_WITH(TypeError, items_of(arguments).size() == Count, "expected ", Count, " arguments");
-      return Body(items_of(arguments));
-    });
-  };
-  return {name, call, METH_VARARGS, nullptr};
-}
 
 Object find_operator(Arguments arguments) {
   const char* name = PyUnicode_AsUTF8(arguments[0]);
@@ -72,6 +58,7 @@ extern "C" MINIC10_PYTHON_API PyObject* minic10_create_module() {
       PyModuleDef_HEAD_INIT, "minic10._C", nullptr, -1, functions, {}, {}, {}, {}};
   return guarded([] {
     Object module = Object::own(PyModule_Create(&definition));
+    if (PyModule_AddFunctions(module.get(), autograd_functions()) != 0) throw ErrorIsSet();
     if (PyModule_AddType(module.get(), tensor_type()) != 0) throw ErrorIsSet();
     return module;
   });

@@ -91,6 +91,7 @@ PyObject* host_module() {
 }
 
 thread_local constinit bool is_unwinding_to_torch = false;
+thread_local constinit bool own_grad_enabled = true;
 
 void throw_python_error() {
   PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
@@ -110,6 +111,8 @@ void throw_python_error() {
   if (is(PyExc_TypeError)) throw ErrorFromPython<TypeError>(std::move(message), std::move(exception));
   if (is(PyExc_NotImplementedError))
     throw ErrorFromPython<NotImplementedError>(std::move(message), std::move(exception));
+  if (std::string_view(Py_TYPE(value)->tp_name).ends_with("LinAlgError"))
+    throw ErrorFromPython<LinAlgError>(std::move(message), std::move(exception));
   throw ErrorFromPython<Error>(std::move(message), std::move(exception));
 }
 

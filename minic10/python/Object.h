@@ -111,13 +111,20 @@ PyObject* guarded(const Body& body) noexcept {
 /// it runs later, on the main thread, since the holder of the GIL may be waiting for this thread.
 void run_with_gil(void (*task)(void*), void* argument) noexcept;
 
-/// See Note [Code outside calls].
-inline std::atomic<bool> has_called_released_binary{false};
+/// Whether a pybind11 function of a released binary is running. See Note [Code outside calls].
+bool is_in_released_call();
+void enter_released_call();
+void leave_released_call();
+
+/// What `minic10.no_grad` sets. torch's switch is another.
+extern thread_local constinit bool own_grad_enabled;
 
 /// Says that Python called minic10 itself, or with tensors that are not torch's.
 class OutsideTorch {
  public:
-  OutsideTorch() : before_(std::exchange(detail::thread_state(), {.caller = detail::Caller::Minic10})) {}
+  OutsideTorch()
+      : before_(std::exchange(detail::thread_state(),
+                              {.caller = detail::Caller::Minic10, .grad_enabled = own_grad_enabled})) {}
   OutsideTorch(const OutsideTorch&) = delete;
   ~OutsideTorch() { detail::thread_state() = before_; }
 

@@ -78,7 +78,9 @@ class Binder {
       if (!value) return std::nullopt;
       result = is_dtype ? result.dtype(value->toScalarType()) : result.device(value->toDevice());
     }
-    return IValue(result);
+    PyObject* requires_grad = keyword("requires_grad");
+    if (requires_grad && !PyBool_Check(requires_grad)) return std::nullopt;
+    return IValue(result.requires_grad(requires_grad == Py_True));
   }
 
   ArrayRef<PyObject*> positional_;

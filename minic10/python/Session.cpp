@@ -52,12 +52,16 @@ void sample_outside_calls(void* erased) {
 
 /// An extension's own thread cannot ask the holder of the GIL to step aside, and that may be waiting for it.
 /// Python has no way to wait for the GIL with a time limit, so another thread tries first.
+std::shared_future<void> try_the_gil() {
+  std::packaged_task<void()> attempt([] { PyGILState_Release(PyGILState_Ensure()); });
+  std::shared_future<void> done = attempt.get_future();
+  std::thread(std::move(attempt)).detach();
+  return done;
+}
+
 void check_that_the_gil_gets_free() {
   constexpr auto kPatience = std::chrono::seconds(10);
-  std::packaged_task<void()> attempt([] { PyGILState_Release(PyGILState_Ensure()); });
-  const std::future<void> done = attempt.get_future();
-  std::thread(std::move(attempt)).detach();
-  MINIC10_CHECK(done.wait_for(kPatience) == std::future_status::ready,
+  MINIC10_CHECK(try_the_gil().wait_for(kPatience) == std::future_status::ready,
                 "this thread needs torch, and another has held the GIL for ", kPatience.count(),
                 " s; use at::parallel_for, or release the GIL with py::gil_scoped_release while threads run");
 }
@@ -68,7 +72,8 @@ using Callable = std::function<Object(ArrayRef<PyObject*>, PyObject*)>;
 
 Session::Session(const Torch* torch)
     : lists_(spare_lists_ ? std::exchange(spare_lists_, nullptr) : new Lists) {
-  ThreadState state{.caller = torch ? Caller::Torch : Caller::Minic10, .session = this};
+  ThreadState state{
+      .caller = torch ? Caller::Torch : Caller::Minic10, .grad_enabled = own_grad_enabled, .session = this};
   if (torch) {
     torch->sample(state);
     publish(state);
@@ -133,7 +138,7 @@ void Session::publish_grad_mode(bool enabled) {
 
 bool Session::is_outside_calls() {
   return detail::thread_state().caller == Caller::Unknown && detail::has_source_for_libtorch &&
-         !has_called_released_binary && is_pythons_thread();
+         is_pythons_thread() && !is_in_released_call();
 }
 
 ThreadState Session::state_of_unknown_thread() {
@@ -154,6 +159,26 @@ ThreadState Session::state_of_unknown_thread() {
     state.inference |= latest.inference;
   }
   return state;
+}
+
+bool Session::can_reach_torch_soon() {
+  if (PyGILState_Check() || PyGILState_GetThisThreadState()) return true;
+  constexpr auto kPatience = std::chrono::milliseconds(100);
+  static std::mutex mutex;
+  static auto* latest_attempt = new std::shared_future<void>;
+  const std::lock_guard lock(mutex);
+  // While the last attempt still waits, the same thread still holds the GIL.
+  if (latest_attempt->valid() &&
+      latest_attempt->wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return false;
+  *latest_attempt = try_the_gil();
+  if (latest_attempt->wait_for(kPatience) == std::future_status::ready) return true;
+  detail::warn(
+      "a thread of this extension could not get the GIL, so minic10 ran an operator whose ties, strides or "
+      "16-bit "
+      "rounding may differ from torch's; use at::parallel_for, or release the GIL with "
+      "py::gil_scoped_release");
+  return false;
 }
 
 void Session::watch(const Storage& storage) {

@@ -32,6 +32,9 @@ class Session final {
   /// See Note [Code outside calls]. Needs no GIL.
   static bool is_outside_calls();
 
+  /// `Host::is_within_reach`. Needs no GIL.
+  static bool can_reach_torch_soon();
+
   /// Notes a storage whose torch tensor Python knows.
   static void watch(const Storage& storage);
   static void watch(const TensorImplPtr& tensor, Role role);

@@ -71,6 +71,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
     PyErr_SetString(PyExc_BufferError, reason);
     return -1;
   };
+  if (tensor.requires_grad()) return refuse(kNeedsDetaching);
   if (!tensor.is_cpu()) return refuse("the tensor is not on the CPU");
   if (tensor.scalar_type() == kBFloat16)
     return refuse("the buffer protocol has no bfloat16; convert the tensor to float32 first");
@@ -116,6 +117,7 @@ PyObject* export_dlpack(PyObject* self, PyObject* positional, PyObject* keywords
   const OutsideTorch outside;
   return guarded([&] {
     const Tensor& tensor = unwrap(self);
+    MINIC10_CHECK(!tensor.requires_grad(), kNeedsDetaching);
     const bool read_only = is_read_only(tensor);
     const bool versioned =
         host("check_export", "(OOOi)", stream, max_version, device, int(read_only && copy == Py_False))
@@ -128,7 +130,7 @@ PyObject* export_dlpack(PyObject* self, PyObject* positional, PyObject* keywords
 
 Object to_list(const Tensor& tensor) {
   if (tensor.dim() == 0) return from_number(tensor.item());
-  return Object::own(PySequence_List(tuple_of(tensor.unbind(), to_list).get()));
+  return Object::own(PySequence_List(tuple_of(tensor.detach().unbind(), to_list).get()));
 }
 
 template <auto Read>

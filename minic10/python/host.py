@@ -212,7 +212,7 @@ def alias(tensor: Any) -> Any:
 def checked_alias(tensor: Any) -> Any:
     if tensor.requires_grad:
         raise RuntimeError(
-            "from_dlpack: the tensor requires grad, and minic10 has no autograd; detach it first"
+            "from_dlpack: the tensor requires grad, and its history cannot be shared; detach it first"
         )
     return alias(tensor)
 

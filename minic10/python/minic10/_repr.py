@@ -57,13 +57,15 @@ def tensor_repr(tensor: Any) -> str:
     has_values = tensor.numel() > 0 and tensor.device == "cpu"
     notes = [] if tensor.device == "cpu" else [f"device='{tensor.device}'"]
     if has_values:
-        nested = _shown(tensor, tensor.numel() > _SUMMARISE_ABOVE)
+        nested = _shown(tensor.detach(), tensor.numel() > _SUMMARISE_ABOVE)
         body = _layout(nested, tensor.ndim, len(_PREFIX), *_number_format(list(_flat(nested))))
     else:
         body = "[]" if tensor.device == "cpu" else "..."
         notes += [f"size={tensor.shape}"] * (tensor.shape != (0,))
     if tensor.dtype.name not in (("float32", "int64", "bool") if has_values else ("float32",)):
         notes.append(f"dtype={tensor.dtype}")
+    if tensor.requires_grad:
+        notes.append("requires_grad=True" if tensor.is_leaf else f"grad_fn={tensor.grad_fn}")
     text = _PREFIX + body
     for note in notes:
         fits = len(text.rpartition("\n")[2]) + len(note) + 4 <= _WIDTH

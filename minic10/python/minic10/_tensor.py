@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import _C, _names
+from . import _C, _names, autograd
 from ._dtype import dtype
 from ._repr import tensor_repr
 
@@ -42,6 +42,21 @@ def _aten(name: str) -> Any:
     return _C.find_operator(f"aten::{name}")
 
 
+def public_operator(name: str) -> Any:
+    """The solvers that the package had before minic10.linalg give contiguous rows, as their callers may expect."""
+    function = _aten(name)
+    if name not in ("inverse", "linalg_cholesky", "linalg_inv", "linalg_solve"):
+        return function
+
+    def by_rows(*arguments: Any, **options: Any) -> Any:
+        result = function(*arguments, **options)
+        if options.get("out") is not None or options.get("upper"):
+            return result
+        return result.contiguous() if hasattr(result, "contiguous") else result.copy()
+
+    return by_rows
+
+
 def _is_operand(value: Any) -> bool:
     return isinstance(value, (int, float)) or hasattr(value, "__dlpack__") or hasattr(value, "item")
 
@@ -55,7 +70,7 @@ def _binary(name: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
         if not reflected:
             return function(self, other)
         if hasattr(other, "__dlpack__"):
-            return function(_C.from_dlpack(other, None), self)
+            return function(other if isinstance(other, _C.Tensor) else _C.from_dlpack(other, None), self)
         # torch does narrow it to divide by a floating-point tensor with rounding.
         if name in _REFLECTED and not (name in ("floor_divide", "remainder") and self.is_floating_point()):
             return _REFLECTED[name](self, other)
@@ -72,10 +87,10 @@ def _number_beside(tensor: Any, number: Any) -> Any:
     return value
 
 
-def _rebuild(data: bytes, element_type: dtype, shape: tuple[int, ...]) -> Any:
+def _rebuild(data: bytes, element_type: dtype, shape: tuple[int, ...], requires_grad: bool = False) -> Any:
     tensor = _aten("empty")(shape, dtype=element_type)
     memoryview(_bytes_of(tensor))[:] = data
-    return tensor
+    return tensor.requires_grad_(requires_grad)
 
 
 def _bytes_of(tensor: Any) -> Any:
@@ -142,11 +157,12 @@ class _Methods:
         return array.astype(dtype or array.dtype, copy=bool(copy))
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        return _rebuild, (memoryview(_bytes_of(self.contiguous())).tobytes(), self.dtype, self.shape)
+        data = memoryview(_bytes_of(self.detach().contiguous())).tobytes()
+        return _rebuild, (data, self.dtype, self.shape, self.requires_grad)
 
 
 def complete_tensor_class() -> None:
-    members: dict[str, Any] = {name: _aten(name) for name in _names.METHODS}
+    members: dict[str, Any] = {name: public_operator(name) for name in _names.METHODS}
     members.update(__neg__=members["neg"], __abs__=members["abs"], __invert__=members["bitwise_not"])
     for name in ("eq", "ne", "lt", "le", "gt", "ge"):
         members[f"__{name}__"] = _binary(name)
@@ -158,6 +174,6 @@ def complete_tensor_class() -> None:
     for name, element_type in dtype.__members__.items():
         if name in ("bool", "short", "int", "long", "half", "bfloat16", "float", "double"):
             members[name] = lambda self, wanted=element_type: self.to(wanted)
-    members.update(vars(_Methods))
+    members.update(vars(_Methods), **autograd.TENSOR_MEMBERS)
     for name in members.keys() - vars(type("Empty", (), {})).keys():
         setattr(_C.Tensor, name, members[name])

@@ -24,7 +24,8 @@ _NUMBERS_BECOME_TENSORS = {
     "floor_divide",
 }
 _OPTIONS = ["*dtype=None", "*layout=None", "*device=None", "*pin_memory=None"]
-_NAMED_DEFAULTS = {"Mean": 1, "contiguous_format": torch.contiguous_format, "long": torch.long}
+# Python's bindings read the default `Mean` as 0, which is no reduction, so that argument is always passed.
+_NAMED_DEFAULTS = {"Mean": ..., "contiguous_format": torch.contiguous_format, "long": torch.long}
 
 
 def _default_of(parameter: str) -> Any:

@@ -61,7 +61,7 @@ TEST(Tensor, ViewsShareTheVersionAndCopiesDoNot) {
 }
 
 TEST(Tensor, BorrowingLeavesTheCountAlone) {
-  const torch::Tensor tensor = torch::ones({2, 3}), transposed = tensor.t();
+  const torch::Tensor tensor = torch::ones({2, 3}), transposed = tensor.t().detach();
   {
     const at::TensorRef ref(tensor);
     at::OptionalTensorRef optional;

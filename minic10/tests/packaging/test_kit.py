@@ -1,6 +1,8 @@
 """The installed C++ kit: headers, libraries, pkg-config and CMake."""
 
 import importlib.util
+import platform
+import re
 import shutil
 from pathlib import Path
 
@@ -22,8 +24,9 @@ def flags(prefix, run):
     return lambda *query: run("pkg-config", *query, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").split()
 
 
-def test_one_program_prints_the_same_with_libtorch(source, tmp_path, run, flags):
-    program = source / "tests/fixtures/parity.cpp"
+@pytest.mark.parametrize("path", ["tests/fixtures/parity.cpp", "examples/fit/fit.cpp"])
+def test_one_program_prints_the_same_with_libtorch(path, source, tmp_path, run, flags):
+    program = source / path
     run("c++", program, *flags("--cflags", "--libs", "minic10-torch"), "-o", tmp_path / "ours")
     includes = [f"-I{TORCH}/include", f"-I{TORCH}/include/torch/csrc/api/include"]
     run("ccache", "c++", "-std=c++20", "-c", program, *includes, "-o", tmp_path / "theirs.o")
@@ -118,6 +121,16 @@ def test_the_libraries_export_and_need_only_what_they_should(library, prefix, ru
     dynamic = run("readelf", "-d", path)
     assert f"[{library}.0]" in dynamic and "runpath: [$ORIGIN]" in dynamic
     assert "omp" not in dynamic and "hwy" not in dynamic
+
+
+def test_wider_instructions_stay_in_the_kernels_of_their_level(prefix, run):
+    """Note [No instruction leaks]. Every AVX mnemonic starts with v."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the levels are those of x86-64")
+    listing = run("objdump", "-d", "--no-show-raw-insn", prefix / "lib/libminic10_cpu.so")
+    functions = re.split(r"\n\w+ <(.*)>:\n", listing)[1:]
+    wide = [name for name, body in zip(functions[::2], functions[1::2]) if ":\tv" in body]
+    assert wide and [name for name in wide if "N_AVX" not in name] == []
 
 
 def test_the_libraries_are_small(prefix):

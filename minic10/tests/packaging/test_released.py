@@ -10,21 +10,23 @@ import pytest
 
 import minic10
 
-RELEASED = "3023419"
+# Before and after tensors were attached.
+RELEASED = ["3023419", "0e5c199"]
 PACKAGE = Path(minic10.__file__).parent
 
 
-@pytest.fixture(scope="module")
-def released(source, run, full):
+@pytest.fixture(scope="module", params=RELEASED)
+def released(request, source, run, full):
     """The released sources, with their package built in site/. They are kept between runs."""
+    commit = request.param
     if not full:
         pytest.skip("the released minic10 is built with --full")
-    if subprocess.run(["git", "cat-file", "-e", RELEASED], cwd=source, capture_output=True).returncode:
-        pytest.skip(f"this checkout does not have commit {RELEASED}")
-    folder = Path(os.environ["MINIC10_BUILD"]) / "released"
+    if subprocess.run(["git", "cat-file", "-e", commit], cwd=source, capture_output=True).returncode:
+        pytest.skip(f"this checkout does not have commit {commit}")
+    folder = Path(os.environ["MINIC10_BUILD"]) / f"released-{commit}"
     if not (folder / "minic10").exists():
         folder.mkdir(exist_ok=True)
-        run("git", "archive", RELEASED, "minic10", "-o", folder / "sources.tar", cwd=source.parent)
+        run("git", "archive", commit, "minic10", "-o", folder / "sources.tar", cwd=source.parent)
         run("tar", "-xf", "sources.tar", cwd=folder)
     options = ["-GNinja", "-DMINIC10_PYTHON=ON", f"-DPython_EXECUTABLE={sys.executable}"]
     run("cmake", "-S", "minic10", "-B", "build", *options, cwd=folder)
@@ -90,8 +92,40 @@ def test_released_binaries_pass_their_own_tests_beside_this_package(released, pr
     run(sys.executable, "-m", "pytest", "-q", cwd=tree / "examples/nms", **environment)
 
     script = """if True:
-        import nms, probe, torch
+        import contextlib, nms, probe, torch
         box = torch.tensor([[0.0, 0.0, 2.0, 2.0]])
         assert probe.apply(box, lambda moved: nms.box_iou(moved, moved)).item() == 2
+        for call in (lambda: nms.box_iou(box, box), lambda: nms.box_iou(box[0], box)):
+            with contextlib.suppress(RuntimeError):
+                call()
+            torch.manual_seed(1)
+            drawn = probe.draw_by_hand()
+            torch.manual_seed(1)
+            assert torch.equal(drawn, torch.rand(2))
     """
     run(sys.executable, "-c", script, PYTHONPATH=f"{PACKAGE.parent}:{probe_folder}:{tree}/examples/nms")
+
+
+def test_a_released_program_gets_the_rows_that_it_expects(released, prefix, tmp_path, run):
+    (tmp_path / "main.cpp").write_text("""
+        #include <torch/torch.h>
+        int main() {
+          const auto a = torch::tensor({{4.0, 1.0}, {2.0, 3.0}});
+          for (const auto& x : {a.inverse(), torch::linalg_inv(a), torch::linalg_cholesky(a), torch::linalg_solve(a, a.t())})
+            std::cout << x.view(-1) << x.data_ptr<float>()[1];
+        }
+    """)
+    include, libraries = released / "site/minic10/include", released / "build/lib"
+    run(
+        "c++",
+        "main.cpp",
+        f"-I{include}",
+        f"-I{include}/minic10/compat",
+        f"-L{libraries}",
+        "-lminic10_cpu",
+        "-lminic10",
+        cwd=tmp_path,
+    )
+    assert run(tmp_path / "a.out", LD_LIBRARY_PATH=prefix / "lib") == run(
+        tmp_path / "a.out", LD_LIBRARY_PATH=libraries
+    )

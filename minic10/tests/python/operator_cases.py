@@ -3,6 +3,7 @@
 import math
 import random
 
+import linalg_cases
 import torch
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
@@ -177,19 +178,6 @@ def product(ranks_a, ranks_b, addend=False):
         )
 
     return make
-
-
-def positive_definite(d):
-    size = d.choice([d.size(), 20])
-    root = d.tensor([*d.shape(d.randint(0, 1)), size, size], d.choice(FLOATS[:2]), specials=False)
-    return [root @ root.mT / 10 + torch.eye(size) * d.choice([2, 2, 2, -9]), {"upper": d.flag()}]
-
-
-def well_conditioned(d):
-    """Needs pivoting, and is now and then exactly singular."""
-    size = d.size()
-    noise = d.tensor([*d.shape(d.randint(0, 1)), size, size], d.choice(FLOATS[:2]), specials=False)
-    return (noise / 30 + torch.eye(size).roll(1, 0)) * (d.random() < 0.9)
 
 
 def with_dtype(d):
@@ -385,13 +373,12 @@ factory(
         1,
     ],
 )
-factory("linalg_cholesky", positive_definite)
-factory("inverse det linalg_inv linalg_det", lambda d: [well_conditioned(d)])
-factory(
-    "linalg_solve",
-    lambda d: [a := well_conditioned(d), d.tensor([a.shape[-1], 7][: d.randint(1, 2)], a.dtype, False)],
-)
 case("trace", lambda d, x: [], ranks=[2, 2, 1], dtypes=[*FLOATS[:2], *INTEGERS])
 case("tile", lambda d, x: [d.shape(2)], ranks=[0, 1, 3])
 factory("hstack vstack", lambda d: [[x := d.tensor(), d.tensor(x.shape)]])
 case("alias", lambda d, x: [])
+case("diag_embed", lambda d, x: [d.randint(-2, 2), d.dim(x, 1), d.dim(x, 1)], ranks=[1, 2, 3])
+case("sum_to_size", lambda d, x: [d.broadcastable(x.shape)], dtypes=FLOATS[:2], specials=False)
+case("mse_loss", lambda d, x: [d.tensor(x.shape, x.dtype), d.randint(0, 2)], dtypes=FLOATS[:2])
+factory("detach_", lambda d: [d.tensor().clone()])
+linalg_cases.add_cases(factory)

@@ -69,6 +69,24 @@ def assert_same(ours, theirs, *, values=True, scale=False):
             )
 
 
+def without_free_signs(name, result):
+    """Each eigenvector and each pair of singular vectors may have either sign."""
+    if name == "linalg_eigh":
+        return result[0], result[1] * result[1].sum(-2, True)
+    if name == "linalg_svd":
+        return result[0].unsqueeze(-1) * result[2].unsqueeze(-3), result[1]
+    return result
+
+
+def assert_same_result(name, ours, theirs):
+    assert_same(
+        without_free_signs(name, ours),
+        without_free_signs(name, theirs),
+        values=name not in UNINITIALISED,
+        scale=name.rstrip("_") in CANCELLING or name.startswith("linalg_"),
+    )
+
+
 def torch_callable(name, as_method):
     if name in ("broadcast_tensors", "meshgrid"):
         return lambda tensors, **options: getattr(torch, name)(*tensors, **options)
@@ -118,7 +136,7 @@ def compare(name, arguments, options, as_method):
         assert any(limit in str(their_error) for limit in TORCH_LIMITS), f"only torch raised: {their_error}"
         return None
 
-    assert_same(ours, theirs, values=name not in UNINITIALISED, scale=name.rstrip("_") in CANCELLING)
+    assert_same_result(name, ours, theirs)
     if torch.is_tensor(theirs) and theirs.numel() and torch.is_tensor(arguments[0]) and arguments[0].numel():
         shares = theirs.untyped_storage().data_ptr() == their_arguments[0].untyped_storage().data_ptr()
         base = [t.data_ptr() - t.storage_offset() * t.element_size() for t in (ours, our_arguments[0])]
@@ -169,7 +187,7 @@ def check_out(name, arguments, options, expected):
         return  # as in torch, whole-tensor reductions and number-first overloads have no out form
     assert error is None, error
     assert all(a is b for a, b in zip(returned, out)) if isinstance(out, tuple) else returned is out
-    assert_same(out, expected, scale=name in CANCELLING)
+    assert_same_result(name, out, expected)
 
 
 def check_operator(name, rounds):

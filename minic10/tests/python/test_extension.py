@@ -173,6 +173,16 @@ def test_a_thread_that_cannot_get_the_gil_gets_an_error(probe, full):
     assert "release the GIL" in probe.add_on_a_thread(x)
 
 
+def test_an_extensions_own_thread_gets_torchs_ties_or_a_warning(probe):
+    x = torch.zeros(40)
+    expected = x.topk(20).indices
+    assert torch.equal(probe.ties_on_a_free_thread(x), expected)
+    with pytest.warns(UserWarning, match="could not get the GIL"):
+        own = probe.ties_on_a_thread(x)
+        time.sleep(0)  # Python runs what other threads have left for it
+    assert own.tolist() == list(range(20)) != expected.tolist()
+
+
 def test_a_thread_that_takes_the_gil_has_torchs_generator_and_its_own_guards(probe):
     torch.manual_seed(1)
     drawn = probe.draw_on_a_thread_with_the_gil(torch.ones(2, requires_grad=True))

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from pathlib import Path
 
 import oracle
 import pytest
@@ -41,7 +42,10 @@ def test_each_lower_simd_level(level, run, full):
         assert (
             run(sys.executable, oracle.__file__, 40 if full else 12, MINIC10_SIMD=level).split()[0] == level
         )
-        run(sys.executable, "-m", "pytest", "-q", __file__, "-k", "large or edges", MINIC10_SIMD=level)
+        linalg = Path(__file__).with_name("test_linalg.py")
+        run(
+            sys.executable, "-m", "pytest", "-q", __file__, linalg, "-k", "large or edges", MINIC10_SIMD=level
+        )
 
 
 def test_an_unknown_simd_level_is_an_error(run):

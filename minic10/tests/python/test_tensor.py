@@ -146,6 +146,7 @@ def test_wrong_arguments_list_the_overloads():
 def test_the_stub_names_exactly_the_public_api():
     def names(body):
         defined = {node.name for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))}
+        defined |= {name.asname or "_" for node in body if isinstance(node, ast.ImportFrom) for name in node.names}
         return public(defined | {node.target.id for node in body if isinstance(node, ast.AnnAssign)})
 
     def public(all_names):
@@ -154,7 +155,7 @@ def test_the_stub_names_exactly_the_public_api():
     stub = ast.parse(Path(minic10.__file__).with_suffix(".pyi").read_text())
     tensor_class = next(node for node in stub.body if getattr(node, "name", "") == "Tensor")
     assert names(tensor_class.body) == public(dir(minic10.Tensor))
-    assert names(stub.body) - {"ValuesAndIndices"} == public(dir(minic10)) - {
+    assert names(stub.body) - {"ValuesAndIndices", "NamedTensors"} == public(dir(minic10)) - {
         "Any",
         "annotations",
         "build",

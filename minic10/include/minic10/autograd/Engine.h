@@ -1,5 +1,6 @@
 // What records and walks the graph of gradients. `Tensor::backward`, `Function` and the rest of the front end
-// only check their arguments and call this. The one engine so far is torch's.
+// only check their arguments and call this. Attached tensors have torch's engine, and all others minic10's
+// own.
 #pragma once
 
 #include <minic10/autograd/Function.h>

@@ -20,7 +20,7 @@ enum class DispatchKey : uint8_t {
   // No tensor carries these. Their kernels serve every back end that has none of its own.
   CompositeExplicitAutograd,
   CompositeImplicitAutograd,
-  // Only torch's dispatcher calls the kernels of these.
+  // Outside torch, only the kernels of the Autograd keys are called.
   Autograd,
   AutogradCPU,
   AutogradCUDA,

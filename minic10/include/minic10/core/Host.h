@@ -32,7 +32,11 @@ struct ThreadState {
   bool is_extensions_own = false;  // a helper that cannot have that thread step aside
   ScalarType default_dtype = kFloat;
   int thread_count = 0;  // 0 for minic10's own
+  bool is_inside_recorded_operator = false;
   void* session = nullptr;
+
+  /// Whether minic10's own engine notes what operators do.
+  bool records() const { return grad_enabled && !inference && !is_inside_recorded_operator; }
 };
 /// `const` lets the compiler merge calls, as it does for the address of errno.
 __attribute__((const)) MINIC10_API ThreadState& thread_state() noexcept;
@@ -42,9 +46,13 @@ MINIC10_API ThreadState effective_state();
 // Note [Code outside calls]
 // Static initialisers, the body of PYBIND11_MODULE, destructors and hand-written Python functions run with no
 // hook around them. Source for libtorch still expects torch's generator and switches there, so torch is asked
-// for its state each time and runs every operator. Released binaries expect minic10's own, and nothing tells
-// whose code is running, so this ends once one of them has been called.
+// for its state each time and runs every operator. The functions of released binaries expect minic10's own,
+// and keep it.
 MINIC10_API extern std::atomic<bool> has_source_for_libtorch;
+
+/// The two engines share no graph, so neither may be given the other's tensors.
+inline constexpr char kOwnGradientInsideTorch[] =
+    "the tensor requires grad in minic10's own autograd, which torch cannot follow; detach() it first";
 
 /// The C++ type behind an argument's address. codegen/cpp_types.py has them in this order.
 enum class HostType : char {
@@ -160,6 +168,8 @@ class Host {
   /// Lets other threads reach the host while this one is in `wait`.
   virtual void step_aside(function_ref<void()> wait) = 0;
   virtual autograd::Engine& engine() = 0;
+  /// On a thread that an extension started: whether a call would soon get the GIL. It warns if not.
+  virtual bool is_within_reach() = 0;
 
  protected:
   ~Host() = default;

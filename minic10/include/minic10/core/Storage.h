@@ -70,8 +70,8 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
     nbytes_ = nbytes;
   }
 
-  // Views share one version counter exactly when they share a storage, so keeping it here saves each
-  // tensor an allocation and each view a reference count.
+  // Tensors on one storage nearly always share their version counter, so keeping it here saves each tensor
+  // an allocation and each view a reference count.
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
   void bump_version() {
     version_.fetch_add(1, std::memory_order_relaxed);

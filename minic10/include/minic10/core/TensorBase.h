@@ -80,10 +80,10 @@ class TensorBase {
   MINIC10_API bool is_conj() const;
   MINIC10_API bool is_neg() const;
   MINIC10_API bool is_nested() const;
-  /// Only torch keeps track of this.
   MINIC10_API bool is_view() const;
   bool is_inference() const { return has_trait(StorageImpl::kInference); }
   bool requires_grad() const {
+    if (impl_->requires_grad()) return true;
     return has_trait(StorageImpl::kTracked) && !(impl_->origin() & TensorImpl::kUntrackedView);
   }
 

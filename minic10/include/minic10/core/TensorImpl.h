@@ -5,11 +5,17 @@
 #include <minic10/core/Geometry.h>
 #include <minic10/core/Storage.h>
 
+#include <memory>
+
 MINIC10_BEGIN_NAMESPACE
+
+namespace detail {
+struct History;
+}
 
 class MINIC10_API TensorImpl : public intrusive_ptr_target {
  public:
-  static constexpr size_t kInlineRank = 5;
+  static constexpr size_t kInlineRank = 4;
 
   /// How a tensor on an attached storage relates to the torch tensor. See Note [Attached tensors].
   enum Origin : uint8_t { kIsTheAttachedTensor = 1, kViewWithoutGrad = 2, kUntrackedView = 4 };
@@ -59,12 +65,41 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   const void* data() const { return mutable_data(); }
 
   /// Counts the writes through this tensor and its views.
-  uint32_t version() const { return storage_ ? storage_.unsafeGetStorageImpl()->version() : 0; }
-  void bump_version() const { storage_.unsafeGetStorageImpl()->bump_version(); }
+  uint32_t version() const {
+    if (MINIC10_UNLIKELY(flags_ & kHasOwnCounter)) return own_version();
+    return storage_ ? storage_.unsafeGetStorageImpl()->version() : 0;
+  }
+  void bump_version() const {
+    if (MINIC10_UNLIKELY(flags_ & kHasOwnCounter)) return bump_own_version();
+    storage_.unsafeGetStorageImpl()->bump_version();
+  }
+  /// From now on its writes are counted apart from those of the other tensors on its storage.
+  void use_own_counter(uint32_t version);
+
+  // For minic10's own engine. See Note [Views and writes], in autograd/Edges.h.
+  /// How a view came to be. Only an ordinary one can take part in a recorded write.
+  enum class ViewKind : uint8_t { Ordinary, WithoutGrad, OneOfSeveral, FromFunction };
+  bool requires_grad() const { return (flags_ & kRequiresGrad) || (base_ && base_->flags_ & kRequiresGrad); }
+  void set_requires_grad(bool value) { flags_ = (flags_ & ~kRequiresGrad) | (value ? kRequiresGrad : 0); }
+  detail::History* history() const { return history_.get(); }
+  detail::History& ensure_history();
+  /// Null unless this is a view. A base is never one.
+  TensorImpl* base() const { return base_.get(); }
+  void become_view_of(TensorImpl& source);
+  void forget_base() {
+    base_.reset();
+    set_view_kind(ViewKind::Ordinary);
+  }
+  ViewKind view_kind() const { return ViewKind(flags_ & kViewKindBits); }
+  void set_view_kind(ViewKind kind) { flags_ = (flags_ & ~kViewKindBits) | uint8_t(kind); }
+  /// Whether a view's memory was written since its history was last brought up to date.
+  bool is_stale_view() const { return version_of_history_ != version(); }
+  void mark_history_current() { version_of_history_ = version(); }
 
   // These do not compare the view with its storage. Tensor's `as_strided_`, `set_` and `resize_` do.
   void set_sizes_contiguous(IntArrayRef sizes);
   void set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides);
+  void set_dtype(ScalarType dtype) { dtype_ = dtype; }
   void set_storage_offset(int64_t offset) {
     offset_ = offset;
     report_geometry();
@@ -92,6 +127,10 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   void release_resources() override;
 
  private:
+  static constexpr uint8_t kViewKindBits = 3, kRequiresGrad = 4, kHasOwnCounter = 8;
+
+  uint32_t own_version() const;
+  void bump_own_version() const;
   void set_rank(size_t rank);
   void store_geometry(IntArrayRef sizes, IntArrayRef strides);
   void report_geometry() {
@@ -120,7 +159,11 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   ScalarType dtype_;
   bool contiguous_ = true;
   uint8_t origin_ = 0;
+  uint8_t flags_ = 0;
+  uint32_t version_of_history_ = 0;
   int64_t inline_geometry_[2 * kInlineRank];
+  intrusive_ptr<TensorImpl> base_;
+  std::unique_ptr<detail::History> history_;
 };
 
 /// What an undefined Tensor points to, so that `dim()` and `numel()` need no null check.

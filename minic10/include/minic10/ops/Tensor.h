@@ -96,7 +96,10 @@ class Tensor : public TensorBase {
 
   // Gradients; see autograd/Engine.h.
   MINIC10_CPU_API const Tensor& requires_grad_(bool value = true) const;
-  const Tensor& set_requires_grad(bool value) const { return requires_grad_(value); }
+  /// Unlike `requires_grad_`, it lets `false` pass without effect on a tensor that is no leaf.
+  const Tensor& set_requires_grad(bool value) const {
+    return value || is_leaf() ? requires_grad_(value) : *this;
+  }
   /// The result is const, since assigning to a temporary would write its elements.
   MINIC10_CPU_API const Tensor grad() const;
   inline autograd::GradientSlot mutable_grad() const;
@@ -223,10 +226,12 @@ inline ScalarType promote_types(ScalarType a, ScalarType b) { return promoteType
 MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Tensor& b);
 MINIC10_CPU_API ScalarType result_type(const Tensor& a, const Scalar& b);
 
+/// libtorch's older names for the linalg_ functions.
 namespace linalg {
-inline Tensor cholesky(const Tensor& self) { return linalg_cholesky(self); }
-inline Tensor inv(const Tensor& self) { return linalg_inv(self); }
-inline Tensor det(const Tensor& self) { return linalg_det(self); }
+#include <minic10/ops/LinalgFunctions.inc>
+inline Tensor pinv(const Tensor& self, double rcond = 1e-15, bool hermitian = false) {
+  return linalg_pinv(self, rcond, hermitian);
+}
 }  // namespace linalg
 
 /// Restarts the one generator behind `rand` and its relatives. Inside torch, that is torch's.

@@ -42,6 +42,9 @@ struct MINIC10_API TypeError : Error {
 struct MINIC10_API NotImplementedError : Error {
   using Error::Error;
 };
+struct MINIC10_API LinAlgError : Error {
+  using Error::Error;
+};
 struct MINIC10_API InternalError : Error {
   using Error::Error;
 };

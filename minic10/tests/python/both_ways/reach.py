@@ -117,3 +117,24 @@ def standard_exceptions_through_the_dispatcher(e):
 @case
 def inferred_schemas(e):
     return [str(op.default._schema).partition("::")[2] for op in (ops(e).polynomial, ops(e).throws)]
+
+
+@case
+def only_functions_honour_requires_grad_in_their_options(e):
+    return e.requires_grad_options(leaf())
+
+
+@case
+def a_slice_of_channels_last_suggests_that_format(e):
+    x = ramp(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    return [e.suggested_format(view) for view in (x, x[:, :2], x[..., ::2], x.transpose(2, 3))]
+
+
+@case
+def a_singular_matrix_is_a_linalg_error(e):
+    return e.is_invertible(ramp(2, 2)), e.is_invertible(torch.ones(2, 2))
+
+
+@case
+def losses_take_the_mean_by_default(e):
+    return e.losses(leaf(2, 3) / 8, ramp(2, 3) / 7)

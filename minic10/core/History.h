@@ -1,0 +1,33 @@
+// What a tensor holds for minic10's own autograd. Most tensors have none.
+#pragma once
+
+#include <minic10/core/TensorImpl.h>
+
+#include <mutex>
+
+MINIC10_BEGIN_NAMESPACE
+
+namespace autograd {
+class GraphNode;
+struct HookList;
+}  // namespace autograd
+
+namespace detail {
+
+struct History {
+  /// The step that made the tensor, or for a leaf the one that adds to `grad`.
+  std::shared_ptr<autograd::GraphNode> node;
+  uint32_t output = 0;
+  bool is_leaf = true;
+  bool retains_grad = false;
+  std::shared_ptr<autograd::HookList> hooks;
+
+  std::mutex grad_mutex;
+  TensorImplPtr grad;
+
+  /// See `TensorImpl::use_own_counter`.
+  std::shared_ptr<std::atomic<uint32_t>> counter;
+};
+
+}  // namespace detail
+MINIC10_END_NAMESPACE
