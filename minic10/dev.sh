@@ -56,10 +56,12 @@ minic10_test() {
   done
   MINIC10_TORCH_PYTHONS="${pythons[*]}" minic10_pytest "$ROOT/build/minic10" --full
 
-  minic10_make tsan minic10_tests
-  "$ROOT/build/minic10-tsan/bin/minic10_tests" --gtest_brief=1
-  minic10_make asan minic10_test_programs
-  "$ROOT/build/minic10-asan/bin/minic10_tests" --gtest_brief=1
+  local preset
+  for preset in tsan asan; do
+    minic10_make "$preset" minic10_tests minic10_parity
+    "$ROOT/build/minic10-$preset/bin/minic10_tests" --gtest_brief=1
+    "$ROOT/build/minic10-$preset/bin/minic10_parity" >/dev/null
+  done
   # Python is not built with the sanitizer, and never frees some of its memory.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
     CXXFLAGS="-O0 -fsanitize=address,undefined" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 minic10_pytest "$ROOT/build/minic10-asan" tests/python

@@ -74,7 +74,7 @@ StorageImpl::StorageImpl(use_byte_size_t, size_t nbytes, Allocator* allocator, b
 
 StorageImpl::~StorageImpl() = default;
 
-intrusive_ptr<StorageImpl> StorageImpl::allocate(size_t nbytes, DeviceType type) {
+MINIC10_INLINE_CALLEES intrusive_ptr<StorageImpl> StorageImpl::allocate(size_t nbytes, DeviceType type) {
   Allocator* allocator = GetAllocator(type);
   if (nbytes == 0 || nbytes > kMaxInlineBytes || allocator != &cpu_allocator.value)
     return make_intrusive<StorageImpl>(use_byte_size_t(), nbytes, allocator, true);

@@ -14,12 +14,12 @@ TensorImpl::TensorImpl(Storage storage, DispatchKeySet keys, TypeMeta dtype)
   set_sizes_contiguous({0});
 }
 
-TensorImpl::TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes)
+MINIC10_INLINE_CALLEES TensorImpl::TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes)
     : storage_(std::move(storage)),
       keys_(dispatch_key_of(storage_.device_type())),
       device_(storage_.device()),
       dtype_(dtype) {
-  set_sizes_contiguous(sizes);
+  store_contiguous(sizes);
 }
 
 TensorImpl::TensorImpl(SameView, const TensorImpl& base)
@@ -73,6 +73,12 @@ detail::History& TensorImpl::ensure_history() {
   return *history_;
 }
 
+MINIC10_INLINE_CALLEES TensorImpl* TensorImpl::new_view_of(TensorImpl& source) {
+  auto* view = new TensorImpl(SameView(), source);
+  view->become_view_of(source);
+  return view;
+}
+
 void TensorImpl::become_view_of(TensorImpl& source) {
   const detail::ThreadState& state = detail::thread_state();
   // torch keeps track of the views of its tensors, and nobody of those of an inference tensor.
@@ -106,7 +112,10 @@ inline void TensorImpl::set_rank(size_t rank) {
 }
 
 void TensorImpl::set_sizes_contiguous(IntArrayRef sizes) {
-  if (MINIC10_UNLIKELY(rank_ != 0)) return set_sizes_and_strides(sizes, contiguous_strides(sizes));
+  set_sizes_and_strides(sizes, contiguous_strides(sizes));
+}
+
+inline void TensorImpl::store_contiguous(IntArrayRef sizes) {
   set_rank(sizes.size());
   int64_t step = 1, count = 1;
   for (size_t d = rank_; d-- > 0;) {
@@ -116,8 +125,6 @@ void TensorImpl::set_sizes_contiguous(IntArrayRef sizes) {
     count *= sizes[d];
   }
   numel_ = count;
-  contiguous_ = true;
-  report_geometry();
 }
 
 void TensorImpl::store_geometry(IntArrayRef sizes, IntArrayRef strides) {

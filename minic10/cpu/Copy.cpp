@@ -41,6 +41,15 @@ bool is_transposed(Plane to, Plane from, int64_t itemsize, Extent extent) {
          from.column_step > itemsize && extent.rows >= 4;
 }
 
+/// The hardware does not foresee short rows that are far apart.
+void prefetch_ahead(const Plane& plane, int64_t row, Extent extent) {
+  constexpr int64_t kRowsAhead = 4, kShortRow = 512;
+  const int64_t bytes = extent.columns * plane.column_step;
+  if (bytes > kShortRow || plane.row_step <= bytes || row + kRowsAhead >= extent.rows) return;
+  for (int64_t byte = 0; byte < bytes; byte += kCpuAlignment)
+    __builtin_prefetch(plane.row(row + kRowsAhead) + byte);
+}
+
 template <class T>
 void move_as(Plane to, Plane from, Extent extent) {
   if (is_transposed(to, from, sizeof(T), extent)) {
@@ -51,8 +60,10 @@ void move_as(Plane to, Plane from, Extent extent) {
       std::fill_n(&element<T>(to, row, 0), extent.columns, T(element<T>(from, row, 0)));
   } else if (to.column_step == sizeof(T) && from.column_step == sizeof(T) &&
              extent.columns * sizeof(T) >= 64) {
-    for (int64_t row = 0; row < extent.rows; ++row)
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      prefetch_ahead(to, row, extent);
       std::memmove(to.row(row), from.row(row), extent.columns * sizeof(T));
+    }
   } else {
     convert_as<T, T>(to, from, extent);
   }

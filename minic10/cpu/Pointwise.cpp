@@ -2,11 +2,15 @@
 
 #include <minic10/core/Parallel.h>
 
+#include <algorithm>
+
 #include "cpu/Copy.h"
 
 MINIC10_BEGIN_NAMESPACE
 namespace cpu {
 namespace {
+
+constexpr int64_t kShortestRowWorthACall = 32;
 
 struct OperandPlan {
   ScalarType stored, computed;  // the operand's dtype, and the loop's
@@ -16,9 +20,8 @@ struct OperandPlan {
 /// Runs `loop` over a tile. Operand 0 is the output.
 void run_tile(Loop loop, const Tile& tile, ArrayRef<OperandPlan> plans) {
   const int operands = int(plans.size());
-  constexpr int64_t kShortestRowWorthACall = 32;
   const auto [columns, rows] = tile.extent;
-  Plane planes[kMaxOperands];
+  Plane planes[kMaxOperands] = {};
   bool one_run = true;
   for (int i = 0; i < operands; ++i) {
     const auto [stored, computed, repeated] = plans[i];
@@ -44,6 +47,12 @@ void run_tile(Loop loop, const Tile& tile, ArrayRef<OperandPlan> plans) {
   }
   if (planes[0].data != tile.planes[0].data)
     convert(tile.planes[0], plans[0].stored, planes[0], plans[0].computed, tile.extent);
+}
+
+/// Whether the loop can work on the operand where it is, one row of `out` at a time.
+bool has_whole_rows(const TensorBase* operand, ScalarType dtype, const TensorBase& out) {
+  return operand && operand->scalar_type() == dtype && operand->is_contiguous() && operand->dim() > 0 &&
+         operand->size(-1) == out.size(-1) && out.size(-1) >= kShortestRowWorthACall;
 }
 
 }  // namespace
@@ -87,6 +96,10 @@ void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& o
     plans.push_back({dtype, dtype, repeated});
     iterator.add_constant(repeated);
   }
+  if (out.numel() > kTileElements && has_whole_rows(&out, plans[0].computed, out) &&
+      std::ranges::all_of(inputs,
+                          [&](const Input& input) { return has_whole_rows(input.tensor, dtype, out); }))
+    iterator.allow_large_tiles();
   const Loop loop = kernel.loop_for(common);
   iterator.for_each([&](const Tile& tile) { run_tile(loop, tile, plans); });
 }

@@ -148,11 +148,16 @@ void softmax(T* out, const T* in, int64_t count, bool logarithm) {
   const int64_t whole = count - count % kLanes<T>, rest = count - whole;
   const auto tail = load_partial(in + whole, rest, -std::numeric_limits<T>::infinity());
   auto largest = tail;
-  for (int64_t i = 0; i < whole; i += kLanes<T>) largest = hn::Max(largest, hn::LoadU(d, in + i));
+  int64_t seen = 0;
+  for (; seen + 2 * kLanes<T> <= whole; seen += 2 * kLanes<T>)
+    largest = hn::Max(largest, hn::Max(hn::LoadU(d, in + seen), hn::LoadU(d, in + seen + kLanes<T>)));
+  if (seen < whole) largest = hn::Max(largest, hn::LoadU(d, in + seen));
   largest = hn::MaxOfLanes(d, largest);
 
-  for (int64_t i = 0; i < whole; i += kLanes<T>)
+  for (int64_t i = 0; i < whole; i += kLanes<T>) {
+    __builtin_prefetch(in + count + i);  // the next line, whose maximum would otherwise wait for memory
     hn::StoreU(Exp::of(d, hn::Sub(hn::LoadU(d, in + i), largest)), d, out + i);
+  }
   if (rest > 0) store_partial(Exp::of(d, hn::Sub(tail, largest)), out + whole, rest);
   const double total = sum(out, count);
 
@@ -201,9 +206,14 @@ void transpose(char* to, int64_t to_step, const char* from, int64_t from_step, i
   constexpr int64_t kSide = 16 / kSize;
   done_rows = rows - rows % kSide;
   done_columns = columns - columns % kSide;
-  for (int64_t j = 0; j < done_columns; j += kSide)
+  for (int64_t j = 0; j < done_columns; j += kSide) {
+    // The hardware does not foresee short runs that are far apart.
+    for (int64_t ahead = j + 8; ahead < HWY_MIN(j + 8 + kSide, columns); ++ahead)
+      for (int64_t byte = 0; byte < HWY_MIN(rows * kSize, 256); byte += 64)
+        __builtin_prefetch(from + ahead * from_step + byte);
     for (int64_t i = 0; i < done_rows; i += kSide)
       transpose_square<T>(to + i * to_step + j * kSize, to_step, from + j * from_step + i * kSize, from_step);
+  }
 #endif
   for (int64_t i = done_columns == columns ? done_rows : 0; i < rows; ++i)
     for (int64_t j = i < done_rows ? done_columns : 0; j < columns; ++j)

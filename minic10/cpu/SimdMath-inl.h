@@ -43,9 +43,13 @@ struct Exp {
     constexpr int kMantissaBits = std::numeric_limits<T>::digits - 1;
     const hn::RebindToUnsigned<D> bits;
 
-    // Beyond these the result is 0 or infinite anyway. NaN fails both comparisons and stays.
-    const V low = hn::Set(d, kSingle ? -105 : -746), high = hn::Set(d, kSingle ? 89 : 710);
-    x = hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+    // Nearly always the result is a normal number, which takes fewer steps.
+    const bool is_moderate = hn::AllTrue(d, hn::Lt(hn::Abs(x), hn::Set(d, kSingle ? 86 : 707)));
+    if (HWY_UNLIKELY(!is_moderate)) {
+      // Beyond these the result is 0 or infinite anyway. NaN fails both comparisons and stays.
+      const V low = hn::Set(d, kSingle ? -105 : -746), high = hn::Set(d, kSingle ? 89 : 710);
+      x = hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+    }
 
     // Adding this rounds to an integer, and leaves k + 2 * (exponent bias) in the low bits.
     const V shifter =
@@ -56,11 +60,19 @@ struct Exp {
     V r = hn::NegMulAdd(k, hn::Set(d, T(0.693145751953125)), x);
     r = hn::NegMulAdd(k, hn::Set(d, T(1.4286068203094173e-06)), r);
 
+    constexpr int kDegree = kSingle ? 7 : 13;
+    const V near_one = series<T, kDegree>(d, r);
+    if (HWY_LIKELY(is_moderate)) {
+      const auto exponent =
+          hn::ShiftLeft<kMantissaBits>(hn::Sub(hn::BitCast(bits, shifted), hn::BitCast(bits, shifter)));
+      return hn::BitCast(d, hn::Add(hn::BitCast(bits, near_one), exponent));
+    }
+
     // 2^k as two factors, since it may be subnormal or overflow where the result does not.
     const auto both = hn::BitCast(bits, shifted), half = hn::ShiftRight<1>(both);
     const V first = hn::BitCast(d, hn::ShiftLeft<kMantissaBits>(half));
     const V second = hn::BitCast(d, hn::ShiftLeft<kMantissaBits>(hn::Sub(both, half)));
-    return hn::Mul(hn::Mul(series < T, kSingle ? 7 : 13 > (d, r), first), second);
+    return hn::Mul(hn::Mul(near_one, first), second);
   }
 };
 

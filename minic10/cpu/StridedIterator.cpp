@@ -72,8 +72,8 @@ void StridedIterator::for_each(function_ref<void(const Tile&)> visit, Order orde
   sort_and_merge();
   constexpr int64_t kTransposedRows = 64;
   const int64_t least_rows = pair_with_transposed_dimension() ? std::min(dims_[1].size, kTransposedRows) : 1;
-  const int64_t columns = std::min(dims_[0].size, kTileElements / least_rows);
-  const int64_t rows = std::min(dims_[1].size, kTileElements / columns);
+  const int64_t columns = std::min(dims_[0].size, tile_elements_ / least_rows);
+  const int64_t rows = std::min(dims_[1].size, tile_elements_ / columns);
   const int64_t across = divup(dims_[0].size, columns), down = divup(dims_[1].size, rows);
   int64_t count = across * down;
   for (size_t d = 2; d < dims_.size(); ++d) count *= dims_[d].size;

@@ -43,6 +43,9 @@ class StridedIterator {
   /// An operand that is the same everywhere.
   StridedIterator& add_constant(const void* value);
 
+  /// For a visitor that buffers nothing. Fewer and larger tiles then cost less.
+  void allow_large_tiles() { tile_elements_ = 16 * kTileElements; }
+
   enum class Order { Any, Serial };
   /// With Order::Serial, one thread visits each line of the shape from its start to its end.
   void for_each(function_ref<void(const Tile&)> visit, Order order = Order::Any);
@@ -59,6 +62,7 @@ class StridedIterator {
   InlineVector<Dimension, 6> dims_;  // fastest first
   char* data_[kMaxOperands] = {};
   int operands_ = 0;
+  int64_t tile_elements_ = kTileElements;
 };
 
 }  // namespace cpu

@@ -1,5 +1,7 @@
 #include "cpu/Copy.h"
 
+#include <cstring>
+
 #include "cpu/Types.h"
 #include "ops/Implementations.h"
 
@@ -33,8 +35,17 @@ void fill_impl(const Tensor& self, const Tensor& value) {
   copy_impl(self, value.clone());
 }
 
+MINIC10_INLINE_CALLEES static Tensor clone_small(const TensorImpl& source) {
+  Tensor result = allocate(source.sizes(), source.dtype());
+  std::memcpy(result.unsafeGetTensorImpl()->mutable_data(), source.data(),
+              source.numel() * source.itemsize());
+  return result;
+}
+
 Tensor clone_impl(const Tensor& self, std::optional<MemoryFormat> memory_format) {
   const bool plain = !memory_format && self.is_contiguous() && self.is_cpu();
+  const TensorImpl& source = *self.unsafeGetTensorImpl();
+  if (plain && source.numel() > 0 && source.numel() <= internal::GRAIN_SIZE) return clone_small(source);
   Tensor result =
       plain ? allocate(self.sizes(), self.scalar_type()) : empty_like_impl(self, {}, memory_format);
   initialise(result, self);

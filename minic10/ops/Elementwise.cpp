@@ -1,4 +1,6 @@
 // What all elementwise operators share: promotion, broadcasting, the layout of the result, and aliasing.
+#include <minic10/core/Parallel.h>
+
 #include <algorithm>
 
 #include "cpu/Copy.h"
@@ -14,11 +16,14 @@ int category(ScalarType dtype) {
 
 /// Small tensors are the common case, and for them planning would take longer than computing.
 bool is_plain(ArrayRef<Operand> operands) {
-  const Tensor* first = operands[0].tensor;
-  return std::all_of(operands.begin(), operands.end(), [&](Operand operand) {
-    return operand.tensor && operand.tensor->is_contiguous() && operand.tensor->is_same_size(*first) &&
-           operand.tensor->scalar_type() == first->scalar_type();
-  });
+  for (Operand operand : operands) {
+    if (!operand.tensor) return false;
+    const TensorImpl &first = *operands[0].tensor->unsafeGetTensorImpl(),
+                     &own = *operand.tensor->unsafeGetTensorImpl();
+    if (!own.is_contiguous() || own.dtype() != first.dtype()) return false;
+    if (&own != &first && own.sizes() != first.sizes()) return false;
+  }
+  return true;
 }
 
 Tensor allocate_result(IntArrayRef sizes, ScalarType dtype, ArrayRef<Operand> operands) {
@@ -41,8 +46,9 @@ bool needs_rounding(const Pointwise& kernel, ScalarType common, bool is_single_n
          !(is_single_number && isFloatingType(common) && kernel.result != Pointwise::Result::Bool);
 }
 
-Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operands, ScalarType common,
-                              ScalarType result_dtype, Output out) {
+__attribute__((noinline)) Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operands,
+                                                        ScalarType common, ScalarType result_dtype,
+                                                        Output out) {
   DimVector sizes;
   for (Operand operand : operands)
     if (operand.tensor) sizes = infer_size_dimvector(sizes, operand.tensor->sizes());
@@ -74,6 +80,19 @@ Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operand
   return result;
 }
 
+MINIC10_INLINE_CALLEES Tensor pointwise_plain(cpu::Loop loop, ArrayRef<Operand> operands,
+                                              ScalarType result_dtype) {
+  const TensorImpl& first = *operands[0].tensor->unsafeGetTensorImpl();
+  Tensor result = allocate(first.sizes(), result_dtype);
+  const void* data[cpu::kMaxInputs];
+  for (size_t i = 0; i < operands.size(); ++i) data[i] = operands[i].tensor->unsafeGetTensorImpl()->data();
+  if (first.numel() <= internal::GRAIN_SIZE)
+    loop(result.unsafeGetTensorImpl()->mutable_data(), data, first.numel());
+  else
+    cpu::run_contiguous(loop, result, {data, operands.size()}, first.itemsize());
+  return result;
+}
+
 }  // namespace
 
 // Tensors with dimensions outrank 0-d tensors, which outrank numbers. A lower rank counts only when it is of
@@ -95,19 +114,16 @@ ScalarType common_dtype(ArrayRef<Operand> operands) {
 
 Tensor pointwise(const Pointwise& kernel, ArrayRef<Operand> operands, Output out) {
   const bool plain = is_plain(operands);
-  ScalarType common = plain ? operands[0].dtype() : common_dtype(operands);
+  const ScalarType stored =
+      plain ? operands[0].tensor->unsafeGetTensorImpl()->dtype().toScalarType() : ScalarType::Undefined;
+  ScalarType common = plain ? stored : common_dtype(operands);
   if (kernel.result == Pointwise::Result::Floating && !isFloatingType(common)) common = get_default_dtype();
   const cpu::Loop loop = kernel.loop_for(common);
   MINIC10_CHECK(loop, "not implemented for ", common);
   const ScalarType result_dtype = kernel.result == Pointwise::Result::Bool ? kBool : common;
-  if (!plain || out.tensor || cpu::compute_type(common) != operands[0].dtype())
+  if (out.tensor || cpu::compute_type(common) != stored)
     return pointwise_broadcasting(kernel, operands, common, result_dtype, out);
-
-  Tensor result = allocate(operands[0].tensor->sizes(), result_dtype);
-  const void* data[cpu::kMaxInputs];
-  for (size_t i = 0; i < operands.size(); ++i) data[i] = operands[i].tensor->data_ptr();
-  cpu::run_contiguous(loop, result, {data, operands.size()}, elementSize(common));
-  return result;
+  return pointwise_plain(loop, operands, result_dtype);
 }
 
 }  // namespace ops

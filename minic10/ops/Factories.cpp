@@ -25,7 +25,7 @@ size_t checked_itemsize(ScalarType dtype) {
 }
 
 void check_can_make(TensorOptions options) {
-  if (MINIC10_LIKELY(!options.requires_grad(false).needs_host())) return;
+  if (!options.requires_grad(false).needs_host()) return;
   checked_itemsize(options.dtype());
   MINIC10_CHECK(!options.pinned_memory(), "pinned_memory: minic10 has no GPU to pin memory for");
   MINIC10_CHECK(options.layout() == kStrided, "layout: minic10 has only strided tensors");
@@ -41,6 +41,17 @@ bool torch_allocates(DeviceType device) {
   return device == kCPU && state.caller == detail::Caller::Torch && !state.in_mode;
 }
 
+int64_t checked_nbytes(IntArrayRef sizes, ScalarType dtype) {
+  const auto itemsize = int64_t(checked_itemsize(dtype));
+  int64_t nbytes = itemsize;
+  bool is_ordinary = true;
+  for (const int64_t size : sizes) is_ordinary &= size > 0 && !__builtin_mul_overflow(nbytes, size, &nbytes);
+  if (MINIC10_LIKELY(is_ordinary)) return nbytes;
+  MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), itemsize, &nbytes),
+                "the storage size for shape ", sizes, " overflows");
+  return nbytes;
+}
+
 Storage new_storage(size_t nbytes, DeviceType device) {
   intrusive_ptr<StorageImpl> storage = StorageImpl::allocate(nbytes, device);
   const detail::ThreadState& state = detail::thread_state();
@@ -49,12 +60,14 @@ Storage new_storage(size_t nbytes, DeviceType device) {
   return storage;
 }
 
-Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
-  int64_t nbytes = 0;
-  MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), checked_itemsize(dtype), &nbytes),
-                "the storage size for shape ", sizes, " overflows");
+__attribute__((noinline)) Tensor allocate_in_torch(IntArrayRef sizes, ScalarType dtype, size_t nbytes) {
+  return Tensor(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+}
+
+MINIC10_INLINE_CALLEES Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
+  const int64_t nbytes = checked_nbytes(sizes, dtype);
   if (torch_allocates(device)) {
-    Tensor attached(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+    Tensor attached = allocate_in_torch(sizes, dtype, nbytes);
     if (attached.defined()) return attached;
   }
   return on_storage(new_storage(nbytes, device), dtype, sizes);
@@ -74,7 +87,7 @@ Tensor tabulate(int64_t count, ScalarType dtype, const Value& value) {
 Tensor allocate(IntArrayRef sizes, ScalarType dtype) { return allocate_on(kCPU, sizes, dtype); }
 
 Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryFormat> memory_format) {
-  check_can_make(options);
+  if (MINIC10_UNLIKELY(options.needs_host())) check_can_make(options);
   if (!memory_format) memory_format = options.memory_format_opt();
   if (memory_format && memory_format != MemoryFormat::Contiguous)
     return empty_strided_impl(size, contiguous_strides(size, *memory_format), options);

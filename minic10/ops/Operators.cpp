@@ -15,7 +15,9 @@ MINIC10_BEGIN_NAMESPACE
 namespace ops {
 namespace {
 
-bool is_on_cpu(const Tensor& tensor) { return tensor.key_set() == DispatchKeySet(DispatchKey::CPU); }
+MINIC10_INLINE_CALLEES bool is_on_cpu(const Tensor& tensor) {
+  return tensor.key_set() == DispatchKeySet(DispatchKey::CPU);
+}
 bool is_on_cpu(TensorOptions options) { return options.device().is_cpu(); }
 bool is_on_cpu(const std::optional<Tensor>& tensor) {
   return !tensor || !tensor->defined() || is_on_cpu(*tensor);

@@ -12,9 +12,7 @@ Tensor detached(const Tensor& self) {
 }
 
 Tensor same_view(const Tensor& self) {
-  Tensor view = detached(self);
-  view.unsafeGetTensorImpl()->become_view_of(*self.unsafeGetTensorImpl());
-  return view;
+  return Tensor(TensorImplPtr::unsafe_steal_from_new(TensorImpl::new_view_of(*self.unsafeGetTensorImpl())));
 }
 
 Tensor strided_view(const Tensor& self, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
@@ -69,7 +67,7 @@ Tensor as_strided_impl(const Tensor& self, IntArrayRef size, IntArrayRef stride,
   return strided_view(self, size, stride, offset);
 }
 
-Tensor transpose_impl(const Tensor& self, int64_t dim0, int64_t dim1) {
+MINIC10_INLINE_CALLEES Tensor transpose_impl(const Tensor& self, int64_t dim0, int64_t dim1) {
   dim0 = maybe_wrap_dim(dim0, self.dim());
   dim1 = maybe_wrap_dim(dim1, self.dim());
   Tensor view = same_view(self);
@@ -103,8 +101,8 @@ Tensor movedim_impl(const Tensor& self, int64_t source, int64_t destination) {
   return view;
 }
 
-Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end,
-                  int64_t step) {
+MINIC10_INLINE_CALLEES Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start,
+                                         std::optional<int64_t> end, int64_t step) {
   dim = maybe_wrap_dim(dim, self.dim(), false);
   MINIC10_CHECK(step > 0, "the step must be positive, not ", step);
   const int64_t size = self.sizes()[dim], stride = self.strides()[dim];
@@ -116,9 +114,10 @@ Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start,
   int64_t new_stride = 0;
   // A step that overflows leaves at most one element, whose stride does not matter.
   if (__builtin_mul_overflow(stride, step, &new_stride)) new_stride = stride;
+  int64_t length = span;
+  if (MINIC10_UNLIKELY(step > 1 && span > 0)) length = (span - 1) / step + 1;
   Tensor view = same_view(self);
-  view.unsafeGetTensorImpl()->set_size_and_stride(dim, step == 1 || span == 0 ? span : (span - 1) / step + 1,
-                                                  new_stride);
+  view.unsafeGetTensorImpl()->set_size_and_stride(dim, length, new_stride);
   view.unsafeGetTensorImpl()->set_storage_offset(self.storage_offset() + first * stride);
   return view;
 }

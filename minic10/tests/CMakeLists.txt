@@ -7,12 +7,16 @@ target_link_libraries(minic10_tests PRIVATE minic10::torch GTest::gtest_main)
 target_compile_options(minic10_tests PRIVATE $<$<CONFIG:Release>:-O0>)
 set_target_properties(minic10_tests PROPERTIES UNITY_BUILD ON)
 
+# For the sanitizers. test_kit.py compares its output with libtorch's.
+add_executable(minic10_parity EXCLUDE_FROM_ALL fixtures/parity.cpp)
+target_link_libraries(minic10_parity PRIVATE minic10::torch)
+
 add_custom_target(minic10_test_programs DEPENDS minic10_tests)
 
 # The tests compile these themselves, as a user would. They are listed for clang-tidy and editors.
 if(MINIC10_PYTHON)
   add_library(minic10_listed_sources OBJECT EXCLUDE_FROM_ALL
-    fixtures/backend.cpp fixtures/both_ways.cpp fixtures/by_hand.cpp fixtures/parity.cpp fixtures/probe.cpp ../bench/hosted.cpp
+    fixtures/backend.cpp fixtures/both_ways.cpp fixtures/by_hand.cpp fixtures/probe.cpp ../bench/hosted.cpp
     ../examples/nms/nms.cpp)
   target_link_libraries(minic10_listed_sources PRIVATE minic10::torch minic10_pybind11)
   target_compile_definitions(minic10_listed_sources PRIVATE TORCH_EXTENSION_NAME=nms)

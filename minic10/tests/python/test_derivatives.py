@@ -21,7 +21,17 @@ TRIANGULAR = {"cholesky_inverse": 0, "cholesky_solve": 1}
 # As in torch, these have no derivative, or leave the history as it is.
 UNDERIVED = {"floor_divide", "bincount", "logical_and", "logical_or", "logical_xor", "logical_not"}
 # torch saves other tensors for these, or copies of them in some layouts.
-SAVES_OTHERS = {"matmul", "linear", "cross", "inverse", "linalg_lu", "linalg_cond", "elu_", "leaky_relu_", "softplus_"}
+SAVES_OTHERS = {
+    "matmul",
+    "linear",
+    "cross",
+    "inverse",
+    "linalg_lu",
+    "linalg_cond",
+    "elu_",
+    "leaky_relu_",
+    "softplus_",
+}
 # The usual cases read outside their input, write one place twice, cut off singular values, or unpack nothing.
 OWN_CASES = {
     "linalg_pinv": [lambda d: [any_shape(d)], lambda d: [tame(d, symmetric=True), {"hermitian": True}]],

@@ -146,7 +146,9 @@ def test_wrong_arguments_list_the_overloads():
 def test_the_stub_names_exactly_the_public_api():
     def names(body):
         defined = {node.name for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))}
-        defined |= {name.asname or "_" for node in body if isinstance(node, ast.ImportFrom) for name in node.names}
+        defined |= {
+            name.asname or "_" for node in body if isinstance(node, ast.ImportFrom) for name in node.names
+        }
         return public(defined | {node.target.id for node in body if isinstance(node, ast.AnnAssign)})
 
     def public(all_names):

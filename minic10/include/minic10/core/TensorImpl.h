@@ -30,6 +30,10 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   TensorImpl(const TensorImpl&) = delete;
   TensorImpl& operator=(const TensorImpl&) = delete;
   ~TensorImpl() override;
+  // Each thread keeps a few blocks, since most tensors are temporaries. They are blocks of the global `new`.
+  static void* operator new(size_t size);
+  static void operator delete(void* block, size_t size);
+  static void* operator new(size_t, void* place) { return place; }
 
   int64_t dim() const { return rank_; }
   int64_t numel() const { return numel_; }
@@ -85,7 +89,8 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   detail::History& ensure_history();
   /// Null unless this is a view. A base is never one.
   TensorImpl* base() const { return base_.get(); }
-  void become_view_of(TensorImpl& source);
+  /// `SameView`, with the base of `source` or else `source` as its base. The caller owns it.
+  static TensorImpl* new_view_of(TensorImpl& source);
   void forget_base() {
     base_.reset();
     set_view_kind(ViewKind::Ordinary);
@@ -129,9 +134,11 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
  private:
   static constexpr uint8_t kViewKindBits = 3, kRequiresGrad = 4, kHasOwnCounter = 8;
 
+  void become_view_of(TensorImpl& source);
   uint32_t own_version() const;
   void bump_own_version() const;
   void set_rank(size_t rank);
+  void store_contiguous(IntArrayRef sizes);
   void store_geometry(IntArrayRef sizes, IntArrayRef strides);
   void report_geometry() {
     if (MINIC10_UNLIKELY(origin_ & kIsTheAttachedTensor)) restride_in_torch();
