@@ -39,6 +39,7 @@ class PartialWrite final : public GraphNode {
   }
   std::string name() const override { return "torch::autograd::CopySlices"; }
   void release() override { write_->release(); }
+  void note_new_history(const NodePtr& window) { window_ = window; }
 
   void apply(const Step& step) override {
     const Tensor& gradient = step.output_gradients[0];
@@ -69,6 +70,7 @@ class PartialWrite final : public GraphNode {
  private:
   /// For a second derivative through the saved result of the write.
   NodePtr written_view(const NodePtr& self, const Tensor& like_base) const {
+    if (NodePtr views_own = window_.lock()) return views_own;
     NodePtr window = make_node<StridedWindow>(base_, view_);
     window->inputs.emplace_back(Edge{self}, like_base, 0);
     return window;
@@ -76,6 +78,7 @@ class PartialWrite final : public GraphNode {
 
   Geometry base_, view_;
   NodePtr write_;
+  std::weak_ptr<GraphNode> window_;
   size_t view_argument_;
 };
 
@@ -89,8 +92,7 @@ class PartialWrite final : public GraphNode {
 
 void follow_base(const Tensor& view) {
   TensorImpl& impl = impl_of(view);
-  const bool has_producer = impl.history() && !impl.history()->is_leaf;
-  if (!impl.is_stale_view() || (!has_producer && !impl.base()->requires_grad())) return;
+  if (!impl.is_stale_view() || (!has_producer(impl) && !impl.base()->requires_grad())) return;
   if (impl.view_kind() != ViewKind::Ordinary)
     refuse_view(impl.view_kind(), "its base has been modified inplace");
   const Tensor base = base_of(view);
@@ -177,7 +179,7 @@ void check_can_record_write(const Tensor& tensor) {
         "a view of a leaf Variable that requires grad is being used in an in-place operation; write "
         "under NoGradGuard, or clone() it first");
   }
-  MINIC10_CHECK(!impl.requires_grad() || producer_of(tensor),
+  MINIC10_CHECK(!impl.requires_grad() || has_producer(impl),
                 "a leaf Variable that requires grad is being used in an in-place operation; write under "
                 "NoGradGuard, or clone() it first");
 }
@@ -185,8 +187,9 @@ void check_can_record_write(const Tensor& tensor) {
 void record_write(const Tensor& tensor, Edge edge, size_t argument) {
   if (!impl_of(tensor).base()) return replace_producer(tensor, std::move(edge));
   const Tensor base = base_of(tensor);
-  replace_producer(base, {make_node<PartialWrite>(base, tensor, std::move(edge.node), argument)});
-  current_edge(tensor);
+  const auto write = make_node<PartialWrite>(base, tensor, std::move(edge.node), argument);
+  replace_producer(base, {write});
+  if (impl_of(tensor).is_stale_view()) write->note_new_history(edge_of(tensor).node);
 }
 
 SavedTensor::SavedTensor(const Tensor& tensor) : version_(impl_of(tensor).version()) {

@@ -28,6 +28,10 @@ Edge edge_of(const Tensor& tensor);
 /// The node that made it, or null for a leaf.
 NodePtr producer_of(const Tensor& tensor);
 
+/// Unlike `producer_of`, it does not renew a view. So, as in libtorch, a view of a plain tensor counts as a
+/// leaf until it is first used after its base got a history.
+inline bool has_producer(const TensorImpl& impl) { return impl.history() && !impl.history()->is_leaf; }
+
 /// Makes `tensor` the result of a step.
 void set_producer(const Tensor& tensor, Edge edge);
 /// The same for a tensor that had a history. Its retained gradient moves along, and its hooks stay behind.

@@ -45,10 +45,10 @@ class OwnEngine final : public Engine {
 
   void retain_grad(const Tensor& tensor) override {
     MINIC10_CHECK(tensor.requires_grad(), "retain_grad: the tensor does not require grad");
-    if (!producer_of(tensor)) return;
-    detail::History& history = *impl_of(tensor).history();
-    if (!std::exchange(history.retains_grad, true))
-      history.node->watchers.push_back({history.output, nullptr, WeakTensor(tensor.getIntrusivePtr())});
+    if (!has_producer(impl_of(tensor))) return;
+    const Edge edge = edge_of(tensor);
+    if (!std::exchange(impl_of(tensor).history()->retains_grad, true))
+      edge.node->watchers.push_back({edge.output, nullptr, WeakTensor(tensor.getIntrusivePtr())});
   }
   bool retains_grad(const Tensor& tensor) override {
     return impl_of(tensor).history() && impl_of(tensor).history()->retains_grad;

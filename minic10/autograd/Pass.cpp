@@ -104,8 +104,8 @@ class Walk {
     for (size_t i = 0; i < pass_.inputs.size(); ++i) {
       const Tensor& input = pass_.inputs[i];
       MINIC10_CHECK(input.requires_grad(), "element ", i, " of the inputs does not require grad");
-      if (!captured_) input.retain_grad();
       const Edge edge = edge_of(input);
+      if (!captured_) input.retain_grad();
       const auto found = tasks_.find(edge.node.get());
       if (found == tasks_.end()) continue;
       if (captured_) {

@@ -87,8 +87,10 @@ void save_arguments(OperatorNode& node, ArrayRef<const void*> arguments, Recordi
     if (!formula) continue;
     reads |= formula->reads_arguments;
     reads_geometry |= formula->reads_geometry;
-    node.reads_results |= formula->reads_results;
   }
+  // libtorch saves a result whichever argument needs it, and so refuses a later write to it.
+  for (const autograd::Formula& formula : node.derivative.formulas)
+    node.reads_results |= formula.reads_results;
   if (reads == 0 && node.reads_results == 0) return;
   node.argument_count = uint8_t(arguments.size());
   node.saved.resize(arguments.size() + std::bit_width(node.reads_results));

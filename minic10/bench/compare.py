@@ -1,4 +1,7 @@
-"""Measures minic10 against libtorch in one run: compare.py BUILD [operators|training|program|extension|host]..."""
+"""Measures minic10 against libtorch in one run.
+
+compare.py BUILD [operators|training|program|extension|host]...
+"""
 
 from __future__ import annotations
 

@@ -72,7 +72,8 @@ def method_declarations(table: list[Overload]) -> Iterator[str]:
     for op in table:
         if op.is_method:
             linkage = "MINIC10_CPU_API" if "exported" in op.tags else "inline"
-            yield f"{linkage} {_result_type(op)} {op.name}({parameters(op.arguments[1:], defaults=True)}) const;"
+            listed = parameters(op.arguments[1:], defaults=True)
+            yield f"{linkage} {_result_type(op)} {op.name}({listed}) const;"
 
 
 def method_definitions(table: list[Overload]) -> Iterator[str]:
@@ -104,7 +105,8 @@ def _body(op: Overload) -> str:
     if "restrides" in op.tags:
         return f"restride(self, {op.expression}); return unconst(self);"
     if len(op.outputs) > 1:
-        return f"deliver({op.expression}, {{{names(op.outputs, '&')}}}); return {_written(op, op.arguments + op.outputs)};"
+        written = _written(op, op.arguments + op.outputs)
+        return f"deliver({op.expression}, {{{names(op.outputs, '&')}}}); return {written};"
     target = "self" if op.writes_self else "result"
     setup = f"const Output out{{&{target}, {str(op.writes_self).lower()}}}; "
     if re.search(r"\boptions\b", op.expression):
@@ -117,7 +119,8 @@ def _own_kernel(op: Overload, arguments: tuple[Argument, ...]) -> Iterator[str]:
     yield recorded_call(op, f"minic10::{_symbol(op)}", names(arguments[len(op.arguments) :]))
     if op.is_function and any(a.type == "TensorOptions" for a in arguments):
         passed = names(arguments).replace("options", "options.requires_grad(false)")
-        yield f"if (MINIC10_UNLIKELY(options.requires_grad())) return minic10::{op.name}({passed}).requires_grad_();"
+        leaf = f"minic10::{op.name}({passed}).requires_grad_()"
+        yield f"if (MINIC10_UNLIKELY(options.requires_grad())) return {leaf};"
     if "anywhere" in op.tags:
         yield from (f"require_defined({a.name});" for a in arguments if a.type in ("Tensor", "Tensor[]"))
     elif "composite" not in op.tags:

@@ -47,7 +47,7 @@ def _has_node(op: Overload) -> bool:
 
 
 def recorded_call(op: Overload, symbol: str, outputs: str) -> str:
-    """The statement with which an operator's definition begins, if any. `outputs` names those of an out form."""
+    """The first statement of an operator's definition, if any. `outputs` names those of an out form."""
     inputs = names(a for a in op.arguments if a.type in _DIFFERENTIABLE)
     if op.form == "out":
         checked = ", ".join(
@@ -137,10 +137,13 @@ def _formula(op: Overload, target: str, formula: str) -> str:
         if name in _words(formula)
     ]
     is_list = op.arguments[index].type == "Tensor[]"
-    function = f"[]([[maybe_unused]] Operands& operands) -> {'variable_list' if is_list else 'Tensor'} {{ {' '.join(used)} return {formula}; }}"
+    head = f"[]([[maybe_unused]] Operands& operands) -> {'variable_list' if is_list else 'Tensor'}"
     reads = _reads(op, formula) | set(dict(op.derivative).get("keeps", "").split(", "))
     fields = [index, _bits(arguments, reads), _bits(op.result_names or ["result"], reads)]
-    return f"{{{', '.join(map(str, fields))}, {str('self_geometry' in reads).lower()}, {'nullptr, ' * is_list}{function}}}"
+    fields_text = ", ".join(
+        [*map(str, fields), str("self_geometry" in reads).lower(), *["nullptr"] * is_list]
+    )
+    return f"{{{fields_text}, {head} {{ {' '.join(used)} return {formula}; }}}}"
 
 
 def definitions(table: list[Overload]) -> Iterator[str]:

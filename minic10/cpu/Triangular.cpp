@@ -91,20 +91,41 @@ int64_t find_pivot(const T* values, int64_t count) {
   return best;
 }
 
+/// Column j of a small matrix, from the diagonal down, rounded as LAPACK rounds it: no fused products, and
+/// then a reciprocal. A singular matrix of small integers then ends in an exact zero nearly wherever it does
+/// in libtorch.
+template <class T>
+void update_as_lapack(Block<T> a, int64_t j) {
+  for (int64_t k = 0; k < j; ++k)
+    for (int64_t i = j; i < a.rows; ++i) a(i, j) -= a(i, k) * a(k, j);
+}
+
+template <class T>
+void scale_as_lapack(Block<T> a, int64_t j) {
+  const T reciprocal = 1 / a(j, j);
+  for (int64_t i = j + 1; i < a.rows; ++i) a(i, j) *= reciprocal;
+}
+
 /// Brings each column up to date just before it is needed.
 template <class T>
 int64_t factor_panel(Block<T> a, int32_t* pivots) {
   const FloatKernels<T>& kernels = simd().of<T>();
+  const bool is_small = a.rows <= kNarrowPanel;
   int64_t first_zero = 0;
   for (int64_t j = 0; j < a.columns; ++j) {
     for (int64_t i = 1; i < j; ++i)
       for (int64_t k = 0; k < i; ++k) a(i, j) -= a(i, k) * a(k, j);
-    kernels.subtract_lines(a.at(j, j), a.rows - j, a.at(j, 0), a.column_step, a.at(0, j), 1, j);
+    if (is_small)
+      update_as_lapack(a, j);
+    else
+      kernels.subtract_lines(a.at(j, j), a.rows - j, a.at(j, 0), a.column_step, a.at(0, j), 1, j);
 
     const int64_t best = j + find_pivot(a.at(j, j), a.rows - j);
     pivots[j] = int32_t(best + 1);
     for (int64_t k = 0; k < a.columns; ++k) std::swap(a(j, k), a(best, k));
-    if (a(j, j) != 0)
+    if (is_small && std::isnormal(a(j, j)))
+      scale_as_lapack(a, j);
+    else if (a(j, j) != 0)
       kernels.divide(a.at(j + 1, j), a.rows - j - 1, a(j, j));
     else if (first_zero == 0)
       first_zero = j + 1;

@@ -17,23 +17,18 @@ void check_info(const Tensor& matrices, const Tensor& info, const char* before, 
 }
 
 struct Factored {
-  explicit Factored(const Tensor& a, bool of_transposed = false)
-      : lu(copy_by_columns(of_transposed ? a.mT() : a)),
+  explicit Factored(const Tensor& a)
+      : lu(copy_by_columns(a)),
         pivots(new_stack(stack_shape(a), std::min(a.size(-2), a.size(-1)), kInt)),
-        info(allocate(stack_shape(a), kInt)),
-        is_transposed(of_transposed) {
+        info(allocate(stack_shape(a), kInt)) {
     for_each_matrix(lu, [&]<class T>(int64_t index) {
       info.data_ptr<int32_t>()[index] =
           int32_t(cpu::factor_lu(matrix_at<T>(lu, index), vector_at<int32_t>(pivots, index)));
     });
   }
-  /// The rows of a contiguous matrix are the columns of its transpose, so factoring that saves a pass.
-  static Factored either_way(const Tensor& a) { return Factored(a, a.is_contiguous()); }
-
   void require_regular() const { check_info(lu, info, " is singular: pivot ", " is zero"); }
 
   Tensor lu, pivots, info;
-  bool is_transposed;
 };
 
 /// The shape of the stack of solutions, after the checks that all solves share.
@@ -77,7 +72,8 @@ Tensor checked_pivots(const Tensor& lu, const Tensor& pivots) {
 /// The diagonal of U, and the sign of the permutation.
 TensorPair determinant_factors(const Tensor& self) {
   require_square(self);
-  const Factored factored = Factored::either_way(self);
+  // The transpose of a contiguous matrix needs no rearranging. libtorch factors that too, and rounds alike.
+  const Factored factored(self.is_contiguous() ? self.mT() : self);
   const Tensor swaps = factored.pivots.ne(arange(1, self.size(-1) + 1)).sum(-1);
   return {factored.lu.diagonal(0, -2, -1), (1 - 2 * swaps.remainder(2)).to(self.scalar_type())};
 }
@@ -106,7 +102,8 @@ Tensor linalg_solve_triangular_impl(const Tensor& self, const Tensor& B, bool up
   // Either order of the elements will do, so the transposed one is not rearranged.
   const bool by_rows = self.is_contiguous();
   const Tensor stored = by_rows ? self.mT() : copy_by_columns(self);
-  const Tensor solution = copy_by_columns(B, stack), indices = matrix_indices(self, stack);
+  const Tensor indices = matrix_indices(self, stack);
+  Tensor solution = copy_by_columns(B, stack);
   for_each_matrix(solution, [&]<class T>(int64_t index) {
     const cpu::Block<T> a = matrix_at<T>(stored, indices.data_ptr<int64_t>()[index]),
                         b = matrix_at<T>(solution, index);
@@ -182,9 +179,9 @@ TensorPair linalg_solve_ex_impl(const Tensor& A, const Tensor& B, bool left, boo
                 "; pass B.unsqueeze(-2)");
   const Tensor b = vectors ? B.unsqueeze(-1) : B;
   solution_stack(A, b, left);
-  const Factored factored = Factored::either_way(A);
+  const Factored factored(A);
   if (check_errors) factored.require_regular();
-  const Tensor solution = solve_factored(factored.lu, factored.pivots, b, left, factored.is_transposed);
+  const Tensor solution = solve_factored(factored.lu, factored.pivots, b, left, /*transposed=*/false);
   return {vectors ? solution.squeeze(-1) : solution, factored.info};
 }
 

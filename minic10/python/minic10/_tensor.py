@@ -43,7 +43,7 @@ def _aten(name: str) -> Any:
 
 
 def public_operator(name: str) -> Any:
-    """The solvers that the package had before minic10.linalg give contiguous rows, as their callers may expect."""
+    """The solvers from before minic10.linalg give contiguous rows, as their callers may expect."""
     function = _aten(name)
     if name not in ("inverse", "linalg_cholesky", "linalg_inv", "linalg_solve"):
         return function

@@ -111,7 +111,8 @@ def test_a_released_program_gets_the_rows_that_it_expects(released, prefix, tmp_
         #include <torch/torch.h>
         int main() {
           const auto a = torch::tensor({{4.0, 1.0}, {2.0, 3.0}});
-          for (const auto& x : {a.inverse(), torch::linalg_inv(a), torch::linalg_cholesky(a), torch::linalg_solve(a, a.t())})
+          for (const auto& x : {a.inverse(), torch::linalg_inv(a), torch::linalg_cholesky(a),
+                                torch::linalg_solve(a, a.t())})
             std::cout << x.view(-1) << x.data_ptr<float>()[1];
         }
     """)

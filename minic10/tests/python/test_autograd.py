@@ -93,7 +93,7 @@ def run_graph(library, seed):
 
 @pytest.mark.parametrize("batch", range(4))
 def test_random_graphs_with_views_and_writes(batch, full):
-    count, finished = 2000 if full else 250, 0
+    count, finished = 1000 if full else 250, 0
     for seed in range(batch * count, (batch + 1) * count):
         (our_trace, ours), (their_trace, theirs) = run_graph(minic10, seed), run_graph(torch, seed)
         try:

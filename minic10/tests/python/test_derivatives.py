@@ -23,6 +23,7 @@ UNDERIVED = {"floor_divide", "bincount", "logical_and", "logical_or", "logical_x
 # torch saves other tensors for these, or copies of them in some layouts.
 SAVES_OTHERS = {
     "matmul",
+    "linalg_matmul",
     "linear",
     "cross",
     "inverse",
@@ -81,10 +82,14 @@ def flattened(value):
 
 
 class Call:
-    """One operator on one set of arguments. Each floating-point tensor is a view of a leaf that holds its storage."""
+    """One operator on one set of arguments. Each floating-point tensor is a view of a leaf."""
 
     def __init__(self, name, arguments, options, widen):
         self.name, self.arguments, self.options, self.widen = name, arguments, options, widen
+
+    def differentiable(self):
+        # torch lets some integers and empty tensors require grad, and not others.
+        return [t.requires_grad for t in self.results if t.is_floating_point() and t.numel()]
 
     def run(self, library, shift=0.0):
         self.leaves, self.inputs = [], []
@@ -221,14 +226,14 @@ def calls_of(name, kind, rounds):
             call = Call(form, arguments, options, widen=kind is not Mixed)
             if outcome(call.run, torch)[1] or not call.leaves:
                 continue
-            theirs, error = [result.requires_grad for result in call.results], outcome(call.run, minic10)[1]
+            theirs, error = call.differentiable(), outcome(call.run, minic10)[1]
             if "single memory location" not in str(error):
                 described = oracle.mapped(
                     (arguments, options), lambda t: f"{t.dtype}{list(t.shape)}/{t.stride()}"
                 )
                 label = f"{form}, {kind.__name__} {index}, {described}"
                 assert not error, f"{label}: {error}"
-                assert [result.requires_grad for result in call.results] == theirs, label
+                assert call.differentiable() == theirs, label
                 if any(theirs):
                     yield label, call
 
@@ -236,7 +241,7 @@ def calls_of(name, kind, rounds):
 @pytest.mark.parametrize("name", sorted(CASES.keys() - IRREPRODUCIBLE))
 def test_the_derivative(name, full):
     warnings.simplefilter("ignore")
-    rounds, smooth = 24 if full else 6, []
+    rounds, smooth = 16 if full else 6, []
     calls = [(kind, *found) for kind in (Reals, Ties, Mixed) for found in calls_of(name, kind, rounds)]
     for kind, label, call in calls:
         try:

@@ -1,4 +1,4 @@
-"""The decompositions against real PyTorch on large, ill-conditioned, rank-deficient and non-finite matrices."""
+"""The decompositions against PyTorch on large, ill-conditioned, rank-deficient and non-finite matrices."""
 
 import math
 
@@ -153,6 +153,12 @@ def test_large_failures_say_where(size):
     ):
         ours("cholesky", a)
     assert ours("det", a).tolist() == [1, 0] and ours("slogdet", a)[1].tolist() == [0, -math.inf]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rounding_does_not_hide_that_a_small_matrix_of_integers_is_singular(dtype):
+    left, right = torch.randint(-4, 5, (2, 500, 2, 1), generator=torch.Generator().manual_seed(0)).to(dtype)
+    assert ours("inv_ex", left @ right.mT)[1].all()
 
 
 NAMES = "cholesky inv det slogdet lu_factor qr eigh eigvalsh svd svdvals pinv matrix_rank lstsq"
