@@ -49,7 +49,7 @@ include(cmake/GlobalDeps.cmake)
 
 minic10_add_library(minic10 EXPORT_NAME core SOURCES
   util/Exception.cpp util/intrusive_ptr.cpp
-  core/Device.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
+  core/Cuda.cpp core/Device.cpp core/DeviceGuard.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
   core/Host.cpp core/IValue.cpp core/Modes.cpp core/Parallel.cpp
   core/Scalar.cpp core/ScalarType.cpp core/SpareBlocks.cpp core/Storage.cpp core/TensorImpl.cpp
   core/Version.cpp)

@@ -54,7 +54,9 @@ minic10_test() {
     need_conda_env "torch-${specs[0]}" python=3.11 "${specs[@]:1}" pytest
     pythons+=("$CACHE/conda/torch-${specs[0]}/bin/python")
   done
-  MINIC10_TORCH_PYTHONS="${pythons[*]}" minic10_pytest "$ROOT/build/minic10" --full
+  need_venv cuda12
+  MINIC10_CUDA_PYTHONS=$CACHE/venv-cuda12/bin/python MINIC10_TORCH_PYTHONS="${pythons[*]}" \
+    minic10_pytest "$ROOT/build/minic10" --full
 
   local preset
   for preset in tsan asan; do
@@ -65,6 +67,20 @@ minic10_test() {
   # Python is not built with the sanitizer, and never frees some of its memory.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
     CXXFLAGS="-O0 -fsanitize=address,undefined" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 minic10_pytest "$ROOT/build/minic10-asan" tests/python
+}
+
+# Fails where `./dev test` would skip.
+minic10_test_gpu() {
+  minic10_build
+  "$VENV/bin/python" -c 'import torch; exit(not torch.cuda.is_available())' ||
+    die "torch sees no GPU; it needs an NVIDIA driver for CUDA 13"
+  if ! command -v nvcc >/dev/null && [ -z "${CUDA_HOME:-}" ] && [ ! -x /usr/local/cuda/bin/nvcc ]; then
+    need_venv nvcc
+    CUDA_HOME=$(echo "$CACHE"/venv-nvcc/lib/python*/site-packages/nvidia/cu13)
+    export CUDA_HOME
+  fi
+  PYTHONPATH=$ROOT/build/minic10/site "$VENV/bin/python" -c 'from minic10._cuda import Toolkit; Toolkit.find().nvcc()'
+  minic10_pytest "$ROOT/build/minic10" tests/cuda/test_cuda.py::test_its_numbers_on_a_gpu
 }
 
 minic10_bench() {

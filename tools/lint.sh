@@ -20,7 +20,7 @@ need_linters() {
 
 format_sources() {
   need_linters
-  sources cpp h c | xargs -0r clang-format -i
+  sources cpp h c cu cuh | xargs -0r clang-format -i
   sources py pyi | xargs -0r "$LINT_BIN/ruff" check --quiet --fix-only
   sources py pyi | xargs -0r "$LINT_BIN/ruff" format --quiet
 }
@@ -28,7 +28,7 @@ format_sources() {
 lint_sources() {
   need_linters
   say "clang-format"
-  sources cpp h c | xargs -0r clang-format --dry-run -Werror
+  sources cpp h c cu cuh | xargs -0r clang-format --dry-run -Werror
   say "ruff"
   sources py pyi | xargs -0r "$LINT_BIN/ruff" check --quiet
   sources py pyi | xargs -0r "$LINT_BIN/ruff" format --quiet --diff

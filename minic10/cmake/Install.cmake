@@ -8,12 +8,13 @@ function(minic10_install_headers folder)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ ${generated}/include/ DESTINATION ${folder} ${ARGN})
   # Off the usual include path, where <torch/torch.h> would hide libtorch's.
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/compat ${generated}/compat DESTINATION ${folder}/minic10 ${ARGN}
-          FILES_MATCHING PATTERN *.h)
+          FILES_MATCHING PATTERN *.h PATTERN *.cuh)
 endfunction()
 
 # minic10_install_torch_config(PREFIX OPTIONS...)
 function(minic10_install_torch_config prefix)
   install(FILES ${PROJECT_SOURCE_DIR}/cmake/TorchConfig.cmake ${PROJECT_SOURCE_DIR}/cmake/TorchConfigVersion.cmake
+                ${PROJECT_SOURCE_DIR}/cmake/TorchCuda.cmake
           DESTINATION ${prefix}/share/minic10/Torch ${ARGN})
 endfunction()
 

@@ -91,6 +91,10 @@ void Context::alertNotDeterministic(std::string_view caller) const {
   detail::warn(message);
 }
 
+bool Context::allowTF32CuBLAS() const {
+  return detail::is_called_by_torch() && detail::installed_host->ask(HostRequest::allows_tf32_in_cublas, {}).toBool();
+}
+
 int64_t Context::cuda_device_count() {
   if (!detail::is_called_by_torch()) return 0;
   return detail::installed_host->ask(HostRequest::cuda_device_count, {}).toInt();

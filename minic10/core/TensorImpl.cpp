@@ -203,6 +203,10 @@ IValue ask_about(detail::HostRequest request, const TensorBase& tensor) {
   return detail::installed_host->ask(request, {tensor});
 }
 
+bool may_be_unusual(const TensorBase& tensor) {
+  return tensor.has_trait(StorageImpl::kHosted) && !tensor.has_trait(StorageImpl::kPlainCuda);
+}
+
 }  // namespace
 
 MemoryFormat TensorBase::suggest_memory_format() const {
@@ -212,15 +216,16 @@ MemoryFormat TensorBase::suggest_memory_format() const {
 }
 
 Layout TensorBase::hosted_layout() const {
+  if (has_trait(StorageImpl::kPlainCuda)) return kStrided;
   return Layout(ask_about(detail::HostRequest::layout_code_of, *this).toInt());
 }
 
 bool TensorBase::is_conj() const {
-  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_conj, *this).toBool();
+  return may_be_unusual(*this) && ask_about(detail::HostRequest::is_conj, *this).toBool();
 }
 
 bool TensorBase::is_neg() const {
-  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_neg, *this).toBool();
+  return may_be_unusual(*this) && ask_about(detail::HostRequest::is_neg, *this).toBool();
 }
 
 bool TensorBase::is_alias_of(const TensorBase& other) const {
@@ -233,7 +238,7 @@ bool TensorBase::is_alias_of(const TensorBase& other) const {
 }
 
 bool TensorBase::is_nested() const {
-  return has_trait(StorageImpl::kHosted) && ask_about(detail::HostRequest::is_nested, *this).toBool();
+  return may_be_unusual(*this) && ask_about(detail::HostRequest::is_nested, *this).toBool();
 }
 
 bool TensorBase::is_view() const {

@@ -236,11 +236,21 @@ Tensor TensorData::to_tensor(TensorOptions options) const try {
   detail::rethrow_from("tensor");
 }
 
+static Device device_of_blob(const void* data, Device stated) {
+  detail::CudaHost& host = detail::installed_host->cuda();
+  if (!data) return stated.has_index() ? stated : Device(kCUDA, host.current_device());
+  const Device found(kCUDA, host.device_of_memory(data));
+  MINIC10_CHECK_WITH(ValueError, !stated.has_index() || stated == found, "the memory is on ", found, ", not on ", stated);
+  return found;
+}
+
 Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter deleter,
                  TensorOptions options) try {
   const size_t nbytes = storage_nbytes(sizes, strides, 0, ops::checked_itemsize(options.dtype()));
   MINIC10_CHECK(data || nbytes == 0, "the pointer is null, but the shape is ", sizes);
   if (!detail::is_called_by_torch()) ops::check_can_make(options);
+  const bool is_torchs_device = options.device().is_cuda() && detail::is_called_by_torch();
+  if (is_torchs_device) options = options.device(device_of_blob(data, options.device()));
   struct Context {
     Deleter deleter;
     void* data;
@@ -252,6 +262,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
   DataPtr pointer(data, deleter ? new Context{std::move(deleter), data} : nullptr, release, options.device());
   Tensor result = ops::on_storage(Storage({}, nbytes, std::move(pointer)), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+  if (is_torchs_device) detail::installed_host->cuda().adopt(result);
   if (options.requires_grad()) result.requires_grad_();
   return result;
 } catch (...) {

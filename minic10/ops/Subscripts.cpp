@@ -67,7 +67,9 @@ Tensor& Tensor::index_put_(ArrayRef<TensorIndex> subscripts, const Tensor& value
   const auto [view, indices] = apply_subscripts(*this, subscripts);
   Tensor source = value;
   while (source.dim() > 0 && source.size(0) == 1) source = source[0];
-  if (indices.empty())
+  if (indices.empty() && is_cuda() && source.dim() == 0 && source.is_cpu())
+    view.fill_(source);
+  else if (indices.empty())
     view.copy_(source);
   else
     view.index_put_(List<std::optional<Tensor>>(indices),
@@ -78,7 +80,8 @@ Tensor& Tensor::index_put_(ArrayRef<TensorIndex> subscripts, const Tensor& value
 }
 
 Tensor& Tensor::index_put_(ArrayRef<TensorIndex> subscripts, const Scalar& value) const try {
-  return index_put_(subscripts, new_full({}, value));
+  // On a GPU the number becomes an argument of the kernel, with no tensor of its own there.
+  return index_put_(subscripts, is_cuda() ? full({}, value, scalar_type()) : new_full({}, value));
 } catch (...) {
   detail::rethrow_from("index_put_");
 }

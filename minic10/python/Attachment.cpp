@@ -190,7 +190,7 @@ void hand_over_to_torch(const Tensor& shown) {
                         (shown.is_non_overlapping_and_dense() && shown.nbytes() == storage.nbytes());
   auto* keeper = new Keeper{{}, impl->storage().getWeakStorageImpl()};
   const auto release = [](void* erased) { delete static_cast<Keeper*>(erased); };
-  const Storage lent({}, storage.nbytes(), DataPtr(storage.mutable_data(), keeper, release, kCPU));
+  const Storage lent({}, storage.nbytes(), DataPtr(storage.mutable_data(), keeper, release, storage.device()));
   const Object bytes = to_torch(Tensor(TensorImplPtr::make(lent, kByte, int64_t(storage.nbytes()))));
   const Object dtype = Torch::enumerator(torch.dtypes, int(shown.scalar_type()));
   const auto count = int64_t(storage.nbytes() / shown.itemsize());
@@ -286,6 +286,22 @@ Object show_to_torch(const Tensor& tensor, Role role) {
   if (impl->storage_traits() & StorageImpl::kUnseen) reveal_block(tensor, role);
   if (is_view(*impl)) make_view_in_torch(impl);
   return Object::borrow(attachment_of(storage_of(*impl)).object);
+}
+
+void adopt_device_memory(const Tensor& tensor) {
+  hand_over_to_torch(tensor);
+  after_change(*tensor.unsafeGetTensorImpl());
+}
+
+PyObject* find_tensor_on(const void* data) {
+  PyObject* found = nullptr;
+  const auto visit = [&](const StorageImpl& storage) {
+    if (storage.data() == data && !attachment_of(storage).has_moved) found = attachment_of(storage).object;
+  };
+  Session::for_each_watched(visit);
+  for (auto kept = kept_storages().begin(); !found && kept != kept_storages().end(); ++kept)
+    if (const intrusive_ptr<StorageImpl> storage = kept->second.lock()) visit(*storage);
+  return found;
 }
 
 void before_change(const TensorImpl& tensor) { pin_for_views(storage_of(tensor), 0); }

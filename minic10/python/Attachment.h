@@ -30,6 +30,11 @@ bool cannot_attach(const Tensor& tensor);
 /// The torch tensor of a tensor. If there was none, it is attached from now on.
 Object show_to_torch(const Tensor& tensor, Role role = Role::Temporary);
 
+/// For a new tensor on CUDA memory that torch does not know of.
+void adopt_device_memory(const Tensor& tensor);
+/// The torch tensor of an attached storage that starts at `data`, or null.
+PyObject* find_tensor_on(const void* data);
+
 /// Call before and after torch may have changed more of a shown tensor than its elements.
 void before_change(const TensorImpl& tensor);
 void after_change(const TensorImpl& tensor);

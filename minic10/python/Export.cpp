@@ -11,12 +11,17 @@ struct Exported {
       std::is_same_v<Managed, dlpack::Managed> ? "dltensor_versioned" : "dltensor";
 
   static Managed* make(const Tensor& tensor, uint64_t flags) {
-    MINIC10_CHECK(tensor.is_cpu(), "only CPU tensors can be exported, and this one is on ", tensor.device());
+    MINIC10_CHECK(tensor.is_cpu() || (tensor.is_cuda() && tensor.device().has_index()),
+                  "a tensor on ", tensor.device(), " cannot be exported");
     tensor.storage().unsafeGetStorageImpl()->mark_exported();
     auto* self = new Exported{{}, tensor.storage(), DimVector(tensor.sizes()), DimVector(tensor.strides())};
     self->managed.array = {
         tensor.data_ptr(),  dlpack::kCpu,         0, int32_t(tensor.dim()), dlpack_type(tensor.scalar_type()),
         self->sizes.data(), self->strides.data(), 0};
+    if (tensor.is_cuda()) {
+      self->managed.array.device_kind = dlpack::kCuda;
+      self->managed.array.device_index = tensor.get_device();
+    }
     self->managed.context = self;
     self->managed.deleter = [](Managed* managed) { delete static_cast<Exported*>(managed->context); };
     if constexpr (std::is_same_v<Managed, dlpack::Managed>) {

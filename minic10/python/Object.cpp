@@ -113,6 +113,8 @@ void throw_python_error() {
     throw ErrorFromPython<NotImplementedError>(std::move(message), std::move(exception));
   if (std::string_view(Py_TYPE(value)->tp_name).ends_with("LinAlgError"))
     throw ErrorFromPython<LinAlgError>(std::move(message), std::move(exception));
+  if (std::string_view(Py_TYPE(value)->tp_name).ends_with("OutOfMemoryError"))
+    throw ErrorFromPython<OutOfMemoryError>(std::move(message), std::move(exception));
   throw ErrorFromPython<Error>(std::move(message), std::move(exception));
 }
 

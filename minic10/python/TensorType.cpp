@@ -118,6 +118,7 @@ PyObject* export_dlpack(PyObject* self, PyObject* positional, PyObject* keywords
   return guarded([&] {
     const Tensor& tensor = unwrap(self);
     MINIC10_CHECK(!tensor.requires_grad(), kNeedsDetaching);
+    MINIC10_CHECK(tensor.is_cpu(), "only CPU tensors can be exported, and this one is on ", tensor.device());
     const bool read_only = is_read_only(tensor);
     const bool versioned =
         host("check_export", "(OOOi)", stream, max_version, device, int(read_only && copy == Py_False))

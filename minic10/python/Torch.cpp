@@ -1,7 +1,5 @@
 #include "python/Torch.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -82,16 +80,11 @@ Torch::Torch() : follows_thread_count_(!std::getenv("MINIC10_NUM_THREADS")) {
     layout_ = {field(0), field(1), field(2), field(3), field(4), field(5), field(6)};
   }
   find_shim();
-  c10_default_dtype_ =
-      reinterpret_cast<ScalarType (*)()>(dlsym(library_, "_ZN3c1031get_default_dtype_as_scalartypeEv"));
+  find(c10_default_dtype_, "_ZN3c1031get_default_dtype_as_scalartypeEv");
 }
 
 void Torch::find_shim() {
   TorchShim found{};
-  const auto find = [&]<class Function>(Function*& slot, const char* name) {
-    slot = reinterpret_cast<Function*>(dlsym(library_, name));
-    return slot != nullptr;
-  };
   find(found.get_num_threads, "torch_get_num_threads");
   const bool can_wrap = find(found.to_python, "torch_tensor_to_pyobject") || take_handle_ != Py_None;
   if (can_wrap && find(found.get_data_ptr, "aoti_torch_get_data_ptr") &&
@@ -99,7 +92,7 @@ void Torch::find_shim() {
       find(found.get_storage_offset, "aoti_torch_get_storage_offset") &&
       find(found.get_dim, "aoti_torch_get_dim") && find(found.get_sizes, "aoti_torch_get_sizes") &&
       find(found.get_strides, "aoti_torch_get_strides") && find(found.get_dtype, "aoti_torch_get_dtype") &&
-      find(found.empty_strided, "aoti_torch_empty_strided") &&
+      find(found.get_device_index, "aoti_torch_get_device_index") && find(found.empty_strided, "aoti_torch_empty_strided") &&
       find(found.reinterpret, "aoti_torch__reinterpret_tensor") &&
       find(found.destroy, "aoti_torch_delete_tensor_object") &&
       find(found.is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
@@ -124,6 +117,11 @@ bool Torch::describe_quickly(PyObject* tensor, void* impl, Description& found) c
       shim->get_storage_size(handle, &nbytes) || shim->get_storage_offset(handle, &found.offset) ||
       nbytes == 0 || shim->get_data_ptr(handle, &found.data) || !found.data)
     return false;
+  if (found.traits & StorageImpl::kPlainCuda) {
+    int32_t index = 0;
+    if (shim->get_device_index(handle, &index)) return false;
+    found.device = Device(kCUDA, index);
+  }
   found.dtype = ScalarType(dtype);
   found.data = static_cast<char*>(found.data) - found.offset * int64_t(elementSize(found.dtype));
   found.nbytes = size_t(nbytes);
@@ -138,12 +136,15 @@ bool Torch::describe_quickly(PyObject* tensor, void* impl, Description& found) c
 Description Torch::describe(PyObject* tensor, bool with_sizes) const {
   Description found;
   bool is_plain = false;
+  uint64_t keys = 0;
   if (layout_) {
     void* impl = word_at<void*>(tensor, layout_->impl_offset);
-    const auto keys = word_at<uint64_t>(impl, layout_->keys_offset);
+    keys = word_at<uint64_t>(impl, layout_->keys_offset);
     is_plain = keys == layout_->plain_keys || keys == layout_->inference_keys;
-    if (keys == layout_->inference_keys) found.traits = StorageImpl::kInference;
-    if (is_plain && describe_quickly(tensor, impl, found)) return found;
+    const bool is_plain_cuda = keys == plain_cuda_keys_ || keys == inference_cuda_keys_;
+    if (keys == layout_->inference_keys || keys == inference_cuda_keys_) found.traits = StorageImpl::kInference;
+    if (is_plain_cuda) found.traits |= StorageImpl::kHosted | StorageImpl::kPlainCuda;
+    if ((is_plain || is_plain_cuda) && describe_quickly(tensor, impl, found)) return found;
   }
   const Object described = call("describe", Object::borrow(tensor), to_bool(is_plain), to_bool(with_sizes));
   const ArrayRef<PyObject*> fields = items_of(described.get());
@@ -159,7 +160,15 @@ Description Torch::describe(PyObject* tensor, bool with_sizes) const {
   found.traits = uint8_t(to_integer(fields[7]));
   // A storage that was freed under its tensor, as sharded training does, is torch's to complain of.
   if (found.nbytes == 0 && std::ranges::count(found.sizes, 0) == 0) found.traits |= StorageImpl::kHosted;
+  if (layout_ && found.device.is_cuda()) learn_cuda_keys(tensor, keys, found);
   return found;
+}
+
+void Torch::learn_cuda_keys(PyObject* tensor, uint64_t keys, Description& found) const {
+  const bool is_inference = found.traits & StorageImpl::kInference;
+  uint64_t& known = is_inference ? inference_cuda_keys_ : plain_cuda_keys_;
+  if (!known && call("is_plain_cuda", Object::borrow(tensor)).is_true()) known = keys;
+  if (keys == known) found.traits |= StorageImpl::kPlainCuda;
 }
 
 uint64_t* Torch::local_keys() const {

@@ -2,6 +2,8 @@
 // torch_host/layout.py finds. Everything here needs the GIL unless it says otherwise.
 #pragma once
 
+#include <dlfcn.h>
+
 #include "python/Object.h"
 
 MINIC10_BEGIN_NAMESPACE
@@ -25,6 +27,7 @@ struct TorchShim {
   int32_t (*get_sizes)(Handle, int64_t**);
   int32_t (*get_strides)(Handle, int64_t**);
   int32_t (*get_dtype)(Handle, int32_t*);
+  int32_t (*get_device_index)(Handle, int32_t*);
   int32_t (*empty_strided)(int64_t rank, const int64_t* sizes, const int64_t* strides, int32_t dtype,
                            int32_t device_type, int32_t device_index, Handle*);
   int32_t (*reinterpret)(Handle, int64_t rank, const int64_t* sizes, const int64_t* strides,
@@ -94,6 +97,13 @@ class Torch {
     return Object::own(PyObject_Vectorcall(quietly, arguments, std::size(arguments), nullptr));
   }
 
+  /// A function of torch's libraries, or null. Needs no GIL.
+  template <class Function>
+  bool find(Function*& slot, const char* symbol) const {
+    slot = reinterpret_cast<Function*>(dlsym(library_, symbol));
+    return slot != nullptr;
+  }
+
   std::optional<TorchShim> shim;
   PyTypeObject *tensor_type, *parameter_type, *device_type;
   PyObject *dtypes, *layouts, *memory_formats;  // tuples
@@ -105,10 +115,13 @@ class Torch {
   /// The keys that the thread has added to its defaults, and those that it has taken. Every mode is one.
   uint64_t* local_keys() const;
   bool describe_quickly(PyObject* tensor, void* impl, Description& found) const;
+  void learn_cuda_keys(PyObject* tensor, uint64_t keys, Description& found) const;
 
   PyObject* module_;
   void* library_;
   std::optional<TorchLayout> layout_;
+  // Making a tensor to learn these from would start CUDA, so they are 0 until one comes by.
+  mutable uint64_t plain_cuda_keys_ = 0, inference_cuda_keys_ = 0;
   PyObject *requires_grad_, *forward_ad_, *level_name_, *take_handle_;
   PyObject *is_grad_enabled_, *get_num_threads_, *is_function_mode_enabled_, *get_default_dtype_,
       *get_default_device_;

@@ -57,6 +57,7 @@ class TorchHost final : public detail::Host {
 
   autograd::Engine& engine() override { return torch_engine(); }
   bool is_within_reach() override { return Session::can_reach_torch_soon(); }
+  detail::CudaHost& cuda() override { return torch_cuda_host(); }
 };
 
 /// An abi3 extension may find, through its run path, the package of the Python that built it.

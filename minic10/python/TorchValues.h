@@ -64,6 +64,9 @@ void call_aten(detail::HostOperator& op, const void* const* arguments, void* con
 void call_registered(const OperatorHandle& op, Stack& stack);
 void offer_registration(const detail::HostRegistration& registration);
 
+// TorchCuda.cpp
+detail::CudaHost& torch_cuda_host();
+
 // TorchEngine.cpp
 autograd::Engine& torch_engine();
 

@@ -7,7 +7,19 @@ MINIC10_BEGIN_NAMESPACE
 namespace compat {
 
 template <class T>
-using opmath_type = std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+struct OpMathType {
+  using type = T;
+};
+template <class Format>
+struct OpMathType<Float16<Format>> {
+  using type = float;
+};
+template <class Format>
+struct OpMathType<Float8<Format>> {
+  using type = float;
+};
+template <class T>
+using opmath_type = typename OpMathType<T>::type;
 
 template <class T, bool IsCuda>
 using acc_type = std::conditional_t<
@@ -15,6 +27,9 @@ using acc_type = std::conditional_t<
     std::conditional_t<std::is_same_v<T, float> && !IsCuda, double,
                        std::conditional_t<std::is_same_v<T, c10::complex<float>> && !IsCuda,
                                           c10::complex<double>, opmath_type<T>>>>;
+
+template <class T, DeviceType Type>
+using acc_type_device = acc_type<T, Type == kCUDA>;
 
 constexpr ScalarType toOpMathType(ScalarType type) { return isReducedFloatingType(type) ? kFloat : type; }
 

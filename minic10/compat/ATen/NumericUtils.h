@@ -7,17 +7,21 @@ MINIC10_BEGIN_NAMESPACE
 namespace compat {
 
 template <class T>
-constexpr bool _isnan(T value) {
+MINIC10_HOST_DEVICE constexpr bool _isnan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression)
+}
+template <class Format>
+MINIC10_HOST_DEVICE bool _isnan(Float16<Format> value) {
+  return _isnan(float(value));
 }
 
 template <class T>
-constexpr T ceil_div(T a, T b) {
+MINIC10_HOST_DEVICE constexpr T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }
 
 template <class T>
-constexpr T round_up(T a, T b) {
+MINIC10_HOST_DEVICE constexpr T round_up(T a, T b) {
   return ceil_div(a, b) * b;
 }
 

@@ -101,18 +101,27 @@ inline void checkSameNumel(CheckedFrom from, const TensorArg& a, const TensorArg
   check_agree(from, a, b, "element count", a->numel(), b->numel());
 }
 
+inline void checkSameGPU(CheckedFrom from, const TensorArg& a, const TensorArg& b) {
+  for (const TensorArg* arg : {&a, &b})
+    MINIC10_CHECK(!(*arg)->is_cpu(), from, ": expected ", *arg, " to be on a GPU, and it is on the CPU");
+  check_agree(from, a, b, "device", a->device(), b->device());
+}
+
 /// Compares each defined argument with the first defined one.
 inline void checkAllSame(CheckedFrom from, ArrayRef<TensorArg> args,
                          void (*check)(CheckedFrom, const TensorArg&, const TensorArg&)) {
   const TensorArg* first = nullptr;
   for (const TensorArg& arg : args) {
     if (!arg->defined()) continue;
+    if (first) check(from, *first, arg);
     if (!first) first = &arg;
-    check(from, *first, arg);
   }
 }
 inline void checkAllSameType(CheckedFrom from, ArrayRef<TensorArg> args) {
   checkAllSame(from, args, checkSameType);
+}
+inline void checkAllSameGPU(CheckedFrom from, ArrayRef<TensorArg> args) {
+  checkAllSame(from, args, checkSameGPU);
 }
 inline void checkAllSameSize(CheckedFrom from, ArrayRef<TensorArg> args) {
   checkAllSame(from, args, checkSameSize);

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import shutil
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._toolchain import CUDA_SUFFIXES, BuildError, compile_flags, include_paths, link_flags
+from . import _toolchain
+from ._build_error import BuildError
+from ._cuda import Toolkit
+from ._toolchain import compile_flags, include_paths, is_cuda_source, link_flags
 
 if TYPE_CHECKING:
     Extension: Any
@@ -44,12 +50,49 @@ def CppExtension(
         language="c++",
         py_limited_api=is_abi3,
     )
-    return Extension(name, list(sources), *args, **kwargs)
+    extension = Extension(name, list(sources), *args, **kwargs)
+    # As in torch, a plain list goes to both compilers.
+    extension.cuda_flags = given if isinstance(given, dict) else {"nvcc": given}
+    return extension
 
 
-def CUDAExtension(name: str, sources: Sequence[str], *args: Any, **kwargs: Any) -> Any:
-    """Lets a setup.py that also describes a CUDA extension run. BuildExtension leaves that one out."""
-    return CppExtension(name, sources, *args, **kwargs)
+def CUDAExtension(
+    name: str,
+    sources: Sequence[str],
+    *args: Any,
+    dlink: bool = False,
+    dlink_libraries: Sequence[str] = (),
+    **kwargs: Any,
+) -> Any:
+    """The same, with CUDA's headers and libraries. BuildExtension looks for those."""
+    extension = CppExtension(name, sources, *args, **kwargs)
+    extension.wants_cuda = True
+    if dlink or dlink_libraries:
+        libraries = [*(f"-L{path}" for path in extension.library_dirs), *(f"-l{name}" for name in dlink_libraries)]
+        given = extension.cuda_flags.get("nvcc_dlink", [])
+        extension.cuda_flags = {**extension.cuda_flags, "nvcc_dlink": [*given, "-dlink", *libraries]}
+    return extension
+
+
+def _has_cuda_sources(extension: Any) -> bool:
+    return any(map(is_cuda_source, extension.sources))
+
+
+def _why_it_cannot_be_built(extension: Any) -> BuildError | None:
+    try:
+        if _has_cuda_sources(extension):
+            Toolkit.find().nvcc()
+    except BuildError as error:
+        return error
+    return None
+
+
+def _preprocessor_flags(includes: Sequence[Any], macros: Sequence[Any], undefined: Sequence[str]) -> list[str]:
+    return [
+        *(f"-I{folder}" for folder in includes if folder not in include_paths()),
+        *(f"-D{name}" if value is None else f"-D{name}={value}" for name, value in macros),
+        *(f"-U{name}" for name in undefined),
+    ]
 
 
 class BuildExtension(build_ext):  # type: ignore[misc]
@@ -67,20 +110,60 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         return name.replace(".", "/") + ".so" if self.no_python_abi_suffix else path
 
     def finalize_options(self) -> None:
-        extensions = self.distribution.ext_modules or []
-        for_gpu = [e for e in extensions if any(str(source).endswith(CUDA_SUFFIXES) for source in e.sources)]
-        names = ", ".join(extension.name for extension in for_gpu)
-        if for_gpu and len(for_gpu) == len(extensions):
-            raise BuildError(
-                f"{names} has GPU sources, and minic10 builds only CPU code; list only the C++ ones"
-            )
-        if for_gpu:
-            warnings.warn(f"minic10 builds only CPU code, so {names} is left out", stacklevel=1)
-            self.distribution.ext_modules = [
-                extension for extension in extensions if extension not in for_gpu
-            ]
+        self._leave_out_what_needs_a_missing_compiler()
         self._keep_the_wheel_tag_true()
         super().finalize_options()
+
+    def build_extension(self, extension: Any) -> None:
+        try:
+            wants_cuda = getattr(extension, "wants_cuda", False) or _has_cuda_sources(extension)
+            toolkit = Toolkit.find() if wants_cuda else None
+        except BuildError as error:
+            warnings.warn(f"{extension.name} is built without CUDA: {error}", stacklevel=1)
+            toolkit = None
+        super().build_extension(self._with_cuda(extension, toolkit) if toolkit else extension)
+
+    def _with_cuda(self, extension: Any, toolkit: Toolkit) -> Any:
+        """A copy that has objects in place of its .cu sources, which setuptools does not know."""
+        compiled = list(map(str, self._compile_cuda(extension, toolkit))) if _has_cuda_sources(extension) else []
+        rest = copy.copy(extension)
+        rest.sources = [source for source in extension.sources if not is_cuda_source(source)]
+        rest.include_dirs = [*extension.include_dirs, *toolkit.include_paths()]
+        rest.extra_objects = [*compiled, *extension.extra_objects]
+        rest.depends = [*compiled, *extension.depends]
+        rest.extra_link_args = [*extension.extra_link_args, *_toolchain.cuda_link_flags(toolkit, extension.name)]
+        return rest
+
+    def _compile_cuda(self, extension: Any, toolkit: Toolkit) -> list[Path]:
+        flags = getattr(extension, "cuda_flags", {})
+        preprocessor = _preprocessor_flags(
+            [*extension.include_dirs, *self.include_dirs],
+            [*extension.define_macros, *(self.define or [])],
+            extension.undef_macros,
+        )
+        command = _toolchain.nvcc_command(toolkit, extension.name, [*preprocessor, *flags.get("nvcc", [])])
+        objects = Path(self.build_temp, f"{extension.name}.cuda")
+        if self.force:
+            shutil.rmtree(objects, ignore_errors=True)
+        objects.mkdir(parents=True, exist_ok=True)
+        sources = [Path(source).resolve() for source in extension.sources if is_cuda_source(source)]
+        compiled = _toolchain.compile_all(dict.fromkeys(sources, command), objects, bool(self.verbose))
+        if "nvcc_dlink" in flags:
+            compiled.append(_toolchain.link_device_code(toolkit, compiled, flags["nvcc_dlink"], objects / "dlink.o"))
+        return compiled
+
+    def _leave_out_what_needs_a_missing_compiler(self) -> None:
+        """A setup.py that describes a CPU and a GPU extension still gives the first."""
+        extensions = self.distribution.ext_modules or []
+        reasons = [_why_it_cannot_be_built(extension) for extension in extensions]
+        if not any(reasons):
+            return
+        for extension, reason in zip(extensions, reasons):
+            if all(reasons):
+                raise BuildError(f"{extension.name} has GPU sources, and {reason}")
+            if reason:
+                warnings.warn(f"{extension.name} is left out, since it has GPU sources and {reason}", stacklevel=1)
+        self.distribution.ext_modules = [each for each, reason in zip(extensions, reasons) if not reason]
 
     def _keep_the_wheel_tag_true(self) -> None:
         wheel = self.distribution.get_command_obj("bdist_wheel", create=False)

@@ -8,14 +8,15 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._toolchain import BuildError, build_extension
+from ._build_error import BuildError
+from ._toolchain import build_extension
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m minic10.build",
         description="Builds a PyTorch C++ extension for every torch release, and prints its path.",
-        epilog="CXX, CXXFLAGS, LDFLAGS and MAX_JOBS are read from the environment.",
+        epilog="It reads CXX, CXXFLAGS, LDFLAGS and MAX_JOBS, and for .cu sources CUDA_HOME and TORCH_CUDA_ARCH_LIST.",
     )
     parser.add_argument("sources", nargs="+", metavar="SOURCE")
     parser.add_argument("--name", required=True, help="the module's name, and TORCH_EXTENSION_NAME")
@@ -26,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("-I", dest="includes", action="append", default=[], metavar="DIR")
     parser.add_argument("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]")
     parser.add_argument("--cflags", action="append", default=[], help="as in --cflags='-O3 -fopenmp'")
+    parser.add_argument("--cuda-cflags", action="append", default=[], help="as in --cuda-cflags=-lineinfo")
+    parser.add_argument("--with-cuda", action="store_true", help="use CUDA's runtime without a .cu source")
     parser.add_argument("--ldflags", action="append", default=[], help="as in --ldflags=-lz")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each command")
     options = parser.parse_args(arguments)
@@ -37,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.sources,
             options.output,
             cflags=cflags + shlex.split(" ".join(options.cflags)),
+            cuda_cflags=cflags + shlex.split(" ".join(options.cuda_cflags)),
+            with_cuda=options.with_cuda,
             ldflags=shlex.split(" ".join(options.ldflags)),
             static=options.static,
             verbose=options.verbose,

@@ -99,7 +99,7 @@ def restride(tensor: Any, sizes: Any, strides: Any, offset: int) -> None:
 
 def on_bytes(memory: Any, dtype: Any, sizes: Any, strides: Any, offset: int) -> Any:
     """A tensor that is no view, on the storage of `memory`."""
-    tensor = torch.empty(0, dtype=dtype, device="cpu")
+    tensor = torch.empty(0, dtype=dtype, device=memory.device)
     tensor.data = torch.empty_like(tensor).set_(_storage_of(memory), offset, sizes, strides)
     return tensor
 

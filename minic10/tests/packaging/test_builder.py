@@ -185,11 +185,12 @@ def test_clang_can_use_the_prebuilt_parts(source, tmp_path, run, full):
 def test_build_errors_name_their_cause_and_keep_the_old_library(tmp_path, run):
     old = tmp_path / f"x{sysconfig.get_config_var('EXT_SUFFIX')}"
     old.write_text("old")
-    (tmp_path / "bad.cpp").write_text("#error broken on purpose")
+    for name in ("bad.cpp", "k.hip"):
+        (tmp_path / name).write_text("#error broken on purpose")
     for file, message in [
         ("bad.cpp", "broken on purpose"),
         ("gone.cpp", "does not exist"),
-        ("k.cu", "is GPU code"),
+        ("k.hip", "is for an AMD GPU"),
     ]:
         assert message in run(
             sys.executable, "-m", "minic10.build", file, "--name=x", cwd=tmp_path, fails=True
@@ -197,7 +198,8 @@ def test_build_errors_name_their_cause_and_keep_the_old_library(tmp_path, run):
     assert old.read_text() == "old"
 
 
-def test_a_setup_py_that_also_lists_cuda_builds_the_rest(tmp_path, run):
+def test_without_nvcc_a_setup_py_that_also_lists_cuda_builds_the_rest(tmp_path, run, monkeypatch):
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     (tmp_path / "cpu.cpp").write_text("int f() { return 0; }")
     (tmp_path / "setup.py").write_text(
         "import os, setuptools\nfrom minic10 import cpp_extension as e\n"

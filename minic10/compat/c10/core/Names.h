@@ -3,9 +3,12 @@
 // namespaces.
 #pragma once
 
+#include <c10/cuda/CUDAMacros.h>
+#include <c10/util/Float8.h>
 #include <c10/util/Logging.h>
 #include <c10/util/complex.h>
 #include <c10/util/qint8.h>
+#include <minic10/core/DeviceGuard.h>
 #include <minic10/core/Modes.h>
 #include <minic10/core/Parallel.h>
 #include <minic10/core/Scalar.h>
@@ -68,15 +71,6 @@ std::string Join(const std::string& separator, const Container& parts) {
 
 inline IntArrayRef fromIntArrayRefSlow(IntArrayRef sizes) { return sizes; }
 
-/// With no current device, libtorch's device guards have nothing to switch.
-struct IdleGuard {
-  template <class... Ignored>
-  explicit IdleGuard(const Ignored&...) {}
-  void reset_device(Device) {}
-};
-using DeviceGuard = IdleGuard;
-using OptionalDeviceGuard = IdleGuard;
-
 struct AutoNonVariableTypeMode : AutoDispatchBelowAutograd {
   explicit AutoNonVariableTypeMode(bool = true) {}
 };
@@ -85,6 +79,18 @@ struct AutoNonVariableTypeMode : AutoDispatchBelowAutograd {
 
 inline std::optional<Device> device_of(const TensorBase& tensor) {
   return tensor.defined() ? std::optional(tensor.device()) : std::nullopt;
+}
+template <class T>
+std::optional<Device> device_of(const std::optional<T>& tensor) {
+  return tensor ? device_of(*tensor) : std::nullopt;
+}
+template <class T>
+std::optional<Device> device_of(ArrayRef<T> tensors) {
+  return tensors.empty() ? std::nullopt : device_of(tensors[0]);
+}
+template <class T>
+std::optional<Device> device_of(const std::vector<T>& tensors) {
+  return device_of(ArrayRef<T>(tensors));
 }
 
 MINIC10_END_NAMESPACE
@@ -143,7 +149,6 @@ using minic10::TypeMeta;
   [[maybe_unused]] static const bool MINIC10_CONCAT(minic10_warned_, __COUNTER__) = \
       (TORCH_WARN(__VA_ARGS__), true)
 
-#define CUDA_KERNEL_ASSERT(condition) MINIC10_INTERNAL_ASSERT(condition)
 #define C10_AS_INTARRAYREF_SLOW(sizes) ::minic10::IntArrayRef(sizes)
 #define LEGACY_CONTIGUOUS_MEMORY_FORMAT ::minic10::MemoryFormat::Contiguous
 #define C10_NODISCARD [[nodiscard]]
@@ -155,11 +160,11 @@ using minic10::TypeMeta;
 #define C10_NOINLINE __attribute__((noinline))
 #define C10_UNUSED __attribute__((unused))
 #define C10_RESTRICT __restrict__
+#define C10_DISABLE_COPY_AND_ASSIGN(Class) \
+  Class(const Class&) = delete; \
+  Class& operator=(const Class&) = delete
 #define C10_EXPORT __attribute__((visibility("default")))
 #define C10_CONCATENATE(a, b) MINIC10_CONCAT(a, b)
 #define MINIC10_STRINGIZE_TOKENS(text) #text
 #define C10_STRINGIZE(text) MINIC10_STRINGIZE_TOKENS(text)
-#define C10_HOST_DEVICE
-#define C10_HOST
-#define C10_DEVICE
 #define TORCH_API

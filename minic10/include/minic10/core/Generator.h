@@ -5,6 +5,10 @@
 
 MINIC10_BEGIN_NAMESPACE
 
+namespace detail {
+struct GeneratorLock;  // in <ATen/cuda/CUDAGeneratorImpl.h>, which spares other code <mutex>
+}
+
 class MINIC10_API Generator final {
  public:
   Generator() = default;
@@ -13,6 +17,12 @@ class MINIC10_API Generator final {
   bool defined() const { return !object_.isNone(); }
   uint64_t current_seed() const;
   void set_current_seed(uint64_t seed);
+  /// The GIL guards a generator. A lock that threads shared could deadlock with it, so each has its own.
+  template <class Lock = detail::GeneratorLock>
+  typename Lock::Mutex& mutex() const {
+    thread_local typename Lock::Mutex own;
+    return own;
+  }
   operator IValue() const { return object_; }
 
  private:

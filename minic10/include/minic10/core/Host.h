@@ -134,7 +134,22 @@ struct HostOperator {
   X(default_generator)                   \
   X(new_generator)                       \
   X(generator_seed)                      \
-  X(seed_generator)
+  X(seed_generator) \
+  X(allows_tf32_in_cublas) \
+  X(synchronize_cuda) \
+  X(current_cuda_stream) \
+  X(set_cuda_stream) \
+  X(pooled_cuda_stream) \
+  X(external_cuda_stream) \
+  X(new_cuda_storage) \
+  X(allocate_cuda_memory) \
+  X(free_cuda_memory) \
+  X(empty_cuda_cache) \
+  X(record_cuda_stream) \
+  X(cublas_handle) \
+  X(seed_cuda) \
+  X(default_cuda_generator) \
+  X(take_philox_state)
 
 enum class HostRequest : uint8_t {
 #define MINIC10_ENUMERATOR(name) name,
@@ -150,6 +165,26 @@ struct HostRegistration {
   std::vector<std::string> tags;
   DispatchKey key = DispatchKey::Undefined;
   bool falls_through = false;
+};
+
+/// What core/Cuda.h needs that is no HostRequest: for speed, or to stay clear of the GIL.
+class CudaHost {
+ public:
+  /// Whether a device that has no context yet gets one.
+  enum class Context : uint8_t { Make, Spare };
+
+  virtual DeviceIndex current_device() = 0;
+  virtual DeviceIndex exchange_device(DeviceIndex device, Context context) = 0;
+  /// nullopt if only Python can tell.
+  virtual std::optional<void*> current_stream_handle(DeviceIndex device) = 0;
+  /// A torch tensor whose storage starts at `data`, or None.
+  virtual IValue owner_of(const void* data) = 0;
+  virtual DeviceIndex device_of_memory(const void* data) = 0;
+  /// Attaches a tensor on device memory that is not torch's.
+  virtual void adopt(const TensorBase& tensor) = 0;
+
+ protected:
+  ~CudaHost() = default;
 };
 
 /// Any thread may call these, with or without the GIL. An error in torch arrives as an Error.
@@ -170,6 +205,7 @@ class Host {
   virtual autograd::Engine& engine() = 0;
   /// On a thread that an extension started: whether a call would soon get the GIL. It warns if not.
   virtual bool is_within_reach() = 0;
+  virtual CudaHost& cuda() = 0;
 
  protected:
   ~Host() = default;

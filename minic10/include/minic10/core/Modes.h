@@ -77,6 +77,7 @@ struct MINIC10_API Context {
   bool deterministicAlgorithmsWarnOnly() const;
   /// Throws or warns if the user has asked for deterministic algorithms.
   void alertNotDeterministic(std::string_view caller) const;
+  bool allowTF32CuBLAS() const;
   static int64_t cuda_device_count();
   static bool hasCUDA() { return cuda_device_count() > 0; }
 };

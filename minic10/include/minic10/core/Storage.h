@@ -29,7 +29,8 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
     kTracked = 8,  // it requires grad
     kInference = 16,
     kHosted = 32,   // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
-    kSymbolic = 64  // its sizes have not been read
+    kSymbolic = 64,  // its sizes have not been read
+    kPlainCuda = 128  // hosted for its device alone
   };
 
   StorageImpl(use_byte_size_t, size_t nbytes, DataPtr data, Allocator* allocator, bool resizable);

@@ -22,16 +22,16 @@ class TensorAccessor {
  public:
   using PtrType = typename PtrTraits<T>::PtrType;
 
-  TensorAccessor(T* data, const Index* sizes, const Index* strides)
+  MINIC10_HOST_DEVICE TensorAccessor(T* data, const Index* sizes, const Index* strides)
       : data_(data), sizes_(sizes), strides_(strides) {}
 
-  T* data() const { return data_; }
-  Index size(Index dim) const { return sizes_[dim]; }
-  Index stride(Index dim) const { return strides_[dim]; }
+  MINIC10_HOST_DEVICE T* data() const { return data_; }
+  MINIC10_HOST_DEVICE Index size(Index dim) const { return sizes_[dim]; }
+  MINIC10_HOST_DEVICE Index stride(Index dim) const { return strides_[dim]; }
   ArrayRef<Index> sizes() const { return {sizes_, N}; }
   ArrayRef<Index> strides() const { return {strides_, N}; }
 
-  std::conditional_t<N == 1, T&, Slice> operator[](Index i) const {
+  MINIC10_HOST_DEVICE std::conditional_t<N == 1, T&, Slice> operator[](Index i) const {
     if constexpr (N == 1)
       return data_[i * strides_[0]];
     else
@@ -50,18 +50,28 @@ class GenericPackedTensorAccessor {
  public:
   using PtrType = typename PtrTraits<T>::PtrType;
 
-  GenericPackedTensorAccessor(T* data, const int64_t* sizes, const int64_t* strides) : data_(data) {
+  template <class Source>
+  GenericPackedTensorAccessor(T* data, const Source* sizes, const Source* strides) : data_(data) {
     for (size_t d = 0; d < N; ++d) {
       sizes_[d] = Index(sizes[d]);
       strides_[d] = Index(strides[d]);
     }
   }
 
-  T* data() const { return data_; }
-  Index size(Index dim) const { return sizes_[dim]; }
-  Index stride(Index dim) const { return strides_[dim]; }
-  decltype(auto) operator[](Index i) const {
+  MINIC10_HOST_DEVICE T* data() const { return data_; }
+  MINIC10_HOST_DEVICE Index size(Index dim) const { return sizes_[dim]; }
+  MINIC10_HOST_DEVICE Index stride(Index dim) const { return strides_[dim]; }
+  MINIC10_HOST_DEVICE std::conditional_t<N == 1, T&, TensorAccessor<T, N - 1, PtrTraits, Index>> operator[](Index i) const {
     return TensorAccessor<T, N, PtrTraits, Index>(data_, sizes_, strides_)[i];
+  }
+
+  GenericPackedTensorAccessor transpose(Index first, Index second) const {
+    MINIC10_CHECK_INDEX(size_t(first) < N && size_t(second) < N, "transpose: the accessor has ", N,
+                        " dims, so there are no dims ", first, " and ", second);
+    GenericPackedTensorAccessor result = *this;
+    std::swap(result.sizes_[first], result.sizes_[second]);
+    std::swap(result.strides_[first], result.strides_[second]);
+    return result;
   }
 
  private:

@@ -6,6 +6,8 @@
 
 MINIC10_BEGIN_NAMESPACE
 
+class Stream;
+
 class TensorBase {
  public:
   TensorBase() = default;
@@ -93,6 +95,8 @@ class TensorBase {
     return current()->storage();
   }
   MINIC10_API int64_t _version() const;
+  /// Keeps torch from reusing the memory before the work that is now on `stream` is done.
+  MINIC10_API void record_stream(const Stream& stream) const;
   /// Whether its storage has one of these StorageImpl::Trait bits.
   bool has_trait(uint8_t traits) const { return current()->storage_traits() & traits; }
 

@@ -46,6 +46,7 @@ class TensorOptions final {
   [[nodiscard]] TensorOptions device(DeviceType type, int64_t index) const {
     return device(Device(type, index));
   }
+  [[nodiscard]] TensorOptions device_index(DeviceIndex index) const { return device(kCUDA, index); }
   [[nodiscard]] TensorOptions memory_format(std::optional<MemoryFormat> value) const {
     return with(&TensorOptions::memory_format_, value.value_or(MemoryFormat::Contiguous))
         .with_flags(kHasMemoryFormat, value ? kHasMemoryFormat : 0);
@@ -124,6 +125,7 @@ inline TensorOptions layout(Layout value) { return value; }
 inline TensorOptions memory_format(MemoryFormat value) { return value; }
 inline TensorOptions requires_grad(bool value = true) { return TensorOptions().requires_grad(value); }
 inline TensorOptions CPU(ScalarType value) { return TensorOptions(kCPU).dtype(value); }
+inline TensorOptions CUDA(ScalarType value) { return TensorOptions(kCUDA).dtype(value); }
 
 MINIC10_API std::ostream& operator<<(std::ostream& stream, const TensorOptions& options);
 

@@ -45,6 +45,9 @@ struct MINIC10_API NotImplementedError : Error {
 struct MINIC10_API LinAlgError : Error {
   using Error::Error;
 };
+struct MINIC10_API OutOfMemoryError : Error {
+  using Error::Error;
+};
 struct MINIC10_API InternalError : Error {
   using Error::Error;
 };

@@ -21,5 +21,11 @@
 // for them.
 #define MINIC10_INLINE_CALLEES __attribute__((flatten))
 
+#ifdef __CUDACC__
+#define MINIC10_HOST_DEVICE __host__ __device__
+#else
+#define MINIC10_HOST_DEVICE
+#endif
+
 #define MINIC10_CONCAT_TOKENS(a, b) a##b
 #define MINIC10_CONCAT(a, b) MINIC10_CONCAT_TOKENS(a, b)
