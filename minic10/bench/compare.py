@@ -1,13 +1,15 @@
 """Measures minic10 against libtorch in one run.
 
-compare.py BUILD [operators|training|program|extension|host]...
+compare.py BUILD [operators|training|program|extension|host|cuda]...
 """
 
 from __future__ import annotations
 
+import ctypes
 import importlib.util
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -226,9 +228,53 @@ def host() -> None:
         report(f"`{statement}`", python, cpp / repeats)
 
 
+def cuda() -> None:
+    """Each library's own builder makes launch.cu for one architecture, with -O2."""
+    if not importlib.import_module("minic10.cpp_extension").CUDA_HOME:
+        print("\nThere is no CUDA toolkit, so nothing of CUDA is measured.")
+        return
+    os.environ.setdefault("TORCH_CUDA_ARCH_LIST", "9.0")
+
+    def build(name: str, builder: str) -> float:
+        folder = OUT / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        arguments = f"{name!r}, [{str(SOURCE / 'bench/launch.cu')!r}], build_directory={str(folder)!r}"
+        script = f"from {builder}.cpp_extension import load; load({arguments}, extra_cuda_cflags=['-O2'])"
+        return cpu_seconds(sys.executable, "-c", script)
+
+    heading("bench/launch.cu")
+    report("build and import", build("their_launch", "torch.utils"), build("our_launch", "minic10"))
+    environment = dict(os.environ)
+    if not importlib.import_module("torch").cuda.is_available():
+        sys.path.append(str(SOURCE / "tests/cuda"))
+        environment["LD_PRELOAD"] = str(importlib.import_module("recording").build(OUT))
+    subprocess.run([sys.executable, __file__, BUILD, "launches"], env=environment, check=True)
+
+
+def launches() -> None:
+    """The second half of `cuda`, in a process that has the recording runtime if there is no GPU."""
+    names = ("their_launch", "our_launch")
+    sys.path += [str(OUT / name) for name in names]
+    torch, *modules = map(importlib.import_module, ("torch", *names))
+    if set_recording := getattr(ctypes.CDLL(None), "set_recording", None):
+        set_recording(False)
+    x, result = torch.empty(2, 3, device="cuda"), torch.empty(2, 3, device="cuda")
+    calls = {
+        "a launch": [partial(module.twice_into, result, x) for module in modules],
+        "a launch into a new tensor": [partial(module.twice, x) for module in modules],
+        "the same through torch.ops": [partial(getattr(torch.ops, name).twice.default, x) for name in names],
+    }
+    for name, pair in calls.items():
+        report(name, *typical_round(*(timed(call, 200) for call in pair)))
+
+
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (operators, training, program, extension, host)}
+    parts = {part.__name__: part for part in (operators, training, program, extension, host, cuda)}
+    if sys.argv[2:] == ["launches"]:
+        launches()
+        sys.exit()
     for chosen in sys.argv[2:] or parts:
         if chosen not in parts:
             raise SystemExit(f"there is no benchmark {chosen}; choose from {', '.join(parts)}")

@@ -65,7 +65,7 @@ std::vector<std::pair<int, intptr_t>> guards(intptr_t handle_on_1) {
     places.push_back(place());
   }
   {
-    const at::cuda::CUDAMultiStreamGuard streams({external});
+    const at::cuda::CUDAMultiStreamGuard streams(external);
     places.push_back(place());
     const at::DeviceGuard device(at::Device(at::kCUDA, 1));
     places.push_back(place());

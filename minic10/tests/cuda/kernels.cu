@@ -69,7 +69,7 @@ __global__ void complex_sum(c10::complex<float>* result, const c10::complex<floa
 }
 
 __global__ void native_halves(at::Half* result, const at::Half* x, const at::BFloat16* y) {
-  const __half doubled = __hadd(x[threadIdx.x], x[threadIdx.x]);
+  const __half native = x[threadIdx.x], doubled = __hadd(native, native);
   const at::BFloat16 same = static_cast<__nv_bfloat16>(y[threadIdx.x]);
   result[threadIdx.x] = at::Half(doubled) + float(same);
 }

@@ -100,7 +100,7 @@ def test_it_needs_cudas_libraries_and_none_of_torchs(ours, toolkit, run):
     assert not re.findall(r" (?:c10|at|torch|caffe2)::\w+", run("nm", "-DC", binary))
 
 
-@pytest.mark.parametrize(("gpu", "codes"), [("H100", []), ("A100", ["gpu-arch-unsupported"])])
+@pytest.mark.parametrize(("gpu", "codes"), [("sm_90", []), ("sm_80", ["gpu-arch-missing"])])
 def test_ldproof_judges_its_device_code(ours, gpu, codes):
     if not LDPROOF.exists() or torch.cuda.is_available():
         pytest.skip("this needs ldproof to be built, and the extension to be built for sm_90")
