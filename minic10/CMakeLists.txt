@@ -65,12 +65,13 @@ set(formulas autograd/Derivatives.cpp autograd/MatrixFormulas.cpp autograd/Point
   autograd/ReductionFormulas.cpp autograd/ShapeFormulas.cpp)
 set(decompositions cpu/Bands.cpp cpu/Block.cpp cpu/Reflectors.cpp cpu/Spectral.cpp cpu/Triangular.cpp
   ops/LeastSquares.cpp ops/Norms.cpp ops/Solves.cpp ops/Spectra.cpp)
+set(composites ops/CompositeMath.cpp ops/CompositeShapes.cpp ops/Contractions.cpp ops/Losses.cpp)
 minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
   ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
   ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp
-  ops/Routing.cpp ${engine} ${formulas} ${decompositions}
+  ops/ReleasedGradients.cpp ops/Routing.cpp ${engine} ${formulas} ${decompositions} ${composites}
   cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Integers wrap, as they do in libtorch, and one storage may be viewed as several dtypes.
@@ -80,9 +81,9 @@ set_source_files_properties(ops/HostOperators.cpp ops/Operators.cpp ops/Registra
 set_source_files_properties(ops/HostOperators.cpp ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
-set_source_files_properties(ops/Library.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp ops/Routing.cpp
-                            PROPERTIES UNITY_GROUP host)
-foreach(group engine formulas decompositions)
+set_source_files_properties(ops/Library.cpp ops/ReleasedGradients.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp
+                            ops/Routing.cpp PROPERTIES UNITY_GROUP host)
+foreach(group engine formulas decompositions composites)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_source_files_properties(cpu/Simd.cpp PROPERTIES

@@ -29,6 +29,9 @@ DimVector negated(IntArrayRef values);
 // PointwiseFormulas.cpp
 Tensor scaled(const Tensor& tensor, const Scalar& factor);
 Tensor one_minus(const Tensor& tensor);
+/// `gradient`, with a derivative of zeros for `input` where it would have none. libtorch's kernels for the
+/// gradients of piecewise linear functions give those.
+Tensor flat_in(const Tensor& input, const Tensor& gradient);
 Tensor where_positive(const Tensor& grad, const Tensor& values);
 /// Half of `grad` at a tie.
 Tensor where_not_less(const Tensor& grad, const Tensor& a, const Tensor& b);

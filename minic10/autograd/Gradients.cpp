@@ -2,12 +2,13 @@
 #include <minic10/autograd/Engine.h>
 #include <minic10/core/Host.h>
 
-#include "autograd/Graph.h"
+#include "autograd/Leaves.h"
+#include "ops/Output.h"
 
 MINIC10_BEGIN_NAMESPACE
 namespace {
 
-using autograd::Engine;
+using autograd::Engine, autograd::GradientSlot, autograd::WeakTensor;
 
 Engine& engine_for(const Tensor& tensor, const char* caller) {
   MINIC10_CHECK(tensor.defined(), caller, ": the tensor is undefined");
@@ -15,6 +16,37 @@ Engine& engine_for(const Tensor& tensor, const char* caller) {
     return detail::installed_host->engine();
   return autograd::own_engine();
 }
+
+/// Torch's tensors whose gradient C++ may hold a reference to. Their slots are copies of what torch has, and
+/// are renewed after each pass.
+class Mirrors {
+ public:
+  static Mirrors& all() {
+    static auto& instance = *new Mirrors;
+    return instance;
+  }
+
+  void add(const Tensor& tensor) {
+    const std::lock_guard lock(mutex_);
+    if (autograd::impl_of(tensor).ensure_history().mirrors_torch) return;
+    autograd::impl_of(tensor).history()->mirrors_torch = true;
+    if (tensors_.size() == tensors_.capacity()) std::erase_if(tensors_, std::mem_fn(&WeakTensor::expired));
+    tensors_.emplace_back(tensor.getIntrusivePtr());
+  }
+
+  void renew(Engine& engine) {
+    std::unique_lock lock(mutex_);
+    const std::vector<WeakTensor> known = tensors_;
+    lock.unlock();
+    for (const WeakTensor& weak : known)
+      if (const Tensor tensor(weak.lock()); tensor.defined())
+        autograd::store_gradient(tensor, engine.grad(tensor));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<WeakTensor> tensors_;
+};
 
 autograd::variable_list one_for_each(const autograd::variable_list& outputs,
                                      const autograd::variable_list& gradients, const char* caller) {
@@ -32,10 +64,35 @@ const Tensor& Tensor::requires_grad_(bool value) const {
   return *this;
 }
 
-const Tensor Tensor::grad() const { return engine_for(*this, "grad").grad(*this); }
+const Tensor& Tensor::grad() const& {
+  static const Tensor none;
+  if (&engine_for(*this, "grad") == &autograd::own_engine() && !impl_->history()) return none;
+  return mutable_grad();
+}
 
-void autograd::GradientSlot::operator=(const Tensor& gradient) && {
-  if (gradient.defined() || defined()) engine_for(owner_, "mutable_grad").set_grad(owner_, gradient);
+const GradientSlot& Tensor::mutable_grad() const& {
+  Engine& engine = engine_for(*this, "mutable_grad");
+  if (&engine != &autograd::own_engine()) {
+    Mirrors::all().add(*this);
+    autograd::store_gradient(*this, engine.grad(*this));
+  }
+  const std::lock_guard lock(impl_->ensure_history().grad_mutex);
+  return autograd::slot_of(*this);
+}
+
+const GradientSlot Tensor::mutable_grad() const&& {
+  GradientSlot slot(*impl_, *this);
+  static_cast<Tensor&>(slot) = grad();
+  return slot;
+}
+
+const GradientSlot& GradientSlot::operator=(const Tensor& gradient) const& {
+  const Tensor owner(TensorImplPtr::reclaim_copy(owner_));
+  Engine& engine = engine_for(owner, "mutable_grad");
+  if (gradient.defined() || engine.grad(owner).defined()) engine.set_grad(owner, gradient);
+  // This may be a slot that a temporary gave out.
+  if (const Tensor& now = owner.grad(); !is_same(now)) ops::unconst(*this) = now;
+  return *this;
 }
 
 std::shared_ptr<autograd::Node> Tensor::grad_fn() const {
@@ -70,8 +127,9 @@ void Tensor::backward(const Tensor& gradient, std::optional<bool> retain_graph, 
 void autograd::backward(const variable_list& tensors, const variable_list& grad_tensors,
                         std::optional<bool> retain_graph, bool create_graph, const variable_list& inputs) {
   const variable_list gradients = one_for_each(tensors, grad_tensors, "backward");
-  engine_for(tensors[0], "backward")
-      .accumulate({tensors, gradients, inputs, retain_graph.value_or(create_graph), create_graph});
+  Engine& engine = engine_for(tensors[0], "backward");
+  engine.accumulate({tensors, gradients, inputs, retain_graph.value_or(create_graph), create_graph});
+  if (&engine != &own_engine()) Mirrors::all().renew(engine);
 }
 
 autograd::variable_list autograd::grad(const variable_list& outputs, const variable_list& inputs,

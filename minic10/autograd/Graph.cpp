@@ -34,8 +34,6 @@ void fit_to_input(Tensor& gradient, const NodeInput& input, const GraphNode& nod
     gradient = gradient.sum_to_size(sizes);
   }
   if (gradient.scalar_type() == input.dtype && gradient.device() == input.device) return;
-  MINIC10_CHECK(gradient.is_floating_point(), "function ", node.name(), " returned a gradient of type ",
-                gradient.scalar_type(), " at index ", input.argument);
   gradient = gradient.to(input.device, input.dtype);
 }
 

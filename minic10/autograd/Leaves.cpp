@@ -33,13 +33,12 @@ class Accumulator final : public GraphNode {
     if (!gradient.defined() || !leaf.requires_grad()) return;
     MINIC10_CHECK(gradient.is_same_size(leaf), "a leaf had shape ", gradient.sizes(),
                   " when it was used, and has ", leaf.sizes(), " now");
-    detail::History& history = *impl_of(leaf).history();
-    const std::lock_guard lock(history.grad_mutex);
-    const Tensor total(history.grad);
+    const std::lock_guard lock(impl_of(leaf).history()->grad_mutex);
+    Tensor& total = slot_of(leaf);
     if (!total.defined())
-      history.grad = first_gradient(gradient, leaf).getIntrusivePtr();
+      total = first_gradient(gradient, leaf);
     else if (GradMode::is_enabled())
-      history.grad = (total + gradient).getIntrusivePtr();
+      total = total + gradient;
     else
       total.add_(gradient);
   }
@@ -64,14 +63,25 @@ void run_hooks(const HookList& list, Tensor& gradient) {
 
 void retain(const Tensor& tensor, const Tensor& gradient) {
   if (!tensor.defined() || !gradient.defined()) return;
-  detail::History& history = *impl_of(tensor).history();
-  const std::lock_guard lock(history.grad_mutex);
-  const Tensor total(history.grad);
-  history.grad =
-      (total.defined() ? total + gradient : gradient.clone(MemoryFormat::Contiguous)).getIntrusivePtr();
+  const std::lock_guard lock(impl_of(tensor).history()->grad_mutex);
+  Tensor& total = slot_of(tensor);
+  total = total.defined() ? total + gradient : gradient.clone(MemoryFormat::Contiguous);
 }
 
 }  // namespace
+
+GradientSlot& slot_of(const Tensor& tensor) {
+  std::shared_ptr<TensorBase>& slot = impl_of(tensor).history()->grad;
+  if (!slot) slot = std::make_shared<GradientSlot>(impl_of(tensor));
+  return static_cast<GradientSlot&>(*slot);
+}
+
+void store_gradient(const Tensor& tensor, Tensor gradient) {
+  const std::lock_guard lock(impl_of(tensor).history()->grad_mutex);
+  Tensor& kept = slot_of(tensor);
+  // Other threads may be reading it. The old one is freed after the lock, since that can run a user's code.
+  if (!kept.is_same(gradient)) std::swap(kept, gradient);
+}
 
 NodePtr make_accumulator(const Tensor& leaf) { return make_node<Accumulator>(leaf); }
 

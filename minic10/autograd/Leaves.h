@@ -6,6 +6,11 @@
 MINIC10_BEGIN_NAMESPACE
 namespace autograd {
 
+/// Where the gradient of a tensor with a history is kept. The caller holds that history's `grad_mutex`.
+GradientSlot& slot_of(const Tensor& tensor);
+/// Puts a gradient there.
+void store_gradient(const Tensor& tensor, Tensor gradient);
+
 /// The node that adds to the `grad` of `leaf`.
 NodePtr make_accumulator(const Tensor& leaf);
 

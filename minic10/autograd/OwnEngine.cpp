@@ -33,13 +33,11 @@ class OwnEngine final : public Engine {
     detail::History* history = impl_of(tensor).history();
     if (!history) return {};
     const std::lock_guard lock(history->grad_mutex);
-    return Tensor(history->grad);
+    return slot_of(tensor);
   }
   void set_grad(const Tensor& tensor, const Tensor& gradient) override {
-    detail::History& history = impl_of(tensor).ensure_history();
-    TensorImplPtr replaced = gradient.getIntrusivePtr();
-    const std::lock_guard lock(history.grad_mutex);
-    history.grad.swap(replaced);
+    impl_of(tensor).ensure_history();
+    store_gradient(tensor, gradient);
   }
   std::shared_ptr<Node> grad_fn(const Tensor& tensor) override { return producer_of(tensor); }
 

@@ -27,8 +27,13 @@ Tensor scaled(const Tensor& tensor, const Scalar& factor) {
 
 Tensor one_minus(const Tensor& tensor) { return rsub(tensor, 1); }
 
+Tensor flat_in(const Tensor& input, const Tensor& gradient) {
+  if (!GradMode::is_enabled() || !input.requires_grad()) return gradient;
+  return where(gradient.new_ones({}, kBool), gradient, input);
+}
+
 Tensor where_positive(const Tensor& grad, const Tensor& values) {
-  if (GradMode::is_enabled() || !grad.is_cpu()) return where(values <= 0, 0, grad);
+  if (GradMode::is_enabled() || !grad.is_cpu()) return flat_in(values, where(values <= 0, 0, grad));
   return ops::pointwise(ops::kernels::where_positive, {grad, values}, {});
 }
 

@@ -63,9 +63,10 @@ def function_declarations(table: list[Overload]) -> Iterator[str]:
 def linalg_functions(table: list[Overload]) -> Iterator[str]:
     for op in table:
         # The older pinv has a default tolerance of its own.
-        if op.name.startswith("linalg_") and not op.outputs and op.name != "linalg_pinv":
-            head = f"{op.name.removeprefix('linalg_')}({parameters(op.arguments, defaults=True)})"
-            yield f"inline {_result_type(op)} {head} {{ return minic10::{op.name}({names(op.arguments)}); }}"
+        if op.name.startswith("linalg_") and op.name != "linalg_pinv":
+            name, arguments = op.name + "_out" * bool(op.outputs), op.outputs + op.arguments
+            head = f"{name.removeprefix('linalg_')}({parameters(arguments, defaults=True)})"
+            yield f"inline {_result_type(op)} {head} {{ return minic10::{name}({names(arguments)}); }}"
 
 
 def method_declarations(table: list[Overload]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import composite_sources
 from cpp_types import RESULT_TYPES, host_type, names, parameters, plain_type
 from operator_table import Argument, Overload
 from torch_schemas import Schema
@@ -135,8 +136,8 @@ def function_declarations(schemas: list[Schema]) -> Iterator[str]:
 def namespaced_functions(schemas: list[Schema]) -> Iterator[str]:
     for schema in schemas:
         group, _, name = schema.name.partition("_")
-        if group in ("fft", "special") and not schema.outputs:
-            head = f"inline Tensor {name}({parameters(schema.arguments, defaults=True)})"
+        if group in ("fft", "special", "linalg") and not schema.outputs and not name.startswith("_"):
+            head = f"inline {_result_type(schema)} {name}({parameters(schema.arguments, defaults=True)})"
             yield f"namespace {group} {{ {head} {{ return {schema.name}({names(schema.arguments)}); }} }}"
 
 
@@ -178,6 +179,7 @@ def _shortcut(schema: Schema, table: list[Overload]) -> str:
 
 
 def definitions(schemas: list[Schema], table: list[Overload]) -> Iterator[str]:
+    composites = composite_sources.statements(schemas)
     for index, schema in enumerate(schemas):
         arguments, result = schema.arguments + schema.outputs, _result_type(schema)
         written = ", ".join(f"unconst({a.name})" for a in schema.outputs or arguments[: "&" in result])
@@ -188,7 +190,15 @@ def definitions(schemas: list[Schema], table: list[Overload]) -> Iterator[str]:
         operator = f"host_operator_{index}"
         described = _describe(name, arguments, [] if written else schema.results, traits)
         yield f"static constinit HostOperator {operator}{described};"
-        body = _shortcut(schema, table) + host_call(operator, f"{{{names(arguments, '&')}}}", result, written)
+        body = _shortcut(schema, table)
+        if schema in composites:
+            ending = f"return {written};" * bool(written)
+            listed = ", ".join(f"[[maybe_unused]] {parameters([a])}" for a in arguments)
+            yield f"static {result} composite_{index}({listed}) try {{"
+            yield f"  using namespace ops; {composites[schema]} {ending}"
+            yield f'}} catch (...) {{ detail::rethrow_from("{schema.name}"); }}'
+            body += f"if (!detail::installed_host) return composite_{index}({names(arguments)}); "
+        body += host_call(operator, f"{{{names(arguments, '&')}}}", result, written)
         for head in _heads(schema, defaults=False):
             yield f"{result} {head} {{ {body} }}"
         if method := _method_head(schema, defaults=False):

@@ -7,6 +7,8 @@
 
 MINIC10_BEGIN_NAMESPACE
 
+class TensorBase;
+
 namespace autograd {
 class GraphNode;
 struct HookList;
@@ -20,10 +22,11 @@ struct History {
   uint32_t output = 0;
   bool is_leaf = true;
   bool retains_grad = false;
+  bool mirrors_torch = false;  // `grad` is a copy of what torch has
   std::shared_ptr<autograd::HookList> hooks;
 
   std::mutex grad_mutex;
-  TensorImplPtr grad;
+  std::shared_ptr<TensorBase> grad;  // a GradientSlot, made on first use
 
   /// See `TensorImpl::use_own_counter`.
   std::shared_ptr<std::atomic<uint32_t>> counter;

@@ -92,7 +92,17 @@ std::ostream& operator<<(std::ostream& stream, MemoryFormat format) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const TensorOptions& options) {
-  return stream << "TensorOptions(dtype=" << options.dtype() << ", device=" << options.device() << ")";
+  const auto field = [&](const char* label, const auto& value, bool is_given) {
+    stream << label << value << (is_given ? "" : " (default)");
+  };
+  stream << std::boolalpha;  // libtorch leaves this on too
+  field("TensorOptions(dtype=", options.dtype(), options.has_dtype());
+  field(", device=", options.device(), options.has_device());
+  field(", layout=", options.layout(), options.has_layout());
+  field(", requires_grad=", options.requires_grad(), options.requires_grad());
+  field(", pinned_memory=", options.pinned_memory(), options.pinned_memory());
+  if (const auto format = options.memory_format_opt()) return stream << ", memory_format=" << *format << ')';
+  return stream << ", memory_format=(nullopt))";
 }
 
 MINIC10_END_NAMESPACE

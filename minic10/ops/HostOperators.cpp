@@ -1,7 +1,7 @@
-// The operators that only torch runs.
+// The operators that minic10 has no kernel for. torch runs them, and without it composites.txt has some.
 #include <minic10/ops/HostFunctions.h>
 
-#include "ops/Output.h"
+#include "ops/Composites.h"
 #include "ops/Routing.h"
 
 MINIC10_BEGIN_NAMESPACE

@@ -32,6 +32,11 @@ Tensor allocate(IntArrayRef sizes, ScalarType dtype);
 DimVector strides_like(IntArrayRef sizes, ArrayRef<const Tensor*> models);
 /// Fills a new tensor, without counting that as a write.
 Tensor filled(Tensor fresh, const Scalar& value);
+/// A new tensor that has been filled by other means, at version 0 again.
+inline Tensor as_new(const Tensor& fresh) {
+  fresh.storage().unsafeGetStorageImpl()->forget_writes();
+  return fresh;
+}
 
 // Views.cpp
 /// The same elements and version counter, with no tie to the history of `self`.
@@ -90,6 +95,9 @@ Tensor variance(const Tensor& self, OptionalIntArrayRef dims, bool unbiased, boo
 Tensor normalised_exp(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype, bool logarithm);
 Tensor scan(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype, bool multiply);
 TensorPair first_in_order(const Tensor& self, int64_t count, int64_t dim, bool descending);
+
+// Losses.cpp
+Tensor reduced(const Tensor& losses, int64_t reduction);
 
 // LinearAlgebra.cpp
 /// Broadcasts all but the last two dimensions to `batch`.

@@ -105,6 +105,7 @@ Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta
 }
 
 Tensor linear_impl(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias) {
+  if (Operand(bias) && input.dim() == 2 && weight.dim() == 2) return addmm(*bias, input, weight.t());
   const Tensor product = input.matmul(weight.t());
   return Operand(bias) ? product.add_(*bias) : product;
 }

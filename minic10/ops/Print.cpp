@@ -107,7 +107,8 @@ std::ostream& print(std::ostream& stream, const Tensor& tensor, int64_t line_wid
   }
   text += "[ " + tensor.toString() + '{';
   for (int64_t d = 0; d < tensor.dim(); ++d) text += (d > 0 ? "," : "") + std::to_string(tensor.size(d));
-  return stream << text << "} ]";
+  text += "} ]";
+  return stream.write(text.data(), std::streamsize(text.size()));  // a field width does not apply
 }
 
 MINIC10_END_NAMESPACE

@@ -36,8 +36,9 @@ struct Generator {
     return radius;
   }
   /// Turns two uniform numbers into two normal ones.
-  static void box_muller(double& a, double& b) {
-    const double radius = std::sqrt(-2 * std::log1p(-a)), angle = 2 * std::numbers::pi * b;
+  template <class T>
+  static void box_muller(T& a, T& b) {
+    const T radius = std::sqrt(-2 * std::log1p(-a)), angle = 2 * std::numbers::pi_v<T> * b;
     a = radius * std::cos(angle);
     b = radius * std::sin(angle);
   }
@@ -60,40 +61,56 @@ void draw_into(const Tensor& self, const Draw& draw) {
   self.copy_(values);
 }
 
+// These two round where torch does, which for all but double tensors is in float.
+template <class T>
+void draw_uniform(const Tensor& self, T low, T high) {
+  draw_into<T>(self, [&](Generator& source, T* values, int64_t count) {
+    for (int64_t i = 0; i < count; ++i)
+      values[i] = std::fma(T(source.uniform(self.scalar_type())), high - low, low);
+  });
+}
+
+constexpr int64_t kNormalBlock = 16;
+
+template <class T>
+void draw_normal_blocks(const Tensor& self, T mean, T deviation) {
+  draw_into<T>(self, [&](Generator& source, T* values, int64_t count) {
+    const auto draw = [&](T* first, int64_t length) {
+      for (int64_t i = 0; i < length; ++i) first[i] = T(source.uniform(scalar_type_of<T>));
+    };
+    const auto transform = [&](T* block) {
+      for (int i = 0; i < kNormalBlock / 2; ++i) Generator::box_muller(block[i], block[i + kNormalBlock / 2]);
+      for (int i = 0; i < kNormalBlock; ++i) block[i] = std::fma(block[i], deviation, mean);
+    };
+    draw(values, count);
+    for (int64_t i = 0; i + kNormalBlock <= count; i += kNormalBlock) transform(values + i);
+    if (count % kNormalBlock == 0) return;
+    draw(values + count - kNormalBlock, kNormalBlock);
+    transform(values + count - kNormalBlock);
+  });
+}
+
 }  // namespace
 
 void uniform_impl(const Tensor& self, double low, double high) {
   require_floating(self.scalar_type());
   MINIC10_CHECK(low <= high && std::isfinite(high - low), "[", low, ", ", high, ") is not a finite range");
-  draw_into<double>(self, [&](Generator& source, double* values, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) values[i] = low + (high - low) * source.uniform(self.scalar_type());
-  });
+  if (self.scalar_type() == kDouble) return draw_uniform(self, low, high);
+  MINIC10_CHECK(std::isfinite(float(high) - float(low)), "[", low, ", ", high, ") is too wide for ",
+                self.scalar_type());
+  draw_uniform(self, float(low), float(high));
 }
 
 void normal_impl(const Tensor& self, double mean, double deviation) {
   require_floating(self.scalar_type());
   MINIC10_CHECK(deviation >= 0, "the standard deviation, ", deviation, ", is negative");
-  draw_into<double>(self, [&](Generator& source, double* values, int64_t count) {
-    constexpr int64_t kBlock = 16;
-    const auto draw_uniform = [&](double* first, int64_t length) {
-      for (int64_t i = 0; i < length; ++i)
-        first[i] = source.uniform(self.scalar_type() == kDouble ? kDouble : kFloat);
-    };
-    const auto transform_block = [](double* block) {
-      for (int i = 0; i < kBlock / 2; ++i) Generator::box_muller(block[i], block[i + kBlock / 2]);
-    };
-    if (count < kBlock || !self.is_contiguous()) {
-      for (int64_t i = 0; i < count; ++i) values[i] = source.normal();
-    } else {
-      draw_uniform(values, count);
-      for (int64_t i = 0; i + kBlock <= count; i += kBlock) transform_block(values + i);
-      if (count % kBlock != 0) {
-        draw_uniform(values + count - kBlock, kBlock);
-        transform_block(values + count - kBlock);
-      }
-    }
-    for (int64_t i = 0; i < count; ++i) values[i] = mean + deviation * values[i];
-  });
+  if (self.numel() < kNormalBlock || !self.is_contiguous()) {
+    return draw_into<double>(self, [&](Generator& source, double* values, int64_t count) {
+      for (int64_t i = 0; i < count; ++i) values[i] = mean + deviation * source.normal();
+    });
+  }
+  if (self.scalar_type() == kDouble) return draw_normal_blocks(self, mean, deviation);
+  draw_normal_blocks(self, float(mean), float(deviation));
 }
 
 void random_impl(const Tensor& self, int64_t low, int64_t high) {

@@ -54,11 +54,9 @@ Tensor sum_to_size_impl(const Tensor& self, IntArrayRef size) {
 }
 
 Tensor mse_loss_impl(const Tensor& self, const Tensor& target, int64_t reduction) {
-  MINIC10_CHECK(reduction >= 0 && reduction <= 2, "the reduction is ", reduction, ", not None, Mean or Sum");
-  Tensor squares = (self - target).square_();
+  const Tensor squares = (self - target).square_();
   require_floating(squares.scalar_type());
-  if (reduction == 0) return squares;
-  return reduction == 1 ? squares.mean() : squares.sum();
+  return reduced(squares, reduction);
 }
 
 Tensor median_impl(const Tensor& self) {

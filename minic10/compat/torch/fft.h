@@ -1,4 +1,4 @@
-// torch::fft::rfft is the operator fft_rfft, and so on.
+// torch::fft::rfft is the operator fft_rfft, and so on, also in torch::special and torch::linalg.
 #pragma once
 
 #include <torch/types.h>

@@ -202,6 +202,17 @@ def agrees_with_finite_differences(call, order):
     return slope == pytest.approx((forward + backward) / 2, rel=1e-4, abs=1e-5)
 
 
+def reach(call, library):
+    """Which leaves have a second derivative, be it zeros. Asking for that of another is an error."""
+    total = sum(result.sum().double() for result in call.run(library) if result.requires_grad)
+    slopes = library.autograd.grad(total, call.leaves, create_graph=True, allow_unused=True)
+    sums = [slope.sum() for slope in slopes if slope is not None and slope.requires_grad]
+    second = (
+        library.autograd.grad(sums, call.leaves, allow_unused=True) if sums else [None] * len(call.leaves)
+    )
+    return [found is not None for found in second]
+
+
 def refusals(call, library):
     """For each tensor that goes in or comes out, whether `backward` refuses after a write to it."""
     found = []
@@ -249,6 +260,11 @@ def test_the_derivative(name, full):
                 if check_against_torch(call, order) and kind is Reals and name not in UNDERIVED:
                     smooth.append(agrees_with_finite_differences(call, order))
                     assert smooth[-1] is not False, "finite differences disagree"
+            if kind is Reals and all(t.numel() > 1 for t in call.inputs):
+                theirs, error = outcome(reach, call, torch)
+                assert error or all(
+                    mine or not wanted for mine, wanted in zip(reach(call, minic10), theirs)
+                ), "reach"
             if kind is Mixed and call.name not in SAVES_OTHERS and all(t.numel() for t in call.inputs):
                 assert refusals(call, minic10) == refusals(call, torch)
         except AssertionError as error:

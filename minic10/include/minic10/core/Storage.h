@@ -73,6 +73,7 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
   // Tensors on one storage nearly always share their version counter, so keeping it here saves each tensor
   // an allocation and each view a reference count.
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
+  void forget_writes() { version_.store(0, std::memory_order_relaxed); }
   void bump_version() {
     version_.fetch_add(1, std::memory_order_relaxed);
     if (MINIC10_UNLIKELY(owner_)) owner_->on_write();

@@ -1,5 +1,5 @@
-// The operators that minic10 has no kernel for. They run in torch, and throw NotImplementedError without it.
-// ops/torch_schemas.txt lists them.
+// The operators that minic10 has no kernel for. ops/torch_schemas.txt lists them. They run in torch. Without
+// it, those of ops/composites.txt are made of other operators, and the rest throw NotImplementedError.
 #pragma once
 
 #include <minic10/ops/Tensor.h>

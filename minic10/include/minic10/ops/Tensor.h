@@ -26,7 +26,8 @@ class Node {
   virtual ~Node() = default;
   virtual std::string name() const = 0;
 };
-class GradientSlot;
+// The tag keeps its inline members apart from those of the released class of this name.
+class __attribute__((abi_tag("live"))) GradientSlot;
 }  // namespace autograd
 
 /// What `Tensor::type()` returns: device and dtype together, as older extensions ask for them.
@@ -100,9 +101,11 @@ class Tensor : public TensorBase {
   const Tensor& set_requires_grad(bool value) const {
     return value || is_leaf() ? requires_grad_(value) : *this;
   }
-  /// The result is const, since assigning to a temporary would write its elements.
-  MINIC10_CPU_API const Tensor grad() const;
-  inline autograd::GradientSlot mutable_grad() const;
+  MINIC10_CPU_API const Tensor& grad() const&;
+  MINIC10_CPU_API const autograd::GradientSlot& mutable_grad() const&;
+  // A reference would end with the temporary. These are const, since assigning to one would write elements.
+  const Tensor grad() const&& { return grad(); }
+  MINIC10_CPU_API const autograd::GradientSlot mutable_grad() const&&;
   MINIC10_CPU_API std::shared_ptr<autograd::Node> grad_fn() const;
   bool is_leaf() const { return !grad_fn(); }
   MINIC10_CPU_API void retain_grad() const;
@@ -166,18 +169,37 @@ class Tensor : public TensorBase {
   MINIC10_CPU_API unsigned add_hook(std::function<Tensor(const Tensor&)> hook) const;
 };
 
-/// What `mutable_grad()` returns: the gradient, which `mutable_grad() = g` and `mutable_grad().reset()`
-/// replace.
-class autograd::GradientSlot : public Tensor {
+/// A tensor's gradient. `mutable_grad()` gives no plain `Tensor&`, since torch would not learn of an
+/// assignment to one. It gives a const slot, and assigning to that replaces the gradient. A copy is not
+/// const, and is a handle like any other.
+class __attribute__((abi_tag("live"))) autograd::GradientSlot : public Tensor {
  public:
-  explicit GradientSlot(const Tensor& owner) : Tensor(owner.grad()), owner_(owner) {}
-  MINIC10_CPU_API void operator=(const Tensor& gradient) &&;
-  void reset() && { std::move(*this) = Tensor(); }
+  explicit GradientSlot(TensorImpl& owner, Tensor kept_alive = {})
+      : owner_(&owner), kept_alive_(std::move(kept_alive)) {}
+
+  MINIC10_CPU_API const GradientSlot& operator=(const Tensor& gradient) const&;
+  void reset() const { *this = Tensor(); }
+  using Tensor::operator=;
+  using Tensor::reset;
+
+#define MINIC10_ASSIGNMENT(op)                        \
+  template <class Operand>                            \
+  const Tensor& operator op(const Operand& x) const { \
+    Tensor handle = *this;                            \
+    handle op x;                                      \
+    return *this;                                     \
+  }
+  MINIC10_ASSIGNMENT(+=)
+  MINIC10_ASSIGNMENT(-=)
+  MINIC10_ASSIGNMENT(*=)
+  MINIC10_ASSIGNMENT(/=)
+  MINIC10_ASSIGNMENT(%=)
+#undef MINIC10_ASSIGNMENT
 
  private:
-  Tensor owner_;
+  TensorImpl* owner_;
+  Tensor kept_alive_;
 };
-inline autograd::GradientSlot Tensor::mutable_grad() const { return autograd::GradientSlot(*this); }
 
 static_assert(sizeof(Tensor) == sizeof(void*));
 
@@ -232,6 +254,10 @@ namespace linalg {
 inline Tensor pinv(const Tensor& self, double rcond = 1e-15, bool hermitian = false) {
   return linalg_pinv(self, rcond, hermitian);
 }
+inline Tensor& pinv_out(const Tensor& out, const Tensor& self, double rcond = 1e-15, bool hermitian = false) {
+  return linalg_pinv_out(out, self, rcond, hermitian);
+}
+using minic10::linalg_det, minic10::linalg_norm, minic10::linalg_norm_out;
 }  // namespace linalg
 
 /// Restarts the one generator behind `rand` and its relatives. Inside torch, that is torch's.

@@ -63,6 +63,12 @@ def a_step_under_a_guard(e):
 
 
 @case
+def references_to_a_gradient(e):
+    x = leaf()
+    return e.watch_gradient(x), x.grad
+
+
+@case
 def guards_in_cpp(e):
     with torch.no_grad():
         enabled = e.with_grad(leaf())

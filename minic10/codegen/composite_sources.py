@@ -1,0 +1,42 @@
+"""The C++ that follows from ops/composites.txt: what stands in for torch's operators in a plain program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cpp_types import names
+from operator_table import OPS
+from torch_schemas import Schema
+
+
+def _entries() -> Iterator[tuple[str, str]]:
+    for line in re.sub(r"\n +", " ", (OPS / "composites.txt").read_text()).splitlines():
+        if line and not line.startswith("#"):
+            overloads, _, expression = line.partition(" = ")
+            yield from ((overload, expression) for overload in overloads.split(", "))
+
+
+def _signature(schema: Schema, name: str) -> tuple[str, ...]:
+    return (name, *(f"{a.type} {a.name}" for a in schema.arguments))
+
+
+def statements(schemas: list[Schema]) -> dict[Schema, str]:
+    """For each overload that has one, the body of its stand-in. It returns only a new result."""
+    by_name = {f"{s.name}.{s.overload}".rstrip("."): s for s in schemas}
+    expressions = {}
+    for overload, expression in _entries():
+        if overload not in by_name:
+            raise SystemExit(f"ops/composites.txt: {overload} is not an operator that is left to torch")
+        expressions[_signature(by_name[overload], by_name[overload].name)] = expression
+
+    found = {}
+    for schema in schemas:
+        if own := expressions.get(_signature(schema, schema.name)):
+            if schema.outputs:
+                found[schema] = f"deliver_unrecorded({own}, {{{names(schema.outputs, '&')}}});"
+            else:
+                found[schema] = f"{own};" if schema.writes_self else f"return {own};"
+        elif schema.writes_self and (plain := expressions.get(_signature(schema, schema.name[:-1]))):
+            found[schema] = f"overwrite(self, [&](const Tensor& self) {{ return {plain}; }}(self.clone()));"
+    return found
