@@ -33,6 +33,16 @@ def test_every_operator_has_cases_and_is_documented(source):
     assert operators == {name.rstrip("_") for name in re.findall(r"`(\w+)`", listed)}
 
 
+def test_every_composite_is_compared_with_libtorch_and_documented(source):
+    heads = re.findall(r"^(\w[\w., ]*) = ", (source / "ops/composites.txt").read_text(), re.MULTILINE)
+    composites = {name.partition(".")[0].rstrip("_") for head in heads for name in head.split(", ")}
+    called = re.findall(r"[.:](\w+)\(", (source / "tests/fixtures/parity_composites.h").read_text())
+    assert composites and composites <= set(called)
+    page = (source.parent / "docs/minic10-operators.md").read_text()
+    table = page.partition("## Composite operators")[2].partition("\n## ")[0]
+    assert composites == set(re.findall(r"`(\w+)`", table))
+
+
 @pytest.mark.parametrize("level", LEVELS)
 def test_each_lower_simd_level(level, run, full):
     ask = "import minic10; print(minic10.simd_level())"
