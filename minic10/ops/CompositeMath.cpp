@@ -36,7 +36,7 @@ Tensor covariance(const Tensor& self, int64_t correction, bool has_weights) {
 
 Tensor correlation(const Tensor& self) {
   const Tensor moments = covariance(self, 1, false);
-  if (moments.dim() == 0) return moments / moments;
+  if (moments.dim() == 0) return moments.div(moments);  // 1, or NaN for a constant
   const Tensor deviations = moments.diagonal().sqrt();
   return (moments / deviations.unsqueeze(1) / deviations).clamp(-1, 1);
 }
