@@ -21,6 +21,17 @@ HWY_INLINE void store_partial(V vector, T* to, int64_t count) {
   std::memcpy(to, lanes, count * sizeof(T));
 }
 
+template <class T>
+constexpr int64_t kPerCacheLine = HWY_MAX(int64_t{kCpuAlignment / sizeof(T)}, kLanes<T>);
+
+inline constexpr int64_t kBytesAhead = 2048;
+
+/// The hardware's own prefetcher stops at the end of each page.
+template <class T>
+HWY_INLINE void prefetch_ahead(const T* place) {
+  __builtin_prefetch(reinterpret_cast<const char*>(place) + kBytesAhead);
+}
+
 template <class T, class F>
 void unary(void* result, const void* const* inputs, int64_t count) {
   const Whole<T> d;
@@ -38,9 +49,21 @@ void binary(void* result, const void* const* inputs, int64_t count) {
   T* out = static_cast<T*>(result);
   const T *a = static_cast<const T*>(inputs[0]), *b = static_cast<const T*>(inputs[1]);
   int64_t i = 0;
+  const auto compute = [&](int64_t at) HWY_ATTR {
+    hn::StoreU(F::of(hn::LoadU(d, a + at), hn::LoadU(d, b + at)), d, out + at);
+  };
+  // What follows a short array is seldom the next to be used.
+  const int64_t prefetched = count * int64_t{sizeof(T)} > kBytesAhead ? count : 0;
+  HWY_UNROLL(2)
+  for (; i + kPerCacheLine<T> <= prefetched; i += kPerCacheLine<T>) {
+    prefetch_ahead(a + i);
+    prefetch_ahead(b + i);
+    prefetch_ahead(out + i);
+    HWY_UNROLL(4)
+    for (int64_t lane = 0; lane < kPerCacheLine<T>; lane += kLanes<T>) compute(i + lane);
+  }
   HWY_UNROLL(4)
-  for (; i + kLanes<T> <= count; i += kLanes<T>)
-    hn::StoreU(F::of(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
+  for (; i + kLanes<T> <= count; i += kLanes<T>) compute(i);
   for (; i < count; ++i) hn::StoreU(F::of(hn::LoadU(one, a + i), hn::LoadU(one, b + i)), one, out + i);
 }
 
@@ -55,7 +78,11 @@ HWY_INLINE T accumulate(const T* a, const T* b, int64_t count) {
     sums[which] = Multiply ? hn::MulAdd(hn::LoadU(d, a + at), hn::LoadU(d, b + at), sums[which])
                            : hn::Add(hn::LoadU(d, a + at), sums[which]);
   };
-  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) add(0), add(1), add(2), add(3);
+  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) {
+    for (int64_t line = 0; !Multiply && line < 4 * kLanes<T>; line += kPerCacheLine<T>)
+      prefetch_ahead(a + i + line);
+    add(0), add(1), add(2), add(3);
+  }
   for (; i + kLanes<T> <= count; i += kLanes<T>) add(0);
   T total = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
   for (; i < count; ++i) total += Multiply ? a[i] * b[i] : a[i];
