@@ -19,7 +19,8 @@ void* address_in(const IValue& number) {
 DeviceIndex or_current(DeviceIndex device) { return device == -1 ? torch_cuda::current_device() : device; }
 
 Stream stream_in(const IValue& id_and_handle, DeviceIndex device) {
-  return {Device(kCUDA, device), id_and_handle.elements()[0].toInt(), address_in(id_and_handle.elements()[1])};
+  return {Device(kCUDA, device), id_and_handle.elements()[0].toInt(),
+          address_in(id_and_handle.elements()[1])};
 }
 
 /// Lets a thread learn torch's number for a stream from its handle, without the GIL.
@@ -107,13 +108,16 @@ void empty_cache() { ask_torch(HostRequest::empty_cuda_cache, {}); }
 
 void record_stream(const DataPtr& memory, const Stream& stream) {
   if (!memory.get()) return;
-  const IValue owner = memory.get_deleter() == release_storage ? *static_cast<const IValue*>(memory.get_context())
-                                                               : devices().owner_of(memory.get());
+  const IValue owner = memory.get_deleter() == release_storage
+                           ? *static_cast<const IValue*>(memory.get_context())
+                           : devices().owner_of(memory.get());
   MINIC10_CHECK(!owner.isNone(), "recordStream: the memory is neither a tensor's nor from torch's allocator");
   ask_torch(HostRequest::record_cuda_stream, {owner, stream.device_index(), stream.id()});
 }
 
-void* blas_handle(int major_version) { return address_in(ask_torch(HostRequest::cublas_handle, {major_version})); }
+void* blas_handle(int major_version) {
+  return address_in(ask_torch(HostRequest::cublas_handle, {major_version}));
+}
 
 void manual_seed(uint64_t seed, bool of_every_device) {
   ask_torch(HostRequest::seed_cuda, {int64_t(seed), of_every_device});

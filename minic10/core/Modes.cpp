@@ -92,7 +92,8 @@ void Context::alertNotDeterministic(std::string_view caller) const {
 }
 
 bool Context::allowTF32CuBLAS() const {
-  return detail::is_called_by_torch() && detail::installed_host->ask(HostRequest::allows_tf32_in_cublas, {}).toBool();
+  return detail::is_called_by_torch() &&
+         detail::installed_host->ask(HostRequest::allows_tf32_in_cublas, {}).toBool();
 }
 
 int64_t Context::cuda_device_count() {

@@ -240,7 +240,8 @@ static Device device_of_blob(const void* data, Device stated) {
   detail::CudaHost& host = detail::installed_host->cuda();
   if (!data) return stated.has_index() ? stated : Device(kCUDA, host.current_device());
   const Device found(kCUDA, host.device_of_memory(data));
-  MINIC10_CHECK_WITH(ValueError, !stated.has_index() || stated == found, "the memory is on ", found, ", not on ", stated);
+  MINIC10_CHECK_WITH(ValueError, !stated.has_index() || stated == found, "the memory is on ", found,
+                     ", not on ", stated);
   return found;
 }
 

@@ -190,7 +190,8 @@ void hand_over_to_torch(const Tensor& shown) {
                         (shown.is_non_overlapping_and_dense() && shown.nbytes() == storage.nbytes());
   auto* keeper = new Keeper{{}, impl->storage().getWeakStorageImpl()};
   const auto release = [](void* erased) { delete static_cast<Keeper*>(erased); };
-  const Storage lent({}, storage.nbytes(), DataPtr(storage.mutable_data(), keeper, release, storage.device()));
+  const Storage lent({}, storage.nbytes(),
+                     DataPtr(storage.mutable_data(), keeper, release, storage.device()));
   const Object bytes = to_torch(Tensor(TensorImplPtr::make(lent, kByte, int64_t(storage.nbytes()))));
   const Object dtype = Torch::enumerator(torch.dtypes, int(shown.scalar_type()));
   const auto count = int64_t(storage.nbytes() / shown.itemsize());

@@ -31,8 +31,8 @@ minic10_embed(host host.py torch_bridge.py)
 minic10_embed(torch_host torch_host/autograd.py torch_host/compiler.py torch_host/cuda.py torch_host/layout.py
               torch_host/operators.py torch_host/requests.py torch_host/tensors.py)
 
-set(attaching Attachment.cpp Block.cpp Session.cpp Torch.cpp TorchCuda.cpp TorchEngine.cpp TorchHost.cpp
-              TorchOperators.cpp TorchValues.cpp)
+set(attaching Attachment.cpp Block.cpp CudaAllocation.cpp Session.cpp Torch.cpp TorchCuda.cpp TorchEngine.cpp
+              TorchHost.cpp TorchOperators.cpp TorchValues.cpp)
 minic10_add_library(minic10_python ABOVE minic10_cpu SOURCES
   Autograd.cpp Call.cpp Export.cpp Import.cpp Module.cpp Object.cpp Operator.cpp ReleasedCalls.cpp TensorType.cpp
   Values.cpp ${attaching})

@@ -11,8 +11,8 @@ struct Exported {
       std::is_same_v<Managed, dlpack::Managed> ? "dltensor_versioned" : "dltensor";
 
   static Managed* make(const Tensor& tensor, uint64_t flags) {
-    MINIC10_CHECK(tensor.is_cpu() || (tensor.is_cuda() && tensor.device().has_index()),
-                  "a tensor on ", tensor.device(), " cannot be exported");
+    MINIC10_CHECK(tensor.is_cpu() || (tensor.is_cuda() && tensor.device().has_index()), "a tensor on ",
+                  tensor.device(), " cannot be exported");
     tensor.storage().unsafeGetStorageImpl()->mark_exported();
     auto* self = new Exported{{}, tensor.storage(), DimVector(tensor.sizes()), DimVector(tensor.strides())};
     self->managed.array = {

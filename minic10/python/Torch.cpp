@@ -92,7 +92,8 @@ void Torch::find_shim() {
       find(found.get_storage_offset, "aoti_torch_get_storage_offset") &&
       find(found.get_dim, "aoti_torch_get_dim") && find(found.get_sizes, "aoti_torch_get_sizes") &&
       find(found.get_strides, "aoti_torch_get_strides") && find(found.get_dtype, "aoti_torch_get_dtype") &&
-      find(found.get_device_index, "aoti_torch_get_device_index") && find(found.empty_strided, "aoti_torch_empty_strided") &&
+      find(found.get_device_index, "aoti_torch_get_device_index") &&
+      find(found.empty_strided, "aoti_torch_empty_strided") &&
       find(found.reinterpret, "aoti_torch__reinterpret_tensor") &&
       find(found.destroy, "aoti_torch_delete_tensor_object") &&
       find(found.is_grad_enabled, "aoti_torch_grad_mode_is_enabled") &&
@@ -142,7 +143,8 @@ Description Torch::describe(PyObject* tensor, bool with_sizes) const {
     keys = word_at<uint64_t>(impl, layout_->keys_offset);
     is_plain = keys == layout_->plain_keys || keys == layout_->inference_keys;
     const bool is_plain_cuda = keys == plain_cuda_keys_ || keys == inference_cuda_keys_;
-    if (keys == layout_->inference_keys || keys == inference_cuda_keys_) found.traits = StorageImpl::kInference;
+    if (keys == layout_->inference_keys || keys == inference_cuda_keys_)
+      found.traits = StorageImpl::kInference;
     if (is_plain_cuda) found.traits |= StorageImpl::kHosted | StorageImpl::kPlainCuda;
     if ((is_plain || is_plain_cuda) && describe_quickly(tensor, impl, found)) return found;
   }

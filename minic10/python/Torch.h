@@ -66,6 +66,8 @@ class Torch {
   bool in_function_mode() const;
   /// Whether Python's factories make CPU tensors when no function mode sees them.
   bool defaults_to_cpu() const;
+  /// Whether a CUDA tensor has come by, which shows that torch has started CUDA.
+  bool has_seen_cuda() const { return plain_cuda_keys_ || inference_cuda_keys_; }
   Description describe(PyObject* tensor, bool with_sizes) const;
   /// Fills in what torch's modes decide.
   void sample(detail::ThreadState& state) const;

@@ -56,7 +56,8 @@ class TorchCudaHost final : public detail::CudaHost {
 
   DeviceIndex exchange_device(DeviceIndex device, Context context) override {
     const bool is_lazy = context == Context::Spare;
-    const auto exchange = is_lazy ? cuda_functions().exchange_device_lazily : cuda_functions().exchange_device;
+    const auto exchange =
+        is_lazy ? cuda_functions().exchange_device_lazily : cuda_functions().exchange_device;
     if (const auto previous = try_without_python(exchange, device)) return *previous;
     return device_from_python("exchange_cuda_device", {device, is_lazy});
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "python/CudaAllocation.h"
 #include "python/TorchValues.h"
 
 MINIC10_BEGIN_NAMESPACE
@@ -34,6 +35,7 @@ struct ResolvedOperator {
   Object exact, quick, defaults, keywords;  // `quick` is an equivalent of `exact`, or null
   bool quick_takes_separate_sizes;
   std::string_view argument_types, result_types;
+  Allocation allocation;
   std::map<uint32_t, Spelling> spellings;
 };
 
@@ -53,6 +55,7 @@ ResolvedOperator& resolve(HostOperator& op) {
                                        field(4).is_true(),
                                        types.substr(0, colon),
                                        types.substr(colon + 1),
+                                       allocation_of(op),
                                        {}};
   }
   return *static_cast<ResolvedOperator*>(op.resolved);
@@ -275,6 +278,11 @@ Object make_kernel(const std::string& full_name, DispatchKey key) {
 void call_aten(HostOperator& op, const void* const* arguments, void* const* results) {
   in_torch([&] {
     ResolvedOperator& resolved = resolve(op);
+    if (resolved.allocation != Allocation::None) {
+      Tensor& result = *static_cast<Tensor*>(results[0]);
+      result = try_cuda_allocation(resolved.allocation, arguments);
+      if (result.defined()) return;
+    }
     TorchArguments converted(op.traits & HostOperator::kWrites ? Effect::Changes : Effect::Reads);
     CallFrame frame;
     const TensorOptions options = convert_arguments(resolved.argument_types, arguments, converted, frame);

@@ -6,7 +6,9 @@
 
 MINIC10_BEGIN_NAMESPACE
 namespace torch_cuda_frontend {
-inline void synchronize(int64_t device = -1) { detail::cuda_host::synchronize(Device(kCUDA, device).index()); }
+inline void synchronize(int64_t device = -1) {
+  detail::cuda_host::synchronize(Device(kCUDA, device).index());
+}
 inline void manual_seed(uint64_t seed) {
   if (Context::hasCUDA()) detail::cuda_host::manual_seed(seed, false);
 }

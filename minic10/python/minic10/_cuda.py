@@ -77,7 +77,9 @@ def flags_for_targets(targets: str) -> list[str]:
     for word in re.findall(r"[^;\s]+", targets):
         for target in _FAMILIES.get(word, word).split():
             if not (parts := re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", target)):
-                raise BuildError(f"TORCH_CUDA_ARCH_LIST has `{word}`; write it as in `8.0;9.0+PTX` or `Hopper`")
+                raise BuildError(
+                    f"TORCH_CUDA_ARCH_LIST has `{word}`; write it as in `8.0;9.0+PTX` or `Hopper`"
+                )
             number = parts[1] + parts[2]
             flags.add(f"-gencode=arch=compute_{number},code=sm_{number}")
             if parts[3]:
@@ -117,7 +119,9 @@ class Toolkit:
             return shlex.split(chosen)
         path = self.home / "bin" / "nvcc"
         if not path.is_file():
-            raise BuildError(f"there is no nvcc in `{path.parent}`; install CUDA's compiler, or set CUDA_HOME")
+            raise BuildError(
+                f"there is no nvcc in `{path.parent}`; install CUDA's compiler, or set CUDA_HOME"
+            )
         return [str(path)]
 
     def include_paths(self) -> list[str]:

@@ -68,7 +68,10 @@ def CUDAExtension(
     extension = CppExtension(name, sources, *args, **kwargs)
     extension.wants_cuda = True
     if dlink or dlink_libraries:
-        libraries = [*(f"-L{path}" for path in extension.library_dirs), *(f"-l{name}" for name in dlink_libraries)]
+        libraries = [
+            *(f"-L{path}" for path in extension.library_dirs),
+            *(f"-l{name}" for name in dlink_libraries),
+        ]
         given = extension.cuda_flags.get("nvcc_dlink", [])
         extension.cuda_flags = {**extension.cuda_flags, "nvcc_dlink": [*given, "-dlink", *libraries]}
     return extension
@@ -87,7 +90,9 @@ def _why_it_cannot_be_built(extension: Any) -> BuildError | None:
     return None
 
 
-def _preprocessor_flags(includes: Sequence[Any], macros: Sequence[Any], undefined: Sequence[str]) -> list[str]:
+def _preprocessor_flags(
+    includes: Sequence[Any], macros: Sequence[Any], undefined: Sequence[str]
+) -> list[str]:
     return [
         *(f"-I{folder}" for folder in includes if folder not in include_paths()),
         *(f"-D{name}" if value is None else f"-D{name}={value}" for name, value in macros),
@@ -125,13 +130,18 @@ class BuildExtension(build_ext):  # type: ignore[misc]
 
     def _with_cuda(self, extension: Any, toolkit: Toolkit) -> Any:
         """A copy that has objects in place of its .cu sources, which setuptools does not know."""
-        compiled = list(map(str, self._compile_cuda(extension, toolkit))) if _has_cuda_sources(extension) else []
+        compiled = (
+            list(map(str, self._compile_cuda(extension, toolkit))) if _has_cuda_sources(extension) else []
+        )
         rest = copy.copy(extension)
         rest.sources = [source for source in extension.sources if not is_cuda_source(source)]
         rest.include_dirs = [*extension.include_dirs, *toolkit.include_paths()]
         rest.extra_objects = [*compiled, *extension.extra_objects]
         rest.depends = [*compiled, *extension.depends]
-        rest.extra_link_args = [*extension.extra_link_args, *_toolchain.cuda_link_flags(toolkit, extension.name)]
+        rest.extra_link_args = [
+            *extension.extra_link_args,
+            *_toolchain.cuda_link_flags(toolkit, extension.name),
+        ]
         return rest
 
     def _compile_cuda(self, extension: Any, toolkit: Toolkit) -> list[Path]:
@@ -149,7 +159,9 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         sources = [Path(source).resolve() for source in extension.sources if is_cuda_source(source)]
         compiled = _toolchain.compile_all(dict.fromkeys(sources, command), objects, bool(self.verbose))
         if "nvcc_dlink" in flags:
-            compiled.append(_toolchain.link_device_code(toolkit, compiled, flags["nvcc_dlink"], objects / "dlink.o"))
+            compiled.append(
+                _toolchain.link_device_code(toolkit, compiled, flags["nvcc_dlink"], objects / "dlink.o")
+            )
         return compiled
 
     def _leave_out_what_needs_a_missing_compiler(self) -> None:
@@ -162,7 +174,9 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             if all(reasons):
                 raise BuildError(f"{extension.name} has GPU sources, and {reason}")
             if reason:
-                warnings.warn(f"{extension.name} is left out, since it has GPU sources and {reason}", stacklevel=1)
+                warnings.warn(
+                    f"{extension.name} is left out, since it has GPU sources and {reason}", stacklevel=1
+                )
         self.distribution.ext_modules = [each for each, reason in zip(extensions, reasons) if not reason]
 
     def _keep_the_wheel_tag_true(self) -> None:

@@ -147,7 +147,12 @@ def compile_all(compilers: Mapping[Path, list[str]], objects: Path, verbose: boo
 
 def link_device_code(toolkit: Toolkit, compiled: Sequence[Path], given: Sequence[str], output: Path) -> Path:
     """For objects made with -dc or -rdc."""
-    flags = ["-Xcompiler=-fPIC", *toolkit.target_flags(given), *given, *([] if "-dlink" in given else ["-dlink"])]
+    flags = [
+        "-Xcompiler=-fPIC",
+        *toolkit.target_flags(given),
+        *given,
+        *([] if "-dlink" in given else ["-dlink"]),
+    ]
     _run([*toolkit.nvcc(), *map(str, compiled), *flags, "-o", str(output)], verbose=False)
     return output
 
@@ -180,7 +185,10 @@ def build_extension(
     given = [*shlex.split(os.environ.get("CXXFLAGS", "")), *cflags]
     flags = ["-O2", "-fPIC", *_system_includes(toolkit), *compile_flags(name, given)]
     cxx = shlex.split(os.environ.get("CXX", "c++"))
-    cc = [*shlex.split(os.environ.get("CC", "cc")), *(flag for flag in flags if not re.match(_CPP_ONLY, flag))]
+    cc = [
+        *shlex.split(os.environ.get("CC", "cc")),
+        *(flag for flag in flags if not re.match(_CPP_ONLY, flag)),
+    ]
     compilers = {path: cc if path.suffix == ".c" else [*cxx, *flags] for path in paths}
     libraries = [*shlex.split(os.environ.get("LDFLAGS", "")), *ldflags, *link_flags(name, static, given)]
     if toolkit:

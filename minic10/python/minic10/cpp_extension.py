@@ -135,7 +135,10 @@ def _load_operators(path: Path) -> str:
 
 
 def _lines_of(sources: str | Sequence[str], headers: Sequence[str]) -> list[str]:
-    return [*(f"#include <{header}>" for header in headers), *([sources] if isinstance(sources, str) else sources)]
+    return [
+        *(f"#include <{header}>" for header in headers),
+        *([sources] if isinstance(sources, str) else sources),
+    ]
 
 
 def _write_if_changed(path: Path, lines: Sequence[str]) -> Path:

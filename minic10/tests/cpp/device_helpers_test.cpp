@@ -33,7 +33,8 @@ void expect_atomic_updates() {
   for (size_t place = 0; place < 8; ++place) {
     std::vector<T> elements(8, T(-3)), expected(8, T(-2));
     InterruptedSwap<T>::elements = &elements;
-    const T old = minic10::detail::update_atomically<InterruptedSwap<T>>(&elements[place], [](T x) { return x * 5; });
+    const T old =
+        minic10::detail::update_atomically<InterruptedSwap<T>>(&elements[place], [](T x) { return x * 5; });
     expected[place] = T(-10);
     EXPECT_EQ(old, T(-2));
     EXPECT_EQ(elements, expected);

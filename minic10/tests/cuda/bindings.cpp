@@ -16,13 +16,18 @@ namespace allocator = c10::cuda::CUDACachingAllocator;
 
 Tensor twice_and_one(const Tensor& x) { return affine(x, 2, 128); }
 
-intptr_t handle_of(const c10::cuda::CUDAStream& stream) { return reinterpret_cast<intptr_t>(stream.stream()); }
+intptr_t handle_of(const c10::cuda::CUDAStream& stream) {
+  return reinterpret_cast<intptr_t>(stream.stream());
+}
 
-std::pair<int, intptr_t> place() { return {c10::cuda::current_device(), handle_of(c10::cuda::getCurrentCUDAStream())}; }
+std::pair<int, intptr_t> place() {
+  return {c10::cuda::current_device(), handle_of(c10::cuda::getCurrentCUDAStream())};
+}
 
 struct Affine : torch::autograd::Function<Affine> {
   static Tensor forward(torch::autograd::AutogradContext*, const Tensor& x) { return twice_and_one(x); }
-  static std::vector<Tensor> backward(torch::autograd::AutogradContext*, const std::vector<Tensor>& gradients) {
+  static std::vector<Tensor> backward(torch::autograd::AutogradContext*,
+                                      const std::vector<Tensor>& gradients) {
     return {twice_and_one(gradients[0]) - 1};
   }
 };
@@ -77,11 +82,13 @@ std::vector<std::pair<int, intptr_t>> guards(intptr_t handle_on_1) {
 std::string read_on_the_host(const Tensor& x) {
   using torch::indexing::Slice;
   const Tensor made = torch::tensor({1.5, 2.5}, x.options());
-  const std::string text = c10::str(x[0][1].item<float>(), ' ', made.cpu()[1].item(), ' ', x.options().device(), '\n', x);
+  const std::string text =
+      c10::str(x[0][1].item<float>(), ' ', made.cpu()[1].item(), ' ', x.options().device(), '\n', x);
   x.index_put_({Slice(), 0}, 7);
   x.index_put_({x > 1}, 0);
   x.index({0, Slice()}) += made;
-  return c10::str(text, torch::cat({x, x.t().flip(0)}).sum(1).sizes(), x.is_contiguous(), x.layout(), x.is_sparse());
+  return c10::str(text, torch::cat({x, x.t().flip(0)}).sum(1).sizes(), x.is_contiguous(), x.layout(),
+                  x.is_sparse());
 }
 
 void scratch(int64_t size, const py::function& look) {
@@ -99,7 +106,8 @@ Tensor borrowed(intptr_t address, const torch::Device& device, const py::list& f
     const py::gil_scoped_acquire gil;
     py::list(freed).append(true);
   };
-  const Tensor whole = torch::from_blob(reinterpret_cast<void*>(address), {2, 2}, note, torch::device(device));
+  const Tensor whole =
+      torch::from_blob(reinterpret_cast<void*>(address), {2, 2}, note, torch::device(device));
   return whole.t();
 }
 
@@ -120,8 +128,11 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("native_halves", native_halves);
   m.def("philox_state", philox_state);
 
-  m.def("without_gil", [](const Tensor& x) { return twice_and_one(x.neg()); }, WithoutGil());
-  m.def("on_a_thread", [](const Tensor& x) { return std::async(std::launch::async, twice_and_one, x).get(); }, WithoutGil());
+  m.def(
+      "without_gil", [](const Tensor& x) { return twice_and_one(x.neg()); }, WithoutGil());
+  m.def(
+      "on_a_thread", [](const Tensor& x) { return std::async(std::launch::async, twice_and_one, x).get(); },
+      WithoutGil());
   m.def("differentiable", [](const Tensor& x) { return Affine::apply(x); });
   m.def("around", [](const Tensor& x, const py::function& between) {
     const Tensor first = twice_and_one(x);
@@ -140,6 +151,20 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
                       at::cuda::getCurrentDeviceProperties()->major, int(c10::cuda::device_count()));
   });
   m.def("read_on_the_host", read_on_the_host);
+  m.def("allocations", [](const Tensor& x) {
+    const auto format = torch::MemoryFormat::ChannelsLast;
+    return std::vector{torch::empty_like(x),
+                       torch::empty_like(x, torch::kHalf),
+                       torch::empty_like(x, torch::kCPU),
+                       torch::empty_like(x, {}, format),
+                       torch::empty_like(x, x.options().memory_format(torch::MemoryFormat::Contiguous)),
+                       x.new_empty({2, 1}),
+                       x.new_empty({}, torch::kLong),
+                       x.new_empty({2, 0, 3}),
+                       torch::empty({3}, torch::kCUDA),
+                       torch::empty(x.sizes(), x.options(), format),
+                       torch::empty({2}, x.options().requires_grad(true))};
+  });
   m.def("scratch", scratch);
   m.def("borrowed", borrowed);
   m.def("too_much", [] {
@@ -152,6 +177,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   });
   m.def("blas_scale", [](const Tensor& x, float factor) {
     const at::cuda::CUDAGuard guard(x.device());
-    TORCH_CUDABLAS_CHECK(cublasSscal(at::cuda::getCurrentCUDABlasHandle(), int(x.numel()), &factor, x.data_ptr<float>(), 1));
+    TORCH_CUDABLAS_CHECK(
+        cublasSscal(at::cuda::getCurrentCUDABlasHandle(), int(x.numel()), &factor, x.data_ptr<float>(), 1));
   });
 }

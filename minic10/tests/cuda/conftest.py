@@ -1,7 +1,7 @@
 import pytest
+from minic10._cuda import Toolkit
 
 from minic10 import cpp_extension
-from minic10._cuda import Toolkit
 
 
 @pytest.fixture(scope="session")

@@ -55,7 +55,8 @@ __global__ void row_maxima(T* result, const T* x, int width) {
   const auto consider = [&](T other) { best = c10::cuda::compat::max(double(best), double(other)); };
   for (int column = threadIdx.x; column < width; column += C10_WARP_SIZE)
     consider(doLdg(x + blockIdx.x * width + column));
-  for (unsigned distance = C10_WARP_SIZE / 2; distance > 0; distance /= 2) consider(WARP_SHFL_DOWN(best, distance));
+  for (unsigned distance = C10_WARP_SIZE / 2; distance > 0; distance /= 2)
+    consider(WARP_SHFL_DOWN(best, distance));
   if (threadIdx.x == 0) result[blockIdx.x] = best;
 }
 
@@ -65,7 +66,8 @@ __global__ void narrow(T* result, TensorInfo<float, int> x, int count) {
 }
 
 __global__ void complex_sum(c10::complex<float>* result, const c10::complex<float>* z, int count) {
-  CUDA_KERNEL_LOOP(i, count) gpuAtomicAdd(result, std::exp(z[i]) * std::conj(z[i]) / (z[i] + 2.0F) + z[i].real_);
+  CUDA_KERNEL_LOOP(i, count)
+  gpuAtomicAdd(result, std::exp(z[i]) * std::conj(z[i]) / (z[i] + 2.0F) + z[i].real_);
 }
 
 __global__ void native_halves(at::Half* result, const at::Half* x, const at::BFloat16* y) {
@@ -130,9 +132,11 @@ Tensor narrowed(const Tensor& x, at::ScalarType dtype) {
   info.collapseDims();
   dim3 grid;
   TORCH_CHECK(at::cuda::getApplyGrid(x.numel(), grid, x.get_device()));
-  AT_DISPATCH_FLOATING_TYPES_AND4(at::kHalf, at::kBFloat16, at::kFloat8_e4m3fn, at::kFloat8_e5m2, dtype, "narrowed", [&] {
-    own::narrow<<<grid, at::cuda::getApplyBlock(), 0, at::cuda::getCurrentCUDAStream()>>>(result.data_ptr<scalar_t>(), info, x.numel());
-  });
+  AT_DISPATCH_FLOATING_TYPES_AND4(
+      at::kHalf, at::kBFloat16, at::kFloat8_e4m3fn, at::kFloat8_e5m2, dtype, "narrowed", [&] {
+        own::narrow<<<grid, at::cuda::getApplyBlock(), 0, at::cuda::getCurrentCUDAStream()>>>(
+            result.data_ptr<scalar_t>(), info, x.numel());
+      });
   C10_CUDA_KERNEL_LAUNCH_CHECK();
   return result;
 }
@@ -141,7 +145,8 @@ Tensor complex_sum(const Tensor& z) {
   using Complex = c10::complex<float>;
   const at::cuda::CUDAGuard guard(z.device());
   Tensor result = at::zeros({}, z.options());
-  own::complex_sum<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(result.data_ptr<Complex>(), z.data_ptr<Complex>(), z.numel());
+  own::complex_sum<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(result.data_ptr<Complex>(),
+                                                                   z.data_ptr<Complex>(), z.numel());
   C10_CUDA_KERNEL_LAUNCH_CHECK();
   return result;
 }
@@ -156,7 +161,8 @@ Tensor native_halves(const Tensor& x, const Tensor& y) {
 }
 
 std::tuple<Tensor, uint64_t, uint64_t> philox_state(int64_t count, std::optional<at::Generator> given) {
-  auto generator = at::get_generator_or_default<at::CUDAGeneratorImpl>(given, at::cuda::detail::getDefaultCUDAGenerator());
+  auto generator =
+      at::get_generator_or_default<at::CUDAGeneratorImpl>(given, at::cuda::detail::getDefaultCUDAGenerator());
   const std::lock_guard<std::mutex> lock(generator->mutex_);
   const at::PhiloxCudaState state = generator->philox_cuda_state(count);
   Tensor result = at::empty({2}, at::device(at::kCUDA).dtype(at::kLong));

@@ -7,7 +7,8 @@ enum class Reduction { Sum, Product, Greatest, Least };
 
 /// 1 + factor * x, of a matrix.
 at::Tensor affine(const at::Tensor& x, double factor, int64_t threads);
-void scatter_into(const at::Tensor& result, const at::Tensor& values, const at::Tensor& places, Reduction reduction);
+void scatter_into(const at::Tensor& result, const at::Tensor& values, const at::Tensor& places,
+                  Reduction reduction);
 at::Tensor row_maxima(const at::Tensor& x);
 at::Tensor narrowed(const at::Tensor& x, at::ScalarType dtype);
 at::Tensor complex_sum(const at::Tensor& z);

@@ -60,7 +60,9 @@ def test_rounding_to_narrow_floats(dtype):
 
 def test_complex_numbers():
     z = torch.rand(200, dtype=torch.complex64)
-    assert_close(on_gpu.complex_sum(z.cuda()).cpu(), (z.exp() * z.conj() / (z + 2) + z.real).sum(), rtol=1e-4, atol=0)
+    assert_close(
+        on_gpu.complex_sum(z.cuda()).cpu(), (z.exp() * z.conj() / (z + 2) + z.real).sum(), rtol=1e-4, atol=0
+    )
 
 
 def test_cudas_own_16_bit_types():

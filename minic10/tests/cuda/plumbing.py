@@ -1,6 +1,7 @@
 """What the extension must do under the recording runtime. test_cuda.py runs this on each build of it."""
 
 import contextlib
+import functools
 import gc
 import os
 
@@ -41,7 +42,9 @@ def matrix(device=0, dtype=torch.float32):
 
 def affine_into(result, stream=None):
     handle = stream.cuda_stream if stream else 0
-    return f"launch affine 3x1x1 128x1x1 0 into {recording.offset_of(result)} on {result.device.index}/{handle}"
+    return (
+        f"launch affine 3x1x1 128x1x1 0 into {recording.offset_of(result)} on {result.device.index}/{handle}"
+    )
 
 
 def places(lines):
@@ -63,7 +66,8 @@ def test_a_kernel_writes_into_memory_of_torchs_allocator(journal, dtype, mode):
 
 
 @pytest.mark.parametrize(
-    "call", [lambda x: on_gpu.affine(x, 2, 128), torch.ops.on_gpu.affine, on_gpu.without_gil, on_gpu.differentiable],
+    "call",
+    [lambda x: on_gpu.affine(x, 2, 128), torch.ops.on_gpu.affine, on_gpu.without_gil, on_gpu.differentiable],
     ids=["pybind11", "torch.ops", "without the GIL", "Function"],
 )
 def test_it_runs_on_the_tensors_device_and_that_devices_stream(journal, side, call):
@@ -142,6 +146,32 @@ def test_the_host_reads_device_memory_only_through_copies():
     text = on_gpu.read_on_the_host(torch.tensor([[1.0, 2.0], [3.0, 4.0]]).cuda())
     assert text.split()[:7] == ["2", "2.5", "cuda:0", "1", "2", "3", "4"]
     assert text.endswith("[ CUDAFloatType{2,2} ][4]1Strided0")
+
+
+@pytest.mark.parametrize(
+    "view", [lambda x: x, lambda x: x.transpose(1, 3), lambda x: x[:, ::2], lambda x: x.conj()]
+)
+def test_new_tensors_are_as_torch_makes_them(view):
+    def facts(tensors):
+        return [(t.shape, t.stride(), t.dtype, t.device, t.requires_grad, t.is_conj()) for t in tensors]
+
+    for dtype in (torch.float64, torch.complex64):
+        x, last = view(torch.empty(2, 3, 1, 5, device=1, dtype=dtype)), torch.channels_last
+        like = functools.partial(torch.empty_like, x)
+        expected = [
+            like(),
+            like(dtype=torch.half),
+            like(device="cpu"),
+            like(memory_format=last),
+            like(memory_format=torch.contiguous_format),
+            x.new_empty(2, 1),
+            x.new_empty((), dtype=torch.long),
+            x.new_empty(2, 0, 3),
+            torch.empty(3, device="cuda"),
+            torch.empty(x.shape, device=1, dtype=dtype, memory_format=last),
+            x.new_empty(2).requires_grad_(),
+        ]
+        assert facts(on_gpu.allocations(x)) == facts(expected)
 
 
 def test_properties():

@@ -2,8 +2,8 @@
 // Preload it, under the SONAME libcuda.so.1.
 //
 // Kernels are written to a journal and never run. Device memory is a range that the host cannot touch, so a
-// stray read crashes; copies reach its content through a second range. Addresses and handles depend only on the
-// order of the calls, so the journals of two processes can be compared.
+// stray read crashes; copies reach its content through a second range. Addresses and handles depend only on
+// the order of the calls, so the journals of two processes can be compared.
 //
 // It includes no CUDA header, and so serves every CUDA major. recording_properties.cpp has what needs one.
 #include <dlfcn.h>
@@ -38,7 +38,8 @@ struct Launch {
 };
 
 char* reserve(int protection) {
-  return static_cast<char*>(mmap(nullptr, kMemory + kAlignment, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  return static_cast<char*>(
+      mmap(nullptr, kMemory + kAlignment, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
 char* aligned(char* address) { return address + (-reinterpret_cast<uintptr_t>(address) & (kAlignment - 1)); }
@@ -94,7 +95,8 @@ int succeed() { return 0; }
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to define.
-#define DOES_NOTHING(name) int name() { return 0; }
+#define DOES_NOTHING(name) \
+  int name() { return 0; }
 #define SAME_AS(original, name) decltype(original) name __attribute__((alias(#original)));
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -140,7 +142,8 @@ int cudaGetDriverEntryPoint(const char* name, void** function, unsigned long lon
   if (!*function) *function = reinterpret_cast<void*>(succeed);
   return status ? answer(status, 0) : 0;
 }
-int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, unsigned long long flags, int* status) {
+int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, unsigned long long flags,
+                                     int* status) {
   return cudaGetDriverEntryPoint(name, function, flags, status);
 }
 
@@ -168,7 +171,9 @@ int cudaMemcpyAsync(void* to, const void* from, size_t size, int, intptr_t strea
   std::memmove(content_of(to), content_of(from), size);
   return note(stream, "copy ", size, " bytes from ", side_of(from), " to ", side_of(to));
 }
-int cudaMemcpy(void* to, const void* from, size_t size, int kind) { return cudaMemcpyAsync(to, from, size, kind, 0); }
+int cudaMemcpy(void* to, const void* from, size_t size, int kind) {
+  return cudaMemcpyAsync(to, from, size, kind, 0);
+}
 int cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t size, intptr_t stream) {
   return cudaMemcpyAsync(to, from, size, 0, stream);
 }
@@ -186,7 +191,9 @@ int cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 int cudaStreamCreateWithPriority(intptr_t* stream, unsigned, int priority) {
   return answer(stream, 1024 * ++machine().streams - 16 * priority);
 }
-int cudaStreamGetPriority(intptr_t stream, int* priority) { return answer(priority, -int(stream % 1024 / 16)); }
+int cudaStreamGetPriority(intptr_t stream, int* priority) {
+  return answer(priority, -int(stream % 1024 / 16));
+}
 int cudaStreamSynchronize(intptr_t stream) { return note(stream, "synchronize"); }
 int cudaStreamIsCapturing(intptr_t, int* status) { return answer(status, 0); }
 SAME_AS(cudaStreamIsCapturing, cudaStreamGetCaptureInfo)
@@ -225,14 +232,17 @@ int __cudaPopCallConfiguration(Extent* grid, Extent* block, size_t* shared, intp
   *shared = configured.shared;
   return answer(stream, configured.stream);
 }
-int cudaLaunchKernel(const void* kernel, Extent grid, Extent block, void** arguments, size_t shared, intptr_t stream) {
-  if (grid.x * grid.y * grid.z == 0 || block.x * block.y * block.z > 1024) return last_error = kInvalidConfiguration;
+int cudaLaunchKernel(const void* kernel, Extent grid, Extent block, void** arguments, size_t shared,
+                     intptr_t stream) {
+  if (grid.x * grid.y * grid.z == 0 || block.x * block.y * block.z > 1024)
+    return last_error = kInvalidConfiguration;
   if (!machine().is_recording) return 0;
   const std::string& name = machine().kernel_names.at(kernel);
   // Nothing tells the sizes of the arguments. The tests' kernels are in the namespace `own`, and start with
   // the address of their result.
   std::string target;
-  if (name.starts_with("_ZN3own")) target = " into " + std::to_string(offset_of(*static_cast<void**>(arguments[0])));
+  if (name.starts_with("_ZN3own"))
+    target = " into " + std::to_string(offset_of(*static_cast<void**>(arguments[0])));
   return note(stream, "launch ", name, ' ', grid, ' ', block, ' ', shared, target);
 }
 SAME_AS(cudaLaunchKernel, __cudaLaunchKernel)

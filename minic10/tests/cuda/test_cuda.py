@@ -31,7 +31,11 @@ def ours(toolkit):
     folder.mkdir(parents=True, exist_ok=True)
     targets = [] if torch.cuda.is_available() else ["-gencode=arch=compute_90,code=sm_90"]
     _toolchain.build_extension(
-        "on_gpu", SOURCES, folder, objects=folder, cflags=["-O0", "-Wall", "-Wextra", "-Werror"],
+        "on_gpu",
+        SOURCES,
+        folder,
+        objects=folder,
+        cflags=["-O0", "-Wall", "-Wextra", "-Werror"],
         cuda_cflags=["-O0", "-Werror=all-warnings", *targets],
     )
     return folder
@@ -117,7 +121,9 @@ def error_of_a_call(python, ours, run):
 
 
 def test_without_a_gpu_the_error_is_torchs(ours, run):
-    assert re.match("RuntimeError: (Found no NVIDIA driver|No CUDA GPUs)", error_of_a_call(sys.executable, ours, run))
+    assert re.match(
+        "RuntimeError: (Found no NVIDIA driver|No CUDA GPUs)", error_of_a_call(sys.executable, ours, run)
+    )
 
 
 @pytest.mark.parametrize("python", pythons_in("MINIC10_TORCH_PYTHONS")[-1:])

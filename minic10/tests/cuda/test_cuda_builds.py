@@ -6,10 +6,10 @@ import textwrap
 
 import pytest
 import recording
+from minic10._cuda import flags_for_targets
 
 import minic10
 from minic10 import cpp_extension
-from minic10._cuda import flags_for_targets
 
 KERNEL = """
 #include <c10/cuda/CUDAStream.h>
@@ -62,7 +62,13 @@ def check(toolkit, run, tmp_path):
             torch.ops.load_library({str(library)!r})
             torch.ops.small.mark(torch.empty(1, device="cuda"))
             print(*recording.take_journal())"""
-        journal = run(sys.executable, "-c", textwrap.dedent(script), cwd=recording.HERE, LD_PRELOAD=recording.build(tmp_path))
+        journal = run(
+            sys.executable,
+            "-c",
+            textwrap.dedent(script),
+            cwd=recording.HERE,
+            LD_PRELOAD=recording.build(tmp_path),
+        )
         assert journal == "launch mark 3x1x1 1x1x1 0 into 0 on 0/0\n"
 
     return check_library
@@ -81,7 +87,15 @@ def test_cmake(languages, folder, run, check, full):
     if not full:
         pytest.skip("CMake takes a while to try nvcc, so this runs with --full")
     (folder / "CMakeLists.txt").write_text(PROJECT.format(languages=languages))
-    run("cmake", "-B", "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={minic10.cmake_prefix_path}", cwd=folder, **TARGETS)
+    run(
+        "cmake",
+        "-B",
+        "build",
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={minic10.cmake_prefix_path}",
+        cwd=folder,
+        **TARGETS,
+    )
     run("cmake", "--build", folder / "build", "-j1")
     check(folder / "build/libsmall.so")
 
@@ -89,7 +103,15 @@ def test_cmake(languages, folder, run, check, full):
 def test_the_command_line_with_a_private_minic10(folder, run, check, full):
     if not full:
         pytest.skip("this builds a second library, so it runs with --full")
-    command = [sys.executable, "-m", "minic10.build", "kernel.cu", "--name=small", "--static", "-DFROM_THE_BUILD=3"]
+    command = [
+        sys.executable,
+        "-m",
+        "minic10.build",
+        "kernel.cu",
+        "--name=small",
+        "--static",
+        "-DFROM_THE_BUILD=3",
+    ]
     check(folder / run(*command, cwd=folder, **TARGETS).strip())
 
 
@@ -108,7 +130,9 @@ def test_load_inline_rebuilds_only_what_has_changed(toolkit, tmp_path, run, full
     assert stamps[0] == stamps[1] and len(stamps[0]) == 2
 
 
-@pytest.mark.parametrize("targets", ["8.6", "7.5;8.0 9.0a+PTX", "Ampere;Hopper", "Blackwell+Tegra", "8.0;8.0"])
+@pytest.mark.parametrize(
+    "targets", ["8.6", "7.5;8.0 9.0a+PTX", "Ampere;Hopper", "Blackwell+Tegra", "8.0;8.0"]
+)
 def test_the_targets_are_those_that_torch_chooses(targets, monkeypatch):
     from torch.utils.cpp_extension import _get_cuda_arch_flags
 
@@ -137,7 +161,12 @@ def test_without_a_list_the_targets_are_this_machines_gpus(toolkit, tmp_path, mo
 def test_a_missing_nvcc_is_named(folder, tmp_path, run):
     command = [sys.executable, "-m", "minic10.build", "kernel.cu", "--name=small"]
     assert "is no CUDA toolkit with nvcc" in run(*command, cwd=folder, CUDA_HOME=tmp_path, fails=True)
-    for name, text in {"include/cuda_runtime_api.h": "#define CUDART_VERSION 13000", "lib/libcudart.so.13": ""}.items():
+    for name, text in {
+        "include/cuda_runtime_api.h": "#define CUDART_VERSION 13000",
+        "lib/libcudart.so.13": "",
+    }.items():
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(text)
-    assert f"there is no nvcc in `{tmp_path}/bin`" in run(*command, cwd=folder, CUDA_HOME=tmp_path, fails=True)
+    assert f"there is no nvcc in `{tmp_path}/bin`" in run(
+        *command, cwd=folder, CUDA_HOME=tmp_path, fails=True
+    )

@@ -1,4 +1,5 @@
-// Atomic arithmetic on every dtype. Each function returns the old value, where libtorch's often return nothing.
+// Atomic arithmetic on every dtype. Each function returns the old value, where libtorch's often return
+// nothing.
 #pragma once
 
 #include <ATen/NumericUtils.h>
@@ -18,7 +19,8 @@ struct DeviceSwap {
 template <class T>
 __device__ T atomic_add(T* address, T value) {
   if constexpr (std::is_same_v<T, int64_t>) {
-    return T(atomicAdd(reinterpret_cast<unsigned long long*>(address), static_cast<unsigned long long>(value)));
+    return T(
+        atomicAdd(reinterpret_cast<unsigned long long*>(address), static_cast<unsigned long long>(value)));
   } else if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, float>) {
     return atomicAdd(address, value);
 #if __CUDA_ARCH__ >= 600
@@ -59,17 +61,21 @@ __device__ T atomic_extreme(T* address, T value) {
 MINIC10_END_NAMESPACE
 
 // Overloads and not templates, so that the second argument converts.
-#define MINIC10_ATOMIC_ADD(T) \
-  __device__ inline T gpuAtomicAdd(T* address, T value) { return minic10::detail::atomic_add(address, value); } \
+#define MINIC10_ATOMIC_ADD(T)                             \
+  __device__ inline T gpuAtomicAdd(T* address, T value) { \
+    return minic10::detail::atomic_add(address, value);   \
+  }                                                       \
   __device__ inline void gpuAtomicAddNoReturn(T* address, T value) { gpuAtomicAdd(address, value); }
-#define MINIC10_ATOMICS(T) \
-  MINIC10_ATOMIC_ADD(T) \
-  __device__ inline T gpuAtomicMul(T* address, T value) { return minic10::detail::atomic_multiply(address, value); } \
-  __device__ inline T gpuAtomicMax(T* address, T value) { \
+#define MINIC10_ATOMICS(T)                                                                      \
+  MINIC10_ATOMIC_ADD(T)                                                                         \
+  __device__ inline T gpuAtomicMul(T* address, T value) {                                       \
+    return minic10::detail::atomic_multiply(address, value);                                    \
+  }                                                                                             \
+  __device__ inline T gpuAtomicMax(T* address, T value) {                                       \
     return minic10::detail::atomic_extreme<minic10::detail::Extreme::Greatest>(address, value); \
-  } \
-  __device__ inline T gpuAtomicMin(T* address, T value) { \
-    return minic10::detail::atomic_extreme<minic10::detail::Extreme::Least>(address, value); \
+  }                                                                                             \
+  __device__ inline T gpuAtomicMin(T* address, T value) {                                       \
+    return minic10::detail::atomic_extreme<minic10::detail::Extreme::Least>(address, value);    \
   }
 #define MINIC10_CUDAS_OWN_NAME(T) \
   __device__ inline T atomicAdd(T* address, T value) { return gpuAtomicAdd(address, value); }

@@ -1,4 +1,5 @@
-// The grid of a kernel with one element for each thread. Sources also count on the headers that this includes.
+// The grid of a kernel with one element for each thread. Sources also count on the headers that this
+// includes.
 #pragma once
 
 #include <ATen/NumericUtils.h>

@@ -15,7 +15,8 @@ struct detail::GeneratorLock {
 
 namespace compat {
 
-/// `captured_` stays false: torch's Python API gives no state during the capture of a CUDA graph, and says so.
+/// `captured_` stays false: torch's Python API gives no state during the capture of a CUDA graph, and says
+/// so.
 struct PhiloxCudaState {
   union Payload {
     uint64_t val;
@@ -57,7 +58,8 @@ std::shared_ptr<T> check_generator(const std::optional<Generator>& generator) {
   return std::make_shared<T>(*generator);
 }
 template <class T>
-std::shared_ptr<T> get_generator_or_default(const std::optional<Generator>& generator, const Generator& usual) {
+std::shared_ptr<T> get_generator_or_default(const std::optional<Generator>& generator,
+                                            const Generator& usual) {
   return check_generator<T>(generator && generator->defined() ? *generator : usual);
 }
 

@@ -26,9 +26,10 @@ __device__ __forceinline__ numbers::complex<T> shuffled(numbers::complex<T> valu
 }  // namespace detail
 MINIC10_END_NAMESPACE
 
-#define MINIC10_SHUFFLE(NAME, intrinsic, Lane) \
-  template <class T> \
-  __device__ __forceinline__ T NAME(T value, Lane lane, int width = warpSize, unsigned mask = minic10::detail::kWholeWarp) { \
+#define MINIC10_SHUFFLE(NAME, intrinsic, Lane)                                                              \
+  template <class T>                                                                                        \
+  __device__ __forceinline__ T NAME(T value, Lane lane, int width = warpSize,                               \
+                                    unsigned mask = minic10::detail::kWholeWarp) {                          \
     return minic10::detail::shuffled(value, [=](auto part) { return intrinsic(mask, part, lane, width); }); \
   }
 MINIC10_SHUFFLE(WARP_SHFL, __shfl_sync, int)

@@ -9,10 +9,11 @@
 #include <cublas_v2.h>
 #endif
 
-#define MINIC10_CHECK_STATUS(library, describe, ...) \
-  do { \
-    const auto minic10_status = (__VA_ARGS__); \
-    MINIC10_CHECK(int(minic10_status) == 0, library " error: ", describe(minic10_status), " from `" #__VA_ARGS__ "`"); \
+#define MINIC10_CHECK_STATUS(library, describe, ...)                                      \
+  do {                                                                                    \
+    const auto minic10_status = (__VA_ARGS__);                                            \
+    MINIC10_CHECK(int(minic10_status) == 0, library " error: ", describe(minic10_status), \
+                  " from `" #__VA_ARGS__ "`");                                            \
   } while (false)
 
 #define AT_CUDA_CHECK(...) C10_CUDA_CHECK(__VA_ARGS__)

@@ -161,7 +161,7 @@ using minic10::TypeMeta;
 #define C10_UNUSED __attribute__((unused))
 #define C10_RESTRICT __restrict__
 #define C10_DISABLE_COPY_AND_ASSIGN(Class) \
-  Class(const Class&) = delete; \
+  Class(const Class&) = delete;            \
   Class& operator=(const Class&) = delete
 #define C10_EXPORT __attribute__((visibility("default")))
 #define C10_CONCATENATE(a, b) MINIC10_CONCAT(a, b)

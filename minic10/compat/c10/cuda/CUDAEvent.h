@@ -39,8 +39,8 @@ class CUDAEvent final {
 
   void record() { record(getCurrentCUDAStream()); }
   void record(const CUDAStream& stream) {
-    MINIC10_CHECK(!event_ || device_ == stream.device_index(), "record: the event is on ", Device(kCUDA, device_),
-                  ", and the stream on ", stream.device());
+    MINIC10_CHECK(!event_ || device_ == stream.device_index(), "record: the event is on ",
+                  Device(kCUDA, device_), ", and the stream on ", stream.device());
     const CUDAGuard guard(stream.device());
     if (!event_) C10_CUDA_CHECK(cudaEventCreateWithFlags(&event_, flags_));
     device_ = stream.device_index();
@@ -61,8 +61,9 @@ class CUDAEvent final {
     if (event_) C10_CUDA_CHECK(cudaEventSynchronize(event_));
   }
   float elapsed_time(const CUDAEvent& end) const {
-    MINIC10_CHECK_WITH(ValueError, !((flags_ | end.flags_) & cudaEventDisableTiming),
-                       "elapsed_time: both events must be made with timing, as by CUDAEvent(cudaEventDefault)");
+    MINIC10_CHECK_WITH(
+        ValueError, !((flags_ | end.flags_) & cudaEventDisableTiming),
+        "elapsed_time: both events must be made with timing, as by CUDAEvent(cudaEventDefault)");
     MINIC10_CHECK_WITH(ValueError, event_ && end.event_, "elapsed_time: both events must have been recorded");
     const CUDAGuard guard(device_);
     float milliseconds = 0;

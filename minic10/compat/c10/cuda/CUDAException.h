@@ -48,8 +48,8 @@ using namespace c10::cuda;
 #define C10_CUDA_CHECK_WARN(...) ::minic10::detail::warn_of_cuda_error((__VA_ARGS__))
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 #define C10_CUDA_CLEAR_ERROR() static_cast<void>(cudaGetLastError())
-#define C10_CUDA_IGNORE_ERROR(...) \
-  do { \
+#define C10_CUDA_IGNORE_ERROR(...)                            \
+  do {                                                        \
     if ((__VA_ARGS__) != cudaSuccess) C10_CUDA_CLEAR_ERROR(); \
   } while (false)
 #define C10_CUDA_ERROR_HANDLED(...) (__VA_ARGS__)

@@ -10,7 +10,8 @@ inline void set_device(DeviceIndex device) { ExchangeDevice(device); }
 inline void device_synchronize() { detail::cuda_host::synchronize(-1); }
 inline void stream_synchronize(cudaStream_t stream) { C10_CUDA_CHECK(cudaStreamSynchronize(stream)); }
 
-inline void memcpy_and_sync(void* to, const void* from, int64_t nbytes, cudaMemcpyKind kind, cudaStream_t stream) {
+inline void memcpy_and_sync(void* to, const void* from, int64_t nbytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
   C10_CUDA_CHECK(cudaMemcpyAsync(to, from, size_t(nbytes), kind, stream));
   stream_synchronize(stream);
 }

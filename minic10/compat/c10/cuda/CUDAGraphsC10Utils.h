@@ -20,7 +20,8 @@ inline CaptureStatus currentStreamCaptureStatusMayInitCtx() {
 inline CaptureStatus currentStreamCaptureStatus() { return currentStreamCaptureStatusMayInitCtx(); }
 
 inline void assertNotCapturing(const std::string& attempt) {
-  MINIC10_CHECK(currentStreamCaptureStatus() == CaptureStatus::None, attempt, " while a CUDA graph is being captured");
+  MINIC10_CHECK(currentStreamCaptureStatus() == CaptureStatus::None, attempt,
+                " while a CUDA graph is being captured");
 }
 
 class CUDAStreamCaptureModeGuard final {

@@ -93,7 +93,10 @@ class CUDAMultiStreamGuard final {
 class CUDAStreamGuard final {
  public:
   explicit CUDAStreamGuard(Stream stream)
-      : original_(getCurrentCUDAStream()), current_(stream), device_(stream.device()), stream_(std::in_place, current_) {}
+      : original_(getCurrentCUDAStream()),
+        current_(stream),
+        device_(stream.device()),
+        stream_(std::in_place, current_) {}
 
   void reset_stream(Stream stream) {
     current_ = CUDAStream(stream);

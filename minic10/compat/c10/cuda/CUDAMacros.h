@@ -45,8 +45,10 @@ MINIC10_END_NAMESPACE
 #ifdef __CUDA_ARCH__
 // These assertions stay on under NDEBUG, where <assert.h> may not declare this.
 extern "C" __host__ __device__ void __assert_fail(const char*, const char*, unsigned, const char*) noexcept;
-#define CUDA_KERNEL_ASSERT_MSG(condition, message) \
-  if (!(condition)) { __assert_fail(message, __FILE__, __LINE__, __func__); }
+#define CUDA_KERNEL_ASSERT_MSG(condition, message)        \
+  if (!(condition)) {                                     \
+    __assert_fail(message, __FILE__, __LINE__, __func__); \
+  }
 #define CUDA_KERNEL_ASSERT(condition) CUDA_KERNEL_ASSERT_MSG(condition, #condition)
 #else
 #define CUDA_KERNEL_ASSERT_MSG(condition, message) MINIC10_INTERNAL_ASSERT(condition, message)

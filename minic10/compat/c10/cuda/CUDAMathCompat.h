@@ -7,10 +7,10 @@
 MINIC10_BEGIN_NAMESPACE
 namespace torch_cuda_math {
 
-#define MINIC10_UNARY(name, stem) \
+#define MINIC10_UNARY(name, stem)                                         \
   __host__ __device__ inline float name(float x) { return ::stem##f(x); } \
   __host__ __device__ inline double name(double x) { return ::stem(x); }
-#define MINIC10_BINARY(name, stem) \
+#define MINIC10_BINARY(name, stem)                                                    \
   __host__ __device__ inline float name(float x, float y) { return ::stem##f(x, y); } \
   __host__ __device__ inline double name(double x, double y) { return ::stem(x, y); }
 MINIC10_UNARY(abs, fabs)

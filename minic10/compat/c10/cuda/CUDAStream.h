@@ -38,7 +38,9 @@ class CUDAStream final {
 
   bool operator==(const CUDAStream& other) const { return stream_ == other.stream_; }
   bool operator!=(const CUDAStream& other) const { return stream_ != other.stream_; }
-  friend std::ostream& operator<<(std::ostream& text, const CUDAStream& stream) { return text << stream.stream_; }
+  friend std::ostream& operator<<(std::ostream& text, const CUDAStream& stream) {
+    return text << stream.stream_;
+  }
 
  private:
   Stream stream_;
@@ -51,7 +53,9 @@ inline void setCurrentCUDAStream(CUDAStream stream) { detail::cuda_host::set_cur
 inline CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex device) {
   return CUDAStream(detail::cuda_host::external_stream(stream, device));
 }
-inline CUDAStream getDefaultCUDAStream(DeviceIndex device = -1) { return getStreamFromExternal(nullptr, device); }
+inline CUDAStream getDefaultCUDAStream(DeviceIndex device = -1) {
+  return getStreamFromExternal(nullptr, device);
+}
 
 /// A lower number is a higher priority. torch clamps it to the range that it has.
 inline CUDAStream getStreamFromPool(int priority, DeviceIndex device = -1) {

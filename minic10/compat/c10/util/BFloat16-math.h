@@ -8,12 +8,15 @@
 MINIC10_BEGIN_NAMESPACE
 namespace narrow_math {
 
-#define MINIC10_FOR_EACH_NARROW_FUNCTION(X) \
-  X(acos) X(asin) X(atan) X(atanh) X(erf) X(erfc) X(exp) X(expm1) X(log) X(log10) X(log1p) X(log2) X(ceil) X(cos) \
-  X(floor) X(nearbyint) X(sin) X(tan) X(sinh) X(cosh) X(tanh) X(trunc) X(lgamma) X(sqrt) X(abs)
-#define MINIC10_THROUGH_FLOAT(name) \
-  template <class Format> \
-  MINIC10_HOST_DEVICE Float16<Format> name(Float16<Format> x) { return std::name(float(x)); }
+#define MINIC10_FOR_EACH_NARROW_FUNCTION(X)                                                               \
+  X(acos)                                                                                                 \
+  X(asin) X(atan) X(atanh) X(erf) X(erfc) X(exp) X(expm1) X(log) X(log10) X(log1p) X(log2) X(ceil) X(cos) \
+      X(floor) X(nearbyint) X(sin) X(tan) X(sinh) X(cosh) X(tanh) X(trunc) X(lgamma) X(sqrt) X(abs)
+#define MINIC10_THROUGH_FLOAT(name)                             \
+  template <class Format>                                       \
+  MINIC10_HOST_DEVICE Float16<Format> name(Float16<Format> x) { \
+    return std::name(float(x));                                 \
+  }
 MINIC10_FOR_EACH_NARROW_FUNCTION(MINIC10_THROUGH_FLOAT)
 #undef MINIC10_THROUGH_FLOAT
 
@@ -42,4 +45,4 @@ namespace std {  // NOLINT(cert-dcl58-cpp)
 MINIC10_FOR_EACH_NARROW_FUNCTION(MINIC10_EXPORT_TO_STD)
 #undef MINIC10_EXPORT_TO_STD
 using minic10::narrow_math::fmod, minic10::narrow_math::pow, minic10::narrow_math::rsqrt;
-}
+}  // namespace std

@@ -9,7 +9,7 @@ namespace detail {
 /// What a format does with the codes that IEEE 754 would give to infinities and NaNs.
 enum class Float8Kind : uint8_t {
   Ieee,
-  Finite,         // only the last code is NaN, and a number that is too large saturates
+  Finite,       // only the last code is NaN, and a number that is too large saturates
   UnsignedZero  // NaN has the code of -0, and a number that is too large becomes NaN
 };
 
@@ -19,7 +19,8 @@ struct Float8Format {
   static constexpr int kDigits = kFractionBits + 1, kDropped = 23 - kFractionBits;
   static constexpr uint32_t kRebias = uint32_t{127 - kBias} << 23, kOne = kBias << kFractionBits;
   static constexpr uint32_t kLeastNormal = 1U << kFractionBits, kSign = 0x80;
-  static constexpr bool kHasInfinity = kKind == Float8Kind::Ieee, kHasNegativeZero = kKind != Float8Kind::UnsignedZero;
+  static constexpr bool kHasInfinity = kKind == Float8Kind::Ieee,
+                        kHasNegativeZero = kKind != Float8Kind::UnsignedZero;
   static constexpr uint32_t kNan = kHasNegativeZero ? 0x7f : 0x80;
   static constexpr uint32_t kLargest = kHasInfinity ? 0x7f - kLeastNormal : kNan - 1;
 
@@ -33,7 +34,8 @@ struct Float8Format {
   }
 
   MINIC10_HOST_DEVICE static uint8_t encode(float value) {
-    const uint32_t bits = bit_cast<uint32_t>(value), magnitude = bits & 0x7fffffffU, sign = (bits >> 24) & 0x80;
+    const uint32_t bits = bit_cast<uint32_t>(value), magnitude = bits & 0x7fffffffU,
+                   sign = (bits >> 24) & 0x80;
     if (magnitude > 0x7f800000U) return uint8_t(kNan | sign);
     uint32_t code = 0;
     if (magnitude < kRebias + (1U << 23)) {
@@ -80,8 +82,12 @@ struct Float8 {
   MINIC10_HOST_DEVICE Float8(float value) : x(Format::encode(value)) {}
   MINIC10_HOST_DEVICE operator float() const { return Format::decode(x); }
 
-  MINIC10_HOST_DEVICE bool isnan() const { return detail::bit_cast<uint32_t>(float(*this)) << 1 > 0xff000000U; }
-  MINIC10_HOST_DEVICE bool isinf() const { return detail::bit_cast<uint32_t>(float(*this)) << 1 == 0xff000000U; }
+  MINIC10_HOST_DEVICE bool isnan() const {
+    return detail::bit_cast<uint32_t>(float(*this)) << 1 > 0xff000000U;
+  }
+  MINIC10_HOST_DEVICE bool isinf() const {
+    return detail::bit_cast<uint32_t>(float(*this)) << 1 == 0xff000000U;
+  }
 
   MINIC10_HOST_DEVICE friend Float8 operator-(Float8 a) { return -float(a); }
   MINIC10_NARROW_ARITHMETIC(Float8)
@@ -107,12 +113,15 @@ class std::numeric_limits<minic10::Float8<Format>> {
   MINIC10_HOST_DEVICE static constexpr T bits(uint32_t value) { return T(uint8_t(value), T::from_bits()); }
 
  public:
-  static constexpr bool is_specialized = true, is_signed = Format::kSign != 0, is_integer = false, is_exact = false,
-                        has_infinity = Format::kHasInfinity, has_quiet_NaN = true, is_bounded = true;
+  static constexpr bool is_specialized = true, is_signed = Format::kSign != 0, is_integer = false,
+                        is_exact = false, has_infinity = Format::kHasInfinity, has_quiet_NaN = true,
+                        is_bounded = true;
   static constexpr int radix = 2, digits = Format::kDigits;
   MINIC10_HOST_DEVICE static constexpr T min() { return bits(Format::kLeastNormal); }
   MINIC10_HOST_DEVICE static constexpr T max() { return bits(Format::kLargest); }
-  MINIC10_HOST_DEVICE static constexpr T lowest() { return bits(is_signed ? Format::kSign | Format::kLargest : 0); }
+  MINIC10_HOST_DEVICE static constexpr T lowest() {
+    return bits(is_signed ? Format::kSign | Format::kLargest : 0);
+  }
   MINIC10_HOST_DEVICE static constexpr T quiet_NaN() { return bits(Format::kNan); }
   MINIC10_HOST_DEVICE static constexpr T infinity() {
     static_assert(has_infinity, "this format has no infinity");

@@ -28,7 +28,8 @@ struct alignas(2 * sizeof(T)) complex {
 
   MINIC10_HOST_DEVICE constexpr complex(T real = T(), T imag = T()) : real_(real), imag_(imag) {}
   template <class U>
-  MINIC10_HOST_DEVICE constexpr complex(const complex<U>& other) : real_(T(other.real_)), imag_(T(other.imag_)) {}
+  MINIC10_HOST_DEVICE constexpr complex(const complex<U>& other)
+      : real_(T(other.real_)), imag_(T(other.imag_)) {}
   template <class U>
   constexpr complex(const std::complex<U>& other) : real_(T(other.real())), imag_(T(other.imag())) {}
   template <class U>
@@ -37,7 +38,8 @@ struct alignas(2 * sizeof(T)) complex {
   }
 #ifdef __CUDACC__
   template <class U>
-  __host__ __device__ complex(const thrust::complex<U>& other) : real_(T(other.real())), imag_(T(other.imag())) {}
+  __host__ __device__ complex(const thrust::complex<U>& other)
+      : real_(T(other.real())), imag_(T(other.imag())) {}
   template <class U>
   __host__ __device__ explicit operator thrust::complex<U>() const {
     return {U(real_), U(imag_)};
@@ -58,8 +60,12 @@ struct alignas(2 * sizeof(T)) complex {
   MINIC10_HOST_DEVICE constexpr complex& operator-=(T b) { return *this = {real_ - b, imag_}; }
   MINIC10_HOST_DEVICE constexpr complex& operator*=(T b) { return *this = {real_ * b, imag_ * b}; }
   MINIC10_HOST_DEVICE constexpr complex& operator/=(T b) { return *this = {real_ / b, imag_ / b}; }
-  MINIC10_HOST_DEVICE constexpr complex& operator+=(complex b) { return *this = {real_ + b.real_, imag_ + b.imag_}; }
-  MINIC10_HOST_DEVICE constexpr complex& operator-=(complex b) { return *this = {real_ - b.real_, imag_ - b.imag_}; }
+  MINIC10_HOST_DEVICE constexpr complex& operator+=(complex b) {
+    return *this = {real_ + b.real_, imag_ + b.imag_};
+  }
+  MINIC10_HOST_DEVICE constexpr complex& operator-=(complex b) {
+    return *this = {real_ - b.real_, imag_ - b.imag_};
+  }
   MINIC10_HOST_DEVICE constexpr complex& operator*=(complex b) {
     return *this = {real_ * b.real_ - imag_ * b.imag_, real_ * b.imag_ + imag_ * b.real_};
   }
@@ -86,12 +92,16 @@ struct alignas(2 * sizeof(T)) complex {
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define MINIC10_COMPLEX_OPERATOR(op, assign) \
+#define MINIC10_COMPLEX_OPERATOR(op, assign)                                                            \
   MINIC10_HOST_DEVICE friend constexpr complex operator op(complex a, complex b) { return a assign b; } \
-  template <class U, class = std::enable_if_t<std::is_arithmetic_v<U>>> \
-  MINIC10_HOST_DEVICE friend constexpr complex operator op(complex a, U b) { return a assign T(b); } \
-  template <class U, class = std::enable_if_t<std::is_arithmetic_v<U>>> \
-  MINIC10_HOST_DEVICE friend constexpr complex operator op(U a, complex b) { return complex(T(a)) assign b; }
+  template <class U, class = std::enable_if_t<std::is_arithmetic_v<U>>>                                 \
+  MINIC10_HOST_DEVICE friend constexpr complex operator op(complex a, U b) {                            \
+    return a assign T(b);                                                                               \
+  }                                                                                                     \
+  template <class U, class = std::enable_if_t<std::is_arithmetic_v<U>>>                                 \
+  MINIC10_HOST_DEVICE friend constexpr complex operator op(U a, complex b) {                            \
+    return complex(T(a)) assign b;                                                                      \
+  }
   MINIC10_COMPLEX_OPERATOR(+, +=)
   MINIC10_COMPLEX_OPERATOR(-, -=)
   MINIC10_COMPLEX_OPERATOR(*, *=)
@@ -138,7 +148,8 @@ MINIC10_HOST_DEVICE T arg(const complex<T>& z) {
   return library::arg(lent(z));
 }
 template <class T, class Exponent>
-MINIC10_HOST_DEVICE auto pow(const complex<T>& base, const Exponent& exponent) -> decltype(lent(exponent), complex<T>()) {
+MINIC10_HOST_DEVICE auto pow(const complex<T>& base, const Exponent& exponent)
+    -> decltype(lent(exponent), complex<T>()) {
   return library::pow(lent(base), lent(exponent));
 }
 template <class Base, class T, class = std::enable_if_t<std::is_arithmetic_v<Base>>>
@@ -146,11 +157,15 @@ MINIC10_HOST_DEVICE complex<T> pow(Base base, const complex<T>& exponent) {
   return library::pow(T(base), lent(exponent));
 }
 
-#define MINIC10_FOR_EACH_COMPLEX_FUNCTION(X) \
-  X(exp) X(log) X(log10) X(sqrt) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh)
-#define MINIC10_BORROW(name) \
-  template <class T> \
-  MINIC10_HOST_DEVICE complex<T> name(const complex<T>& z) { return library::name(lent(z)); }
+#define MINIC10_FOR_EACH_COMPLEX_FUNCTION(X)                                                            \
+  X(exp)                                                                                                \
+  X(log) X(log10) X(sqrt) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) \
+      X(acosh) X(atanh)
+#define MINIC10_BORROW(name)                                 \
+  template <class T>                                         \
+  MINIC10_HOST_DEVICE complex<T> name(const complex<T>& z) { \
+    return library::name(lent(z));                           \
+  }
 MINIC10_FOR_EACH_COMPLEX_FUNCTION(MINIC10_BORROW)
 #undef MINIC10_BORROW
 
@@ -173,7 +188,7 @@ MINIC10_END_NAMESPACE
 namespace c10 {
 using minic10::numbers::complex;
 using minic10::numbers::polar;
-}
+}  // namespace c10
 
 // Code for libtorch calls these as std::exp and so on.
 namespace std {  // NOLINT(cert-dcl58-cpp)
@@ -182,4 +197,4 @@ MINIC10_FOR_EACH_COMPLEX_FUNCTION(MINIC10_EXPORT_TO_STD)
 #undef MINIC10_EXPORT_TO_STD
 using minic10::numbers::abs, minic10::numbers::arg, minic10::numbers::conj, minic10::numbers::imag,
     minic10::numbers::norm, minic10::numbers::pow, minic10::numbers::real;
-}
+}  // namespace std

@@ -2,10 +2,10 @@
 // Extensions reach these through <c10/cuda/...> and <ATen/cuda/...>.
 //
 // Note [Two CUDA runtimes]
-// minic10's libraries link no part of CUDA. An extension links the runtime of the toolkit that built it, which
-// under a torch of another CUDA major is a second one in the process. The two agree on the driver's things:
-// the current context, streams, events and addresses. So only those cross here, and whatever has a layout of
-// its own, such as cudaDeviceProp, is asked of the extension's runtime in a header.
+// minic10's libraries link no part of CUDA. An extension links the runtime of the toolkit that built it,
+// which under a torch of another CUDA major is a second one in the process. The two agree on the driver's
+// things: the current context, streams, events and addresses. So only those cross here, and whatever has a
+// layout of its own, such as cudaDeviceProp, is asked of the extension's runtime in a header.
 #pragma once
 
 #include <minic10/core/Generator.h>

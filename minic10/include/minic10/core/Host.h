@@ -134,21 +134,21 @@ struct HostOperator {
   X(default_generator)                   \
   X(new_generator)                       \
   X(generator_seed)                      \
-  X(seed_generator) \
-  X(allows_tf32_in_cublas) \
-  X(synchronize_cuda) \
-  X(current_cuda_stream) \
-  X(set_cuda_stream) \
-  X(pooled_cuda_stream) \
-  X(external_cuda_stream) \
-  X(new_cuda_storage) \
-  X(allocate_cuda_memory) \
-  X(free_cuda_memory) \
-  X(empty_cuda_cache) \
-  X(record_cuda_stream) \
-  X(cublas_handle) \
-  X(seed_cuda) \
-  X(default_cuda_generator) \
+  X(seed_generator)                      \
+  X(allows_tf32_in_cublas)               \
+  X(synchronize_cuda)                    \
+  X(current_cuda_stream)                 \
+  X(set_cuda_stream)                     \
+  X(pooled_cuda_stream)                  \
+  X(external_cuda_stream)                \
+  X(new_cuda_storage)                    \
+  X(allocate_cuda_memory)                \
+  X(free_cuda_memory)                    \
+  X(empty_cuda_cache)                    \
+  X(record_cuda_stream)                  \
+  X(cublas_handle)                       \
+  X(seed_cuda)                           \
+  X(default_cuda_generator)              \
   X(take_philox_state)
 
 enum class HostRequest : uint8_t {

@@ -28,8 +28,8 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
     kExposed = 4,  // Python has run since it was attached, and may have changed it
     kTracked = 8,  // it requires grad
     kInference = 16,
-    kHosted = 32,   // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
-    kSymbolic = 64,  // its sizes have not been read
+    kHosted = 32,  // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
+    kSymbolic = 64,   // its sizes have not been read
     kPlainCuda = 128  // hosted for its device alone
   };
 

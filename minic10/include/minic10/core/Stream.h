@@ -12,7 +12,8 @@ class Stream final {
   enum Default { DEFAULT };
 
   Stream(Default, Device device) : device_(device) {}
-  Stream(Device device, StreamId id, void* native_handle) : device_(device), id_(id), handle_(native_handle) {}
+  Stream(Device device, StreamId id, void* native_handle)
+      : device_(device), id_(id), handle_(native_handle) {}
 
   Device device() const { return device_; }
   DeviceType device_type() const { return device_.type(); }
@@ -21,7 +22,9 @@ class Stream final {
   StreamId id() const { return id_; }
   void* native_handle() const { return handle_; }
 
-  friend bool operator==(const Stream& a, const Stream& b) { return a.device_ == b.device_ && a.id_ == b.id_; }
+  friend bool operator==(const Stream& a, const Stream& b) {
+    return a.device_ == b.device_ && a.id_ == b.id_;
+  }
   friend bool operator!=(const Stream& a, const Stream& b) { return !(a == b); }
   friend std::ostream& operator<<(std::ostream& text, const Stream& stream) {
     return text << "stream " << stream.id_ << " on device " << stream.device_;

@@ -61,7 +61,8 @@ class GenericPackedTensorAccessor {
   MINIC10_HOST_DEVICE T* data() const { return data_; }
   MINIC10_HOST_DEVICE Index size(Index dim) const { return sizes_[dim]; }
   MINIC10_HOST_DEVICE Index stride(Index dim) const { return strides_[dim]; }
-  MINIC10_HOST_DEVICE std::conditional_t<N == 1, T&, TensorAccessor<T, N - 1, PtrTraits, Index>> operator[](Index i) const {
+  MINIC10_HOST_DEVICE std::conditional_t<N == 1, T&, TensorAccessor<T, N - 1, PtrTraits, Index>> operator[](
+      Index i) const {
     return TensorAccessor<T, N, PtrTraits, Index>(data_, sizes_, strides_)[i];
   }
 

@@ -86,22 +86,22 @@ using Mixed = std::enable_if_t<std::is_arithmetic_v<T>, std::conditional_t<std::
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and operators.
-#define MINIC10_NARROW_OPERATOR(Narrow, op, assign) \
+#define MINIC10_NARROW_OPERATOR(Narrow, op, assign)                                                  \
   MINIC10_HOST_DEVICE friend Narrow operator op(Narrow a, Narrow b) { return float(a) op float(b); } \
-  template <class T> \
-  MINIC10_HOST_DEVICE friend detail::Mixed<Narrow, T> operator op(Narrow a, T b) { \
-    return float(a) op std::common_type_t<T, float>(detail::Mixed<Narrow, T>(b)); \
-  } \
-  template <class T> \
-  MINIC10_HOST_DEVICE friend detail::Mixed<Narrow, T> operator op(T a, Narrow b) { \
-    return std::common_type_t<T, float>(detail::Mixed<Narrow, T>(a)) op float(b); \
-  } \
-  MINIC10_HOST_DEVICE friend Narrow& operator assign(Narrow& a, Narrow b) { return a = a op b; } \
+  template <class T>                                                                                 \
+  MINIC10_HOST_DEVICE friend detail::Mixed<Narrow, T> operator op(Narrow a, T b) {                   \
+    return float(a) op std::common_type_t<T, float>(detail::Mixed<Narrow, T>(b));                    \
+  }                                                                                                  \
+  template <class T>                                                                                 \
+  MINIC10_HOST_DEVICE friend detail::Mixed<Narrow, T> operator op(T a, Narrow b) {                   \
+    return std::common_type_t<T, float>(detail::Mixed<Narrow, T>(a)) op float(b);                    \
+  }                                                                                                  \
+  MINIC10_HOST_DEVICE friend Narrow& operator assign(Narrow& a, Narrow b) { return a = a op b; }     \
   MINIC10_HOST_DEVICE friend float& operator assign(float& a, Narrow b) { return a assign float(b); }
 #define MINIC10_NARROW_ARITHMETIC(Narrow) \
-  MINIC10_NARROW_OPERATOR(Narrow, +, +=) \
-  MINIC10_NARROW_OPERATOR(Narrow, -, -=) \
-  MINIC10_NARROW_OPERATOR(Narrow, *, *=) \
+  MINIC10_NARROW_OPERATOR(Narrow, +, +=)  \
+  MINIC10_NARROW_OPERATOR(Narrow, -, -=)  \
+  MINIC10_NARROW_OPERATOR(Narrow, *, *=)  \
   MINIC10_NARROW_OPERATOR(Narrow, /, /=)
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -117,7 +117,9 @@ struct alignas(2) Float16 {
   MINIC10_HOST_DEVICE Float16(float value) : x(Format::encode(value)) {}
   MINIC10_HOST_DEVICE operator float() const { return Format::decode(x); }
 
-  MINIC10_HOST_DEVICE friend Float16 operator-(Float16 a) { return Float16(uint16_t(a.x ^ 0x8000), from_bits()); }
+  MINIC10_HOST_DEVICE friend Float16 operator-(Float16 a) {
+    return Float16(uint16_t(a.x ^ 0x8000), from_bits());
+  }
   MINIC10_NARROW_ARITHMETIC(Float16)
 
 #ifdef __CUDACC__

@@ -20,7 +20,9 @@ def eight_bit_floats(e):
 
 @case
 def complex_numbers(e):
-    return torch.view_as_real(e.complex_functions(torch.tensor([0.5 - 2j, 3 + 0.25j], dtype=torch.complex128)))
+    return torch.view_as_real(
+        e.complex_functions(torch.tensor([0.5 - 2j, 3 + 0.25j], dtype=torch.complex128))
+    )
 
 
 @case

@@ -12,7 +12,8 @@ template <class T, class Index>
 struct TensorInfo {
   TensorInfo() = default;
   template <class Source>
-  TensorInfo(T* first, int rank, const Source* given_sizes, const Source* given_strides) : data(first), dims(rank) {
+  TensorInfo(T* first, int rank, const Source* given_sizes, const Source* given_strides)
+      : data(first), dims(rank) {
     MINIC10_CHECK(rank < MAX_TENSORINFO_DIMS, "TensorInfo: ", rank, " dims are too many");
     std::copy_n(given_sizes, rank, sizes);
     std::copy_n(given_strides, rank, strides);
@@ -23,8 +24,8 @@ struct TensorInfo {
     sizes[dim] = 1;
   }
 
-  /// Drops dimensions of size 1 and joins those that follow each other in memory. `kept` takes no part, and its
-  /// new place is returned.
+  /// Drops dimensions of size 1 and joins those that follow each other in memory. `kept` takes no part, and
+  /// its new place is returned.
   int collapseDims(int kept = -1) {
     MINIC10_CHECK_INDEX(kept >= -1 && kept < dims, "collapseDims: there is no dim ", kept, " among ", dims);
     int rank = 0, new_place = -1;
@@ -75,7 +76,8 @@ TensorInfo<T, Index> getTensorInfo(const TensorBase& tensor) {
 
 inline bool canUse32BitIndexMath(const TensorBase& tensor, int64_t limit = INT32_MAX) {
   int64_t last_offset = 0;
-  for (int64_t d = 0; d < tensor.dim() && tensor.numel() > 0; ++d) last_offset += (tensor.size(d) - 1) * tensor.stride(d);
+  for (int64_t d = 0; d < tensor.dim() && tensor.numel() > 0; ++d)
+    last_offset += (tensor.size(d) - 1) * tensor.stride(d);
   return tensor.numel() < limit && last_offset < limit;
 }
 

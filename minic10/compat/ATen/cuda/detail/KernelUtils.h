@@ -6,9 +6,9 @@
 #include <climits>
 
 // The position is counted in 64 bits, so that the last step cannot wrap a narrower `index`.
-#define CUDA_KERNEL_LOOP_TYPE(index, count, Index) \
+#define CUDA_KERNEL_LOOP_TYPE(index, count, Index)                           \
   int64_t minic10_position = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; \
-  for (Index index = minic10_position; minic10_position < (count); \
+  for (Index index = minic10_position; minic10_position < (count);           \
        index = minic10_position += int64_t(gridDim.x) * blockDim.x)
 #define CUDA_KERNEL_LOOP(index, count) CUDA_KERNEL_LOOP_TYPE(index, count, int)
 
