@@ -25,7 +25,7 @@ minic10_forward_folder(c10/core/Names.h c10/util
 minic10_forward_folder(c10/core/Names.h c10/core impl/LocalDispatchKeySet)
 minic10_forward_folder(c10/core/Names.h c10/macros Export Macros)
 minic10_forward_folder(ATen/ATen.h ATen
-  Context Device DeviceGuard DimVector Formatting Functions Layout NativeFunctions Operators Parallel
+  ArrayRef Storage Context Device DeviceGuard DimVector Formatting Functions Layout NativeFunctions Operators Parallel
   CPUGeneratorImpl Generator Scalar ScalarType Tensor TensorAccessor TensorIndexing TensorOperators TensorOptions Utils WrapDimUtils)
 minic10_forward_folder(ATen/ATen.h ATen/core
   Formatting Reduction Generator LegacyTypeDispatch List Scalar ScalarType Tensor TensorAccessor TensorBase TensorBody grad_mode)

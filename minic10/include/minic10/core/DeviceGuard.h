@@ -22,6 +22,7 @@ class MINIC10_API DeviceGuard final {
   void restore() noexcept;
 
   Device original_, current_;
+  bool has_switched_ = false;
 };
 
 class OptionalDeviceGuard final {
