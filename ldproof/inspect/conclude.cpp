@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "findings/analyze.h"
+#include "inspect/job.h"
 #include "inspect/probe.h"
 #include "inspect/resolve.h"
+#include "packages/distribution.h"
 #include "rules/registry.h"
 #include "system/gpu_driver.h"
 #include "system/ranks.h"
@@ -15,15 +17,13 @@ namespace ldproof {
 Evidence start_evidence(const std::string& command) {
   char host[256] = {};
   gethostname(host, sizeof host - 1);
-  Rank rank = rank_in(own_environment());
-  return {{.command = command,
-           .host = host,
-           .rank = rank.number,
-           .ldproof_version = LDPROOF_VERSION,
-           .world_size = rank.world_size}};
+  Evidence evidence{{.command = command, .host = host, .ldproof_version = LDPROOF_VERSION}};
+  if (std::optional<Rank> rank = rank_in(own_environment())) set_own_rank(*rank, evidence.report);
+  return evidence;
 }
 
-std::optional<DriverReport> find_driver(const std::string& root) {
+std::optional<DriverReport> find_driver(const std::string& root, const Policy& policy) {
+  if (!policy.driver.empty()) return DriverReport{policy.driver, "--driver"};
   auto driver = read_kernel_driver(FileSystem(root));
   if (!driver) return std::nullopt;
   DriverReport report{driver->version, driver->evidence};
@@ -33,8 +33,9 @@ std::optional<DriverReport> find_driver(const std::string& root) {
 
 Report conclude(Evidence evidence, const Policy& policy) {
   Report& report = evidence.report;
-  if (report.was_saved && (policy.probes || !policy.gpus.empty()))
-    throw InputError("--probe and --gpu read the libraries themselves, so they do not take a saved report");
+  if (report.was_saved && (policy.probes || !policy.gpus.empty() || !policy.driver.empty()))
+    throw InputError(
+        "--probe, --gpu and --driver read the libraries themselves, so they do not take a saved report");
   if (policy.resolves && (report.was_saved || !report.root.empty()))
     throw InputError(
         "--resolve runs the environment's own installer, so it takes neither a saved report nor --root");
@@ -42,7 +43,15 @@ Report conclude(Evidence evidence, const Policy& policy) {
     evidence.resolver = make_resolver(evidence.variables.value_or(own_environment()), policy.resolves);
   if (policy.probes) probe_versions(report);
   if (!report.was_saved && (!report.processes.empty() || policy.wants_versions))
-    report.driver = find_driver(report.root);
+    report.driver = find_driver(report.root, policy);
+  for (ProcessReport& process : report.processes)
+    if (!policy.driver.empty() && process.driver_library &&
+        !travels_with_the_job(process.driver_library->path))
+      process.driver_library.reset();
+  if (!report.was_saved) {
+    Distribution distribution = read_distribution(FileSystem(report.root));
+    report.distribution = trim(distribution.id + " " + distribution.version);
+  }
   return analyze(std::move(evidence), policy, apply_report_rules);
 }
 
