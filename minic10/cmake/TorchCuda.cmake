@@ -1,29 +1,22 @@
 # The CUDA part of find_package(Torch). A project without CUDA code is left as it is.
 
-# libtorch enables the CUDA language for every project, and without that CMake drops a .cu source in silence.
-# Enabling it takes seconds, so here it is done at the end of the folder, if a target has such a source.
-function(minic10_find_cuda_target result)
+# Without the CUDA language, CMake drops a .cu source in silence.
+function(minic10_check_cuda_sources)
   get_directory_property(targets BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     get_target_property(sources ${target} SOURCES)
-    if(sources MATCHES "[^;]+[.]cu(;|$)")
-      set(${result} ${target} PARENT_SCOPE)
-    endif()
-  endforeach()
-endfunction()
-
-macro(minic10_enable_cuda_if_needed)
-  minic10_find_cuda_target(minic10_cuda_target)
-  if(minic10_cuda_target)
-    if(NOT CMAKE_CUDA_COMPILER AND NOT CUDAToolkit_NVCC_EXECUTABLE)
-      message(FATAL_ERROR "${minic10_cuda_target} has CUDA sources, and there is no nvcc; set CUDAToolkit_ROOT")
+    if(NOT sources MATCHES "[.]cu(;|$)")
+      continue()
+    elseif(NOT CMAKE_CUDA_COMPILER_LOADED)
+      message(FATAL_ERROR "${target} has CUDA sources, and no nvcc was found; set CUDAToolkit_ROOT")
     elseif(minic10_unknown_cuda_target)
       message(FATAL_ERROR "TORCH_CUDA_ARCH_LIST has `${minic10_unknown_cuda_target}`; write it as in `8.0;9.0+PTX`")
     endif()
-    enable_language(CUDA)
-  endif()
-endmacro()
-cmake_language(DEFER CALL minic10_enable_cuda_if_needed)
+  endforeach()
+endfunction()
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.19)
+  cmake_language(DEFER CALL minic10_check_cuda_sources)
+endif()
 
 find_package(CUDAToolkit QUIET)
 if(NOT CUDAToolkit_FOUND)
@@ -49,9 +42,6 @@ target_compile_options(torch INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed
 if(NOT DEFINED CMAKE_CUDA_RUNTIME_LIBRARY)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 endif()
-if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-  set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
-endif()
 
 # As with libtorch, TORCH_CUDA_ARCH_LIST comes before CMAKE_CUDA_ARCHITECTURES.
 function(minic10_choose_cuda_targets)
@@ -75,3 +65,15 @@ function(minic10_choose_cuda_targets)
   endif()
 endfunction()
 minic10_choose_cuda_targets()
+
+# libtorch enables the language for every project. That takes seconds, so here only one with such sources has it.
+if(CUDAToolkit_NVCC_EXECUTABLE AND NOT CMAKE_CUDA_COMPILER_LOADED)
+  file(GLOB_RECURSE minic10_cuda_sources "${PROJECT_SOURCE_DIR}/*.cu")
+  if(minic10_cuda_sources)
+    if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+      set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
+    endif()
+    enable_language(CUDA)
+  endif()
+  unset(minic10_cuda_sources)
+endif()

@@ -67,7 +67,7 @@ Torch::Torch() : follows_thread_count_(!std::getenv("MINIC10_NUM_THREADS")) {
   requires_grad_ = member("REQUIRES_GRAD");
   forward_ad_ = member("FORWARD_AD");
   level_name_ = PyUnicode_InternFromString("_current_level");
-  take_handle_ = member("take_handle");
+  copy_handle_ = member("copy_handle");
   is_grad_enabled_ = member("is_grad_enabled");
   get_default_dtype_ = member("get_default_dtype");
   get_default_device_ = member("get_default_device");
@@ -86,7 +86,7 @@ Torch::Torch() : follows_thread_count_(!std::getenv("MINIC10_NUM_THREADS")) {
 void Torch::find_shim() {
   TorchShim found{};
   find(found.get_num_threads, "torch_get_num_threads");
-  const bool can_wrap = find(found.to_python, "torch_tensor_to_pyobject") || take_handle_ != Py_None;
+  const bool can_wrap = find(found.to_python, "torch_tensor_to_pyobject") || copy_handle_ != Py_None;
   if (can_wrap && find(found.get_data_ptr, "aoti_torch_get_data_ptr") &&
       find(found.get_storage_size, "aoti_torch_get_storage_size") &&
       find(found.get_storage_offset, "aoti_torch_get_storage_offset") &&
@@ -217,12 +217,12 @@ void Torch::sample(detail::ThreadState& state) const {
 }
 
 Object Torch::wrap(TorchShim::Handle handle) const {
+  const std::unique_ptr<void, decltype(shim->destroy)> owned(handle, shim->destroy);
   if (!shim->to_python)
     return Object::own(
-        PyObject_CallOneArg(take_handle_, Object::own(PyCapsule_New(handle, nullptr, nullptr)).get()));
+        PyObject_CallOneArg(copy_handle_, Object::own(PyCapsule_New(handle, nullptr, nullptr)).get()));
   void* object = nullptr;
   const bool failed = shim->to_python(handle, nullptr, &object);
-  shim->destroy(handle);
   MINIC10_CHECK(!failed, "torch could not make a Python object of a tensor");
   return Object::own(static_cast<PyObject*>(object));
 }

@@ -124,7 +124,7 @@ class Torch {
   std::optional<TorchLayout> layout_;
   // Making a tensor to learn these from would start CUDA, so they are 0 until one comes by.
   mutable uint64_t plain_cuda_keys_ = 0, inference_cuda_keys_ = 0;
-  PyObject *requires_grad_, *forward_ad_, *level_name_, *take_handle_;
+  PyObject *requires_grad_, *forward_ad_, *level_name_, *copy_handle_;
   PyObject *is_grad_enabled_, *get_num_threads_, *is_function_mode_enabled_, *get_default_dtype_,
       *get_default_device_;
   ScalarType (*c10_default_dtype_)() = nullptr;  // the quick form of the same

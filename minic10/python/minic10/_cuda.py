@@ -135,7 +135,7 @@ class Toolkit:
         known = list(map(int, re.findall(r"compute_(\d+)", _output_of(*self.nvcc(), "--list-gpu-arch"))))
         if not present or not known:
             warnings.warn(
-                "no GPU is visible and TORCH_CUDA_ARCH_LIST is not set, so nvcc builds for its default target",
+                "no GPU is visible and TORCH_CUDA_ARCH_LIST is not set, so nvcc chooses the target",
                 stacklevel=1,
             )
             return ""
@@ -149,7 +149,7 @@ class Toolkit:
         return flags_for_targets(self._targets_of_this_machine() if targets in ("", "native") else targets)
 
     def compile_flags(self, given: Sequence[str]) -> list[str]:
-        """`given` comes last, so that its -U can undo a -D. nvcc takes each of the other options only once."""
+        """`given` comes last, so that its -U can undo a -D. nvcc takes the other options only once."""
 
         def unless_given(pattern: str, *flags: str) -> Sequence[str]:
             return () if any(re.match(pattern, flag) for flag in given) else flags

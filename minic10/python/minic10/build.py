@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m minic10.build",
         description="Builds a PyTorch C++ extension for every torch release, and prints its path.",
-        epilog="It reads CXX, CXXFLAGS, LDFLAGS and MAX_JOBS, and for .cu sources CUDA_HOME and TORCH_CUDA_ARCH_LIST.",
+        epilog="It reads CXX, CXXFLAGS, LDFLAGS, MAX_JOBS, CUDA_HOME and TORCH_CUDA_ARCH_LIST.",
     )
     parser.add_argument("sources", nargs="+", metavar="SOURCE")
     parser.add_argument("--name", required=True, help="the module's name, and TORCH_EXTENSION_NAME")

@@ -32,7 +32,8 @@ is_grad_enabled, set_grad_enabled = torch.is_grad_enabled, _C._set_grad_enabled
 get_default_dtype, get_num_threads = torch.get_default_dtype, torch.get_num_threads
 get_default_device = _C._get_default_device
 is_function_mode_enabled = _C._is_torch_function_mode_enabled
-take_handle = getattr(getattr(_C, "_aoti", None), "alloc_tensor_by_stealing_from_void_ptr", None)
+# Despite its name, it leaves the handle to the caller.
+copy_handle = getattr(getattr(_C, "_aoti", None), "alloc_tensor_by_stealing_from_void_ptr", None)
 
 _storage_of = getattr(_TENSOR, "untyped_storage", None) or _TENSOR._storage
 

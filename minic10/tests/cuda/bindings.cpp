@@ -101,11 +101,10 @@ void scratch(int64_t size, const py::function& look) {
   look();
 }
 
-Tensor borrowed(intptr_t address, const torch::Device& device, const py::list& freed) {
-  const auto note = [freed](void*) {
-    const py::gil_scoped_acquire gil;
-    py::list(freed).append(true);
-  };
+std::atomic<int> returned_blobs;
+
+Tensor borrowed(intptr_t address, const torch::Device& device) {
+  const auto note = [](void*) { ++returned_blobs; };
   const Tensor whole =
       torch::from_blob(reinterpret_cast<void*>(address), {2, 2}, note, torch::device(device));
   return whole.t();
@@ -167,6 +166,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   });
   m.def("scratch", scratch);
   m.def("borrowed", borrowed);
+  m.def("returned_blobs", [] { return returned_blobs.load(); });
   m.def("too_much", [] {
     try {
       torch::empty({int64_t{1} << 40}, torch::kCUDA);

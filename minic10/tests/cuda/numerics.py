@@ -1,4 +1,4 @@
-"""What the extension must compute on a real GPU. The reference is torch on the CPU. test_cuda.py runs this."""
+"""What the extension must compute on a real GPU. It is held to torch on the CPU. test_cuda.py runs this."""
 
 import on_gpu
 import pytest

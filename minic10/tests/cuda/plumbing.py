@@ -22,7 +22,7 @@ def side():
 
 @pytest.fixture(autouse=True)
 def journal(request, side):
-    """Gives the new lines on each call. All of them go to the file $JOURNAL, to be compared between builds."""
+    """Gives the new lines on each call. All of them go to the file $JOURNAL, to compare the builds."""
     whole = [f"# {request.node.name}"]
 
     def take():
@@ -185,17 +185,17 @@ def test_scratch_memory_is_counted_and_given_back():
 
 
 def test_borrowed_device_memory():
-    owner, freed = torch.arange(4.0).to(1), []
-    result = on_gpu.borrowed(owner.data_ptr(), torch.device("cuda"), freed)
-    assert (result.device, result.data_ptr(), freed) == (owner.device, owner.data_ptr(), [])
+    owner = torch.arange(4.0).to(1)
+    result = on_gpu.borrowed(owner.data_ptr(), torch.device("cuda"))
+    assert (result.device, result.data_ptr(), on_gpu.returned_blobs()) == (owner.device, owner.data_ptr(), 0)
     assert result.t().tolist() == [[0, 1], [2, 3]]
     del result
     gc.collect()
-    assert freed == [True]
+    assert on_gpu.returned_blobs() == 1
     with pytest.raises((RuntimeError, ValueError), match="cuda:1"):
-        on_gpu.borrowed(owner.data_ptr(), torch.device("cuda:0"), [])
+        on_gpu.borrowed(owner.data_ptr(), torch.device("cuda:0"))
     with pytest.raises((RuntimeError, ValueError), match="host"):
-        on_gpu.borrowed(torch.ones(4).data_ptr(), torch.device("cuda"), [])
+        on_gpu.borrowed(torch.ones(4).data_ptr(), torch.device("cuda"))
 
 
 def test_random_numbers_are_set_aside_in_torchs_generator():

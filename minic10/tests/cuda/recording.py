@@ -30,7 +30,7 @@ def _short_name(match):
 
 
 def take_journal():
-    """Its lines since the last call. The name of a test's kernel loses its types, which each library spells."""
+    """Its lines since the last call. Our kernels' names lose their types, which differ between builds."""
     take = ctypes.CDLL(None).take_journal
     take.restype = ctypes.c_char_p
     return re.sub(r"_ZN3own(\d+)(\S+)", _short_name, take().decode()).splitlines()

@@ -1,4 +1,4 @@
-"""One CUDA extension: under the recording runtime, beside its libtorch build, and on a GPU if there is one."""
+"""One CUDA extension: under the recording runtime, beside its libtorch build, and on a GPU if any."""
 
 import json
 import os

@@ -1,6 +1,5 @@
 """The ways to build .cu sources."""
 
-import re
 import sys
 import textwrap
 
@@ -17,6 +16,8 @@ KERNEL = """
 #if !defined(__CUDA_NO_HALF_OPERATORS__) || FROM_THE_BUILD != 3
 #error a flag is missing
 #endif
+constexpr int kTargets[] = {__CUDA_ARCH_LIST__};
+static_assert(std::size(kTargets) == 2 && kTargets[0] == 800 && kTargets[1] == 900);
 namespace own { __global__ void mark(float* x) { *x = 1; } }
 at::Tensor mark(const at::Tensor& x) {
   own::mark<<<FROM_THE_BUILD, 1, 0, c10::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
@@ -55,8 +56,6 @@ def folder(tmp_path):
 @pytest.fixture
 def check(toolkit, run, tmp_path):
     def check_library(library):
-        listing = run(toolkit.home / "bin/cuobjdump", "--list-elf", library)
-        assert set(re.findall(r"sm_\d+", listing)) == {"sm_80", "sm_90"}
         script = f"""
             import recording, torch
             torch.ops.load_library({str(library)!r})

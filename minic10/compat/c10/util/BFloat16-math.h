@@ -8,10 +8,12 @@
 MINIC10_BEGIN_NAMESPACE
 namespace narrow_math {
 
-#define MINIC10_FOR_EACH_NARROW_FUNCTION(X)                                                               \
-  X(acos)                                                                                                 \
-  X(asin) X(atan) X(atanh) X(erf) X(erfc) X(exp) X(expm1) X(log) X(log10) X(log1p) X(log2) X(ceil) X(cos) \
-      X(floor) X(nearbyint) X(sin) X(tan) X(sinh) X(cosh) X(tanh) X(trunc) X(lgamma) X(sqrt) X(abs)
+// clang-format off
+#define MINIC10_FOR_EACH_NARROW_FUNCTION(X) \
+  X(acos) X(asin) X(atan) X(atanh) X(erf) X(erfc) X(exp) X(expm1) X(log) \
+  X(log10) X(log1p) X(log2) X(ceil) X(cos) X(floor) X(nearbyint) X(sin) X(tan) \
+  X(sinh) X(cosh) X(tanh) X(trunc) X(lgamma) X(sqrt) X(abs)
+// clang-format on
 #define MINIC10_THROUGH_FLOAT(name)                             \
   template <class Format>                                       \
   MINIC10_HOST_DEVICE Float16<Format> name(Float16<Format> x) { \

@@ -157,10 +157,11 @@ MINIC10_HOST_DEVICE complex<T> pow(Base base, const complex<T>& exponent) {
   return library::pow(T(base), lent(exponent));
 }
 
-#define MINIC10_FOR_EACH_COMPLEX_FUNCTION(X)                                                            \
-  X(exp)                                                                                                \
-  X(log) X(log10) X(sqrt) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) \
-      X(acosh) X(atanh)
+// clang-format off
+#define MINIC10_FOR_EACH_COMPLEX_FUNCTION(X) \
+  X(exp) X(log) X(log10) X(sqrt) X(sin) X(cos) X(tan) X(asin) X(acos) \
+  X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh)
+// clang-format on
 #define MINIC10_BORROW(name)                                 \
   template <class T>                                         \
   MINIC10_HOST_DEVICE complex<T> name(const complex<T>& z) { \

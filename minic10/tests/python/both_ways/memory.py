@@ -1,6 +1,7 @@
 """Identity, aliasing and the kinds of tensor."""
 
 import torch
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from .support import case, leaf, ops, ramp, with_gradients
 
@@ -140,3 +141,24 @@ def an_operator_reads_what_it_writes(e):
 @case
 def what_a_subclass_overrides_is_not_seen(e):
     return e.describe(torch.nn.UninitializedParameter())
+
+
+@case
+def nothing_outlives_its_last_user(e):
+    def is_freed(make):
+        tensor = make()
+        storage = StorageWeakRef(getattr(tensor, "untyped_storage", tensor.storage)())
+        del tensor
+        return storage.expired()
+
+    def argument():
+        x = ramp(3, 3)
+        e.product(x, x)
+        return x
+
+    return [
+        is_freed(argument),
+        is_freed(lambda: e.product(ramp(2, 3), ramp(3, 2))),
+        is_freed(lambda: e.product(ramp(200, 3), ramp(3, 200))),
+        is_freed(lambda: e.product(leaf(2, 3), ramp(3, 2))),
+    ]
