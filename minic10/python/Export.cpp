@@ -20,7 +20,7 @@ struct Exported {
         self->sizes.data(), self->strides.data(), 0};
     if (tensor.is_cuda()) {
       self->managed.array.device_kind = dlpack::kCuda;
-      self->managed.array.device_index = tensor.get_device();
+      self->managed.array.device_index = uint8_t(tensor.get_device());
     }
     self->managed.context = self;
     self->managed.deleter = [](Managed* managed) { delete static_cast<Exported*>(managed->context); };

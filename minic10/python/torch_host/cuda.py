@@ -9,6 +9,7 @@ import torch
 
 _C: Any = torch._C
 _CUDA: Any = torch.cuda
+_STORAGE: Any = torch.UntypedStorage
 _CUDA_DEVICE_TYPE = 1  # torch's number
 
 
@@ -73,7 +74,7 @@ def external_cuda_stream(device: int, handle: int) -> tuple[int, int]:
 
 
 def new_cuda_storage(device: torch.device, size: int) -> tuple[Any, int]:
-    storage: Any = torch.UntypedStorage(size, device=device)
+    storage = _STORAGE(size, device=device)
     return storage, storage.data_ptr()
 
 

@@ -160,9 +160,11 @@ using minic10::TypeMeta;
 #define C10_NOINLINE __attribute__((noinline))
 #define C10_UNUSED __attribute__((unused))
 #define C10_RESTRICT __restrict__
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define C10_DISABLE_COPY_AND_ASSIGN(Class) \
   Class(const Class&) = delete;            \
   Class& operator=(const Class&) = delete
+// NOLINTEND(bugprone-macro-parentheses)
 #define C10_EXPORT __attribute__((visibility("default")))
 #define C10_CONCATENATE(a, b) MINIC10_CONCAT(a, b)
 #define MINIC10_STRINGIZE_TOKENS(text) #text
