@@ -79,7 +79,7 @@ std::vector<std::pair<int, intptr_t>> guards(intptr_t handle_on_1) {
   return places;
 }
 
-std::string read_on_the_host(const Tensor& x) {
+std::string read_on_the_host(Tensor& x) {
   using torch::indexing::Slice;
   const Tensor made = torch::tensor({1.5, 2.5}, x.options());
   const std::string text =

@@ -1,9 +1,12 @@
 """What the extension must compute on a real GPU. It is held to torch on the CPU. test_cuda.py runs this."""
 
-import on_gpu
 import pytest
 import torch
 from torch.testing import assert_close
+
+# An extension is imported after torch.
+# isort: split
+import on_gpu
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]

@@ -4,13 +4,17 @@ import contextlib
 import functools
 import gc
 import os
+from pathlib import Path
 
-import on_gpu
 import pytest
 import recording
 import torch
 
-IS_MINIC10 = "libminic10" in open("/proc/self/maps").read()  # noqa: SIM115
+# An extension is imported after torch.
+# isort: split
+import on_gpu
+
+IS_MINIC10 = Path(on_gpu.__file__).parent.name == "ours"
 HAS_TORCHS_CUDA = os.environ["TOOLKIT_MAJOR"] == torch.version.cuda.partition(".")[0]
 
 
