@@ -49,21 +49,29 @@ include(cmake/GlobalDeps.cmake)
 
 minic10_add_library(minic10 EXPORT_NAME core SOURCES
   util/Exception.cpp util/intrusive_ptr.cpp
-  core/Device.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
+  core/Cuda.cpp core/Device.cpp core/DeviceGuard.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
   core/Host.cpp core/IValue.cpp core/Modes.cpp core/Parallel.cpp
-  core/Scalar.cpp core/ScalarType.cpp core/Storage.cpp core/TensorImpl.cpp core/Version.cpp)
+  core/Scalar.cpp core/ScalarType.cpp core/SpareBlocks.cpp core/Storage.cpp core/TensorImpl.cpp
+  core/Version.cpp)
 string(TOLOWER "${CMAKE_BUILD_TYPE}" build_type)
 target_compile_definitions(minic10_objects PRIVATE MINIC10_VERSION_STRING="${PROJECT_VERSION} \(${build_type}\)")
 # The thread pool's workers never end, so their code must stay mapped.
 target_link_options(minic10 PRIVATE LINKER:-z,nodelete)
 target_link_libraries(minic10 PRIVATE ${CMAKE_DL_LIBS})
 
+set(engine autograd/Edges.cpp autograd/Function.cpp autograd/FunctionNode.cpp autograd/Gradients.cpp autograd/Graph.cpp
+  autograd/Leaves.cpp autograd/OperatorNode.cpp autograd/OwnEngine.cpp autograd/Pass.cpp autograd/Recording.cpp)
+set(formulas autograd/Derivatives.cpp autograd/MatrixFormulas.cpp autograd/PointwiseFormulas.cpp
+  autograd/ReductionFormulas.cpp autograd/ShapeFormulas.cpp)
+set(decompositions cpu/Bands.cpp cpu/Block.cpp cpu/Reflectors.cpp cpu/Spectral.cpp cpu/Triangular.cpp
+  ops/LeastSquares.cpp ops/Norms.cpp ops/Solves.cpp ops/Spectra.cpp)
+set(composites ops/CompositeMath.cpp ops/CompositeShapes.cpp ops/Contractions.cpp ops/Losses.cpp)
 minic10_add_library(minic10_cpu EXPORT_NAME cpu ABOVE minic10 SOURCES
-  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Factorisations.cpp ops/Indexing.cpp ops/Library.cpp
+  ops/Arithmetic.cpp ops/Copy.cpp ops/Elementwise.cpp ops/Factories.cpp ops/Indexing.cpp ops/Library.cpp
   ops/LinearAlgebra.cpp ops/Lines.cpp ops/Operators.cpp ops/Output.cpp ops/Print.cpp ops/Random.cpp
   ops/Rearrange.cpp ops/Reductions.cpp ops/Registration.cpp ops/Reshape.cpp ops/Statistics.cpp ops/Subscripts.cpp
-  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/Routing.cpp
-  autograd/Function.cpp autograd/Gradients.cpp
+  ops/Views.cpp ops/PointwiseKernels.cpp ops/HostOperators.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp
+  ops/ReleasedGradients.cpp ops/Routing.cpp ${engine} ${formulas} ${decompositions} ${composites}
   cpu/Copy.cpp cpu/Pointwise.cpp cpu/Simd.cpp cpu/StridedIterator.cpp cpu/Sum.cpp)
 target_include_directories(minic10_cpu_objects SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 # Integers wrap, as they do in libtorch, and one storage may be viewed as several dtypes.
@@ -73,8 +81,11 @@ set_source_files_properties(ops/HostOperators.cpp ops/Operators.cpp ops/Registra
 set_source_files_properties(ops/HostOperators.cpp ops/Registration.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(cpu/Copy.cpp cpu/Pointwise.cpp ops/PointwiseKernels.cpp cpu/StridedIterator.cpp cpu/Sum.cpp
                             PROPERTIES UNITY_GROUP kernels)
-set_source_files_properties(autograd/Function.cpp autograd/Gradients.cpp ops/Library.cpp ops/ReleasedIndexing.cpp
+set_source_files_properties(ops/Library.cpp ops/ReleasedGradients.cpp ops/ReleasedIndexing.cpp ops/ReleasedLinalg.cpp
                             ops/Routing.cpp PROPERTIES UNITY_GROUP host)
+foreach(group engine formulas decompositions composites)
+  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 set_source_files_properties(cpu/Simd.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast
   COMPILE_DEFINITIONS "HWY_IS_DEBUG_BUILD=0;HWY_DISABLE_PCLMUL_AES;HWY_DISABLE_F16C;HWY_COMPILE_ALL_ATTAINABLE;HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)")

@@ -54,15 +54,33 @@ minic10_test() {
     need_conda_env "torch-${specs[0]}" python=3.11 "${specs[@]:1}" pytest
     pythons+=("$CACHE/conda/torch-${specs[0]}/bin/python")
   done
-  MINIC10_TORCH_PYTHONS="${pythons[*]}" minic10_pytest "$ROOT/build/minic10" --full
+  need_venv cuda12
+  MINIC10_CUDA_PYTHONS=$CACHE/venv-cuda12/bin/python MINIC10_TORCH_PYTHONS="${pythons[*]}" \
+    minic10_pytest "$ROOT/build/minic10" --full
 
-  minic10_make tsan minic10_tests
-  "$ROOT/build/minic10-tsan/bin/minic10_tests" --gtest_brief=1
-  minic10_make asan minic10_test_programs
-  "$ROOT/build/minic10-asan/bin/minic10_tests" --gtest_brief=1
+  local preset
+  for preset in tsan asan; do
+    minic10_make "$preset" minic10_tests minic10_parity
+    "$ROOT/build/minic10-$preset/bin/minic10_tests" --gtest_brief=1
+    "$ROOT/build/minic10-$preset/bin/minic10_parity" >/dev/null
+  done
   # Python is not built with the sanitizer, and never frees some of its memory.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
     CXXFLAGS="-O0 -fsanitize=address,undefined" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 minic10_pytest "$ROOT/build/minic10-asan" tests/python
+}
+
+# Fails where `./dev test` would skip.
+minic10_test_gpu() {
+  minic10_build
+  "$VENV/bin/python" -c 'import torch; exit(not torch.cuda.is_available())' ||
+    die "torch sees no GPU; it needs an NVIDIA driver for CUDA 13"
+  if ! command -v nvcc >/dev/null && [ -z "${CUDA_HOME:-}" ] && [ ! -x /usr/local/cuda/bin/nvcc ]; then
+    need_venv nvcc
+    CUDA_HOME=$(echo "$CACHE"/venv-nvcc/lib/python*/site-packages/nvidia/cu13)
+    export CUDA_HOME
+  fi
+  PYTHONPATH=$ROOT/build/minic10/site "$VENV/bin/python" -c 'from minic10._cuda import Toolkit; Toolkit.find().nvcc()'
+  minic10_pytest "$ROOT/build/minic10" tests/cuda/test_cuda.py::test_its_numbers_on_a_gpu
 }
 
 minic10_bench() {

@@ -1,10 +1,15 @@
-"""Measures minic10 against libtorch in one run: compare.py BUILD [operators|program|extension|host]..."""
+"""Measures minic10 against libtorch in one run.
+
+compare.py BUILD [operators|training|program|extension|host|cuda]...
+"""
 
 from __future__ import annotations
 
+import ctypes
 import importlib.util
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -105,23 +110,32 @@ def openblas_kernels() -> list[str]:
     ]
 
 
-def operators() -> None:
-    compile_cpp(SOURCE / "bench/operators.cpp", "operators_ours", MINIC10_FLAGS)
-    compile_cpp(SOURCE / "bench/operators.cpp", "operators_theirs", TORCH_FLAGS)
+def compare_servers(program_name: str, rounds: int, is_parallel: Callable[[str], bool]) -> None:
+    compile_cpp(SOURCE / f"bench/{program_name}.cpp", f"{program_name}_ours", MINIC10_FLAGS)
+    compile_cpp(SOURCE / f"bench/{program_name}.cpp", f"{program_name}_theirs", TORCH_FLAGS)
     for threads in ("1", "2"):
         theirs, ours = (
-            Server(OUT / f"operators_{side}", threads, OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
+            Server(OUT / f"{program_name}_{side}", threads, OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
             for side in ("theirs", "ours")
         )
         heading("One thread" if threads == "1" else "Two threads")
         pause = 0 if threads == "1" else 0.02  # lets the other program's threads stop spinning
         for name in ours.names:
-            if threads == "1" or name.endswith("M") or "M_" in name or "matmul" in name:
+            if threads == "1" or is_parallel(name):
                 report(
                     name,
-                    *best_of(25, partial(theirs.seconds, name, pause), partial(ours.seconds, name, pause)),
+                    *best_of(
+                        rounds, partial(theirs.seconds, name, pause), partial(ours.seconds, name, pause)
+                    ),
                 )
 
+
+def training() -> None:
+    compare_servers("training", 15, lambda name: name.endswith(("large", "512", "of_4")))
+
+
+def operators() -> None:
+    compare_servers("operators", 25, lambda name: name.endswith("M") or "M_" in name or "matmul" in name)
     ours = Server(OUT / "operators_ours", "1")
     blas = [
         Server(BUILD / "bin/bench_openblas", **({"OPENBLAS_CORETYPE": k} if k else {}))
@@ -214,9 +228,53 @@ def host() -> None:
         report(f"`{statement}`", python, cpp / repeats)
 
 
+def cuda() -> None:
+    """Each library's own builder makes launch.cu for one architecture, with -O2."""
+    if not importlib.import_module("minic10.cpp_extension").CUDA_HOME:
+        print("\nThere is no CUDA toolkit, so nothing of CUDA is measured.")
+        return
+    os.environ.setdefault("TORCH_CUDA_ARCH_LIST", "9.0")
+
+    def build(name: str, builder: str) -> float:
+        folder = OUT / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        arguments = f"{name!r}, [{str(SOURCE / 'bench/launch.cu')!r}], build_directory={str(folder)!r}"
+        script = f"from {builder}.cpp_extension import load; load({arguments}, extra_cuda_cflags=['-O2'])"
+        return cpu_seconds(sys.executable, "-c", script)
+
+    heading("bench/launch.cu")
+    report("build and import", build("their_launch", "torch.utils"), build("our_launch", "minic10"))
+    environment = dict(os.environ)
+    if not importlib.import_module("torch").cuda.is_available():
+        sys.path.append(str(SOURCE / "tests/cuda"))
+        environment["LD_PRELOAD"] = str(importlib.import_module("recording").build(OUT))
+    subprocess.run([sys.executable, __file__, BUILD, "launches"], env=environment, check=True)
+
+
+def launches() -> None:
+    """The second half of `cuda`, in a process that has the recording runtime if there is no GPU."""
+    names = ("their_launch", "our_launch")
+    sys.path += [str(OUT / name) for name in names]
+    torch, *modules = map(importlib.import_module, ("torch", *names))
+    if set_recording := getattr(ctypes.CDLL(None), "set_recording", None):
+        set_recording(False)
+    x, result = torch.empty(2, 3, device="cuda"), torch.empty(2, 3, device="cuda")
+    calls = {
+        "a launch": [partial(module.twice_into, result, x) for module in modules],
+        "a launch into a new tensor": [partial(module.twice, x) for module in modules],
+        "the same through torch.ops": [partial(getattr(torch.ops, name).twice.default, x) for name in names],
+    }
+    for name, pair in calls.items():
+        report(name, *typical_round(*(timed(call, 200) for call in pair)))
+
+
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (operators, program, extension, host)}
+    parts = {part.__name__: part for part in (operators, training, program, extension, host, cuda)}
+    if sys.argv[2:] == ["launches"]:
+        launches()
+        sys.exit()
     for chosen in sys.argv[2:] or parts:
         if chosen not in parts:
             raise SystemExit(f"there is no benchmark {chosen}; choose from {', '.join(parts)}")

@@ -21,6 +21,17 @@ HWY_INLINE void store_partial(V vector, T* to, int64_t count) {
   std::memcpy(to, lanes, count * sizeof(T));
 }
 
+template <class T>
+constexpr int64_t kPerCacheLine = HWY_MAX(int64_t{kCpuAlignment / sizeof(T)}, kLanes<T>);
+
+inline constexpr int64_t kBytesAhead = 2048;
+
+/// The hardware's own prefetcher stops at the end of each page.
+template <class T>
+HWY_INLINE void prefetch_ahead(const T* place) {
+  __builtin_prefetch(reinterpret_cast<const char*>(place) + kBytesAhead);
+}
+
 template <class T, class F>
 void unary(void* result, const void* const* inputs, int64_t count) {
   const Whole<T> d;
@@ -38,9 +49,21 @@ void binary(void* result, const void* const* inputs, int64_t count) {
   T* out = static_cast<T*>(result);
   const T *a = static_cast<const T*>(inputs[0]), *b = static_cast<const T*>(inputs[1]);
   int64_t i = 0;
+  const auto compute = [&](int64_t at) HWY_ATTR {
+    hn::StoreU(F::of(hn::LoadU(d, a + at), hn::LoadU(d, b + at)), d, out + at);
+  };
+  // What follows a short array is seldom the next to be used.
+  const int64_t prefetched = count * int64_t{sizeof(T)} > kBytesAhead ? count : 0;
+  HWY_UNROLL(2)
+  for (; i + kPerCacheLine<T> <= prefetched; i += kPerCacheLine<T>) {
+    prefetch_ahead(a + i);
+    prefetch_ahead(b + i);
+    prefetch_ahead(out + i);
+    HWY_UNROLL(4)
+    for (int64_t lane = 0; lane < kPerCacheLine<T>; lane += kLanes<T>) compute(i + lane);
+  }
   HWY_UNROLL(4)
-  for (; i + kLanes<T> <= count; i += kLanes<T>)
-    hn::StoreU(F::of(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), d, out + i);
+  for (; i + kLanes<T> <= count; i += kLanes<T>) compute(i);
   for (; i < count; ++i) hn::StoreU(F::of(hn::LoadU(one, a + i), hn::LoadU(one, b + i)), one, out + i);
 }
 
@@ -55,7 +78,11 @@ HWY_INLINE T accumulate(const T* a, const T* b, int64_t count) {
     sums[which] = Multiply ? hn::MulAdd(hn::LoadU(d, a + at), hn::LoadU(d, b + at), sums[which])
                            : hn::Add(hn::LoadU(d, a + at), sums[which]);
   };
-  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) add(0), add(1), add(2), add(3);
+  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) {
+    for (int64_t line = 0; !Multiply && line < 4 * kLanes<T>; line += kPerCacheLine<T>)
+      prefetch_ahead(a + i + line);
+    add(0), add(1), add(2), add(3);
+  }
   for (; i + kLanes<T> <= count; i += kLanes<T>) add(0);
   T total = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
   for (; i < count; ++i) total += Multiply ? a[i] * b[i] : a[i];
@@ -148,11 +175,16 @@ void softmax(T* out, const T* in, int64_t count, bool logarithm) {
   const int64_t whole = count - count % kLanes<T>, rest = count - whole;
   const auto tail = load_partial(in + whole, rest, -std::numeric_limits<T>::infinity());
   auto largest = tail;
-  for (int64_t i = 0; i < whole; i += kLanes<T>) largest = hn::Max(largest, hn::LoadU(d, in + i));
+  int64_t seen = 0;
+  for (; seen + 2 * kLanes<T> <= whole; seen += 2 * kLanes<T>)
+    largest = hn::Max(largest, hn::Max(hn::LoadU(d, in + seen), hn::LoadU(d, in + seen + kLanes<T>)));
+  if (seen < whole) largest = hn::Max(largest, hn::LoadU(d, in + seen));
   largest = hn::MaxOfLanes(d, largest);
 
-  for (int64_t i = 0; i < whole; i += kLanes<T>)
+  for (int64_t i = 0; i < whole; i += kLanes<T>) {
+    __builtin_prefetch(in + count + i);  // the next line, whose maximum would otherwise wait for memory
     hn::StoreU(Exp::of(d, hn::Sub(hn::LoadU(d, in + i), largest)), d, out + i);
+  }
   if (rest > 0) store_partial(Exp::of(d, hn::Sub(tail, largest)), out + whole, rest);
   const double total = sum(out, count);
 
@@ -201,9 +233,14 @@ void transpose(char* to, int64_t to_step, const char* from, int64_t from_step, i
   constexpr int64_t kSide = 16 / kSize;
   done_rows = rows - rows % kSide;
   done_columns = columns - columns % kSide;
-  for (int64_t j = 0; j < done_columns; j += kSide)
+  for (int64_t j = 0; j < done_columns; j += kSide) {
+    // The hardware does not foresee short runs that are far apart.
+    for (int64_t ahead = j + 8; ahead < HWY_MIN(j + 8 + kSide, columns); ++ahead)
+      for (int64_t byte = 0; byte < HWY_MIN(rows * kSize, 256); byte += 64)
+        __builtin_prefetch(from + ahead * from_step + byte);
     for (int64_t i = 0; i < done_rows; i += kSide)
       transpose_square<T>(to + i * to_step + j * kSize, to_step, from + j * from_step + i * kSize, from_step);
+  }
 #endif
   for (int64_t i = done_columns == columns ? done_rows : 0; i < rows; ++i)
     for (int64_t j = i < done_rows ? done_columns : 0; j < columns; ++j)

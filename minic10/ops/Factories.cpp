@@ -25,9 +25,8 @@ size_t checked_itemsize(ScalarType dtype) {
 }
 
 void check_can_make(TensorOptions options) {
-  if (MINIC10_LIKELY(!options.needs_host())) return;
+  if (!options.requires_grad(false).needs_host()) return;
   checked_itemsize(options.dtype());
-  MINIC10_CHECK(!options.requires_grad(), "requires_grad: minic10 has autograd only inside torch");
   MINIC10_CHECK(!options.pinned_memory(), "pinned_memory: minic10 has no GPU to pin memory for");
   MINIC10_CHECK(options.layout() == kStrided, "layout: minic10 has only strided tensors");
   MINIC10_FAIL("minic10 has ", options.dtype().toScalarType(), " tensors only inside torch");
@@ -42,15 +41,36 @@ bool torch_allocates(DeviceType device) {
   return device == kCPU && state.caller == detail::Caller::Torch && !state.in_mode;
 }
 
-Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
-  int64_t nbytes = 0;
-  MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), checked_itemsize(dtype), &nbytes),
+int64_t checked_nbytes(IntArrayRef sizes, ScalarType dtype) {
+  const auto itemsize = int64_t(checked_itemsize(dtype));
+  int64_t nbytes = itemsize;
+  bool is_ordinary = true;
+  for (const int64_t size : sizes) is_ordinary &= size > 0 && !__builtin_mul_overflow(nbytes, size, &nbytes);
+  if (MINIC10_LIKELY(is_ordinary)) return nbytes;
+  MINIC10_CHECK(!__builtin_mul_overflow(checked_numel(sizes), itemsize, &nbytes),
                 "the storage size for shape ", sizes, " overflows");
+  return nbytes;
+}
+
+Storage new_storage(size_t nbytes, DeviceType device) {
+  intrusive_ptr<StorageImpl> storage = StorageImpl::allocate(nbytes, device);
+  const detail::ThreadState& state = detail::thread_state();
+  if (MINIC10_UNLIKELY(state.inference) && state.caller != detail::Caller::Torch && !state.is_helper)
+    storage->set_traits(StorageImpl::kInference);
+  return storage;
+}
+
+__attribute__((noinline)) Tensor allocate_in_torch(IntArrayRef sizes, ScalarType dtype, size_t nbytes) {
+  return Tensor(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+}
+
+MINIC10_INLINE_CALLEES Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
+  const int64_t nbytes = checked_nbytes(sizes, dtype);
   if (torch_allocates(device)) {
-    Tensor attached(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
+    Tensor attached = allocate_in_torch(sizes, dtype, nbytes);
     if (attached.defined()) return attached;
   }
-  return on_storage(StorageImpl::allocate(nbytes, device), dtype, sizes);
+  return on_storage(new_storage(nbytes, device), dtype, sizes);
 }
 
 /// A vector whose element i is `value(i)`, computed as T and stored as `dtype`.
@@ -67,7 +87,7 @@ Tensor tabulate(int64_t count, ScalarType dtype, const Value& value) {
 Tensor allocate(IntArrayRef sizes, ScalarType dtype) { return allocate_on(kCPU, sizes, dtype); }
 
 Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryFormat> memory_format) {
-  check_can_make(options);
+  if (MINIC10_UNLIKELY(options.needs_host())) check_can_make(options);
   if (!memory_format) memory_format = options.memory_format_opt();
   if (memory_format && memory_format != MemoryFormat::Contiguous)
     return empty_strided_impl(size, contiguous_strides(size, *memory_format), options);
@@ -81,7 +101,7 @@ Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions op
     Tensor attached(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
     if (attached.defined()) return attached;
   }
-  Tensor result = on_storage(StorageImpl::allocate(nbytes, options.device().type()), options.dtype(), {});
+  Tensor result = on_storage(new_storage(nbytes, options.device().type()), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
   return result;
 }
@@ -216,11 +236,22 @@ Tensor TensorData::to_tensor(TensorOptions options) const try {
   detail::rethrow_from("tensor");
 }
 
+static Device device_of_blob(const void* data, Device stated) {
+  detail::CudaHost& host = detail::installed_host->cuda();
+  if (!data) return stated.has_index() ? stated : Device(kCUDA, host.current_device());
+  const Device found(kCUDA, host.device_of_memory(data));
+  MINIC10_CHECK_WITH(ValueError, !stated.has_index() || stated == found, "the memory is on ", found,
+                     ", not on ", stated);
+  return found;
+}
+
 Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter deleter,
                  TensorOptions options) try {
   const size_t nbytes = storage_nbytes(sizes, strides, 0, ops::checked_itemsize(options.dtype()));
   MINIC10_CHECK(data || nbytes == 0, "the pointer is null, but the shape is ", sizes);
   if (!detail::is_called_by_torch()) ops::check_can_make(options);
+  const bool is_torchs_device = options.device().is_cuda() && detail::is_called_by_torch();
+  if (is_torchs_device) options = options.device(device_of_blob(data, options.device()));
   struct Context {
     Deleter deleter;
     void* data;
@@ -232,6 +263,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
   DataPtr pointer(data, deleter ? new Context{std::move(deleter), data} : nullptr, release, options.device());
   Tensor result = ops::on_storage(Storage({}, nbytes, std::move(pointer)), options.dtype(), {});
   result.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+  if (is_torchs_device) detail::installed_host->cuda().adopt(result);
   if (options.requires_grad()) result.requires_grad_();
   return result;
 } catch (...) {

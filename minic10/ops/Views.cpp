@@ -7,8 +7,12 @@
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
 
-Tensor same_view(const Tensor& self) {
+Tensor detached(const Tensor& self) {
   return Tensor(TensorImplPtr::make(TensorImpl::SameView(), *self.unsafeGetTensorImpl()));
+}
+
+Tensor same_view(const Tensor& self) {
+  return Tensor(TensorImplPtr::unsafe_steal_from_new(TensorImpl::new_view_of(*self.unsafeGetTensorImpl())));
 }
 
 Tensor strided_view(const Tensor& self, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
@@ -25,7 +29,17 @@ void adopt_view(const Tensor& self, const Tensor& view) {
   TensorImpl& impl = *self.unsafeGetTensorImpl();
   impl.set_sizes_and_strides(view.sizes(), view.strides());
   impl.set_storage_offset(view.storage_offset());
-  impl.set_storage_keep_dtype(view.storage());
+  if (impl.storage().unsafeGetStorageImpl() != view.storage().unsafeGetStorageImpl()) {
+    // Whatever has saved this tensor must go on seeing its writes.
+    if (!self.has_trait(StorageImpl::kAttached)) impl.use_own_counter(impl.version());
+    impl.forget_base();
+    impl.set_storage_keep_dtype(view.storage());
+  }
+}
+
+void restride(const Tensor& self, const Tensor& view) {
+  adopt_view(self, view);
+  mark_written(self);
 }
 
 DimVector all_dims(int64_t rank) {
@@ -53,7 +67,7 @@ Tensor as_strided_impl(const Tensor& self, IntArrayRef size, IntArrayRef stride,
   return strided_view(self, size, stride, offset);
 }
 
-Tensor transpose_impl(const Tensor& self, int64_t dim0, int64_t dim1) {
+MINIC10_INLINE_CALLEES Tensor transpose_impl(const Tensor& self, int64_t dim0, int64_t dim1) {
   dim0 = maybe_wrap_dim(dim0, self.dim());
   dim1 = maybe_wrap_dim(dim1, self.dim());
   Tensor view = same_view(self);
@@ -87,8 +101,8 @@ Tensor movedim_impl(const Tensor& self, int64_t source, int64_t destination) {
   return view;
 }
 
-Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end,
-                  int64_t step) {
+MINIC10_INLINE_CALLEES Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start,
+                                         std::optional<int64_t> end, int64_t step) {
   dim = maybe_wrap_dim(dim, self.dim(), false);
   MINIC10_CHECK(step > 0, "the step must be positive, not ", step);
   const int64_t size = self.sizes()[dim], stride = self.strides()[dim];
@@ -100,9 +114,10 @@ Tensor slice_impl(const Tensor& self, int64_t dim, std::optional<int64_t> start,
   int64_t new_stride = 0;
   // A step that overflows leaves at most one element, whose stride does not matter.
   if (__builtin_mul_overflow(stride, step, &new_stride)) new_stride = stride;
+  int64_t length = span;
+  if (MINIC10_UNLIKELY(step > 1 && span > 0)) length = (span - 1) / step + 1;
   Tensor view = same_view(self);
-  view.unsafeGetTensorImpl()->set_size_and_stride(dim, step == 1 || span == 0 ? span : (span - 1) / step + 1,
-                                                  new_stride);
+  view.unsafeGetTensorImpl()->set_size_and_stride(dim, length, new_stride);
   view.unsafeGetTensorImpl()->set_storage_offset(self.storage_offset() + first * stride);
   return view;
 }
@@ -172,6 +187,15 @@ Tensor unfold_impl(const Tensor& self, int64_t dimension, int64_t size, int64_t 
   return self.as_strided(sizes, strides);
 }
 
+static std::vector<Tensor> as_siblings(std::vector<Tensor> views) {
+  for (const Tensor& view : views) {
+    TensorImpl& impl = *view.unsafeGetTensorImpl();
+    if (impl.base() && impl.view_kind() == TensorImpl::ViewKind::Ordinary)
+      impl.set_view_kind(TensorImpl::ViewKind::OneOfSeveral);
+  }
+  return views;
+}
+
 std::vector<Tensor> split_with_sizes_impl(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
   std::vector<Tensor> parts;
   int64_t start = 0;
@@ -179,7 +203,7 @@ std::vector<Tensor> split_with_sizes_impl(const Tensor& self, IntArrayRef split_
     parts.push_back(self.narrow(dim, std::exchange(start, start + length), length));
   MINIC10_CHECK(start == self.size(dim), split_sizes, " does not add up to dimension ", dim, " of shape ",
                 self.sizes());
-  return parts;
+  return as_siblings(std::move(parts));
 }
 
 std::vector<Tensor> split_impl(const Tensor& self, int64_t split_size, int64_t dim) {
@@ -200,7 +224,7 @@ std::vector<Tensor> chunk_impl(const Tensor& self, int64_t chunks, int64_t dim) 
 std::vector<Tensor> unbind_impl(const Tensor& self, int64_t dim) {
   std::vector<Tensor> parts(self.size(dim));
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = self.select(dim, int64_t(i));
-  return parts;
+  return as_siblings(std::move(parts));
 }
 
 std::vector<Tensor> broadcast_tensors_impl(TensorList tensors) {

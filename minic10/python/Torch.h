@@ -2,6 +2,8 @@
 // torch_host/layout.py finds. Everything here needs the GIL unless it says otherwise.
 #pragma once
 
+#include <dlfcn.h>
+
 #include "python/Object.h"
 
 MINIC10_BEGIN_NAMESPACE
@@ -25,6 +27,7 @@ struct TorchShim {
   int32_t (*get_sizes)(Handle, int64_t**);
   int32_t (*get_strides)(Handle, int64_t**);
   int32_t (*get_dtype)(Handle, int32_t*);
+  int32_t (*get_device_index)(Handle, int32_t*);
   int32_t (*empty_strided)(int64_t rank, const int64_t* sizes, const int64_t* strides, int32_t dtype,
                            int32_t device_type, int32_t device_index, Handle*);
   int32_t (*reinterpret)(Handle, int64_t rank, const int64_t* sizes, const int64_t* strides,
@@ -63,6 +66,8 @@ class Torch {
   bool in_function_mode() const;
   /// Whether Python's factories make CPU tensors when no function mode sees them.
   bool defaults_to_cpu() const;
+  /// Whether a CUDA tensor has come by, which shows that torch has started CUDA.
+  bool has_seen_cuda() const { return plain_cuda_keys_ || inference_cuda_keys_; }
   Description describe(PyObject* tensor, bool with_sizes) const;
   /// Fills in what torch's modes decide.
   void sample(detail::ThreadState& state) const;
@@ -94,6 +99,13 @@ class Torch {
     return Object::own(PyObject_Vectorcall(quietly, arguments, std::size(arguments), nullptr));
   }
 
+  /// A function of torch's libraries, or null. Needs no GIL.
+  template <class Function>
+  bool find(Function*& slot, const char* symbol) const {
+    slot = reinterpret_cast<Function*>(dlsym(library_, symbol));
+    return slot != nullptr;
+  }
+
   std::optional<TorchShim> shim;
   PyTypeObject *tensor_type, *parameter_type, *device_type;
   PyObject *dtypes, *layouts, *memory_formats;  // tuples
@@ -105,11 +117,14 @@ class Torch {
   /// The keys that the thread has added to its defaults, and those that it has taken. Every mode is one.
   uint64_t* local_keys() const;
   bool describe_quickly(PyObject* tensor, void* impl, Description& found) const;
+  void learn_cuda_keys(PyObject* tensor, uint64_t keys, Description& found) const;
 
   PyObject* module_;
   void* library_;
   std::optional<TorchLayout> layout_;
-  PyObject *requires_grad_, *forward_ad_, *level_name_, *take_handle_;
+  // Making a tensor to learn these from would start CUDA, so they are 0 until one comes by.
+  mutable uint64_t plain_cuda_keys_ = 0, inference_cuda_keys_ = 0;
+  PyObject *requires_grad_, *forward_ad_, *level_name_, *copy_handle_;
   PyObject *is_grad_enabled_, *get_num_threads_, *is_function_mode_enabled_, *get_default_dtype_,
       *get_default_device_;
   ScalarType (*c10_default_dtype_)() = nullptr;  // the quick form of the same

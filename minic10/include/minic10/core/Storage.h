@@ -28,8 +28,9 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
     kExposed = 4,  // Python has run since it was attached, and may have changed it
     kTracked = 8,  // it requires grad
     kInference = 16,
-    kHosted = 32,   // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
-    kSymbolic = 64  // its sizes have not been read
+    kHosted = 32,  // a subclass, or of a device, a layout or a view bit that minic10's kernels would misread
+    kSymbolic = 64,   // its sizes have not been read
+    kPlainCuda = 128  // hosted for its device alone
   };
 
   StorageImpl(use_byte_size_t, size_t nbytes, DataPtr data, Allocator* allocator, bool resizable);
@@ -70,9 +71,10 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
     nbytes_ = nbytes;
   }
 
-  // Views share one version counter exactly when they share a storage, so keeping it here saves each
-  // tensor an allocation and each view a reference count.
+  // Tensors on one storage nearly always share their version counter, so keeping it here saves each tensor
+  // an allocation and each view a reference count.
   uint32_t version() const { return version_.load(std::memory_order_relaxed); }
+  void forget_writes() { version_.store(0, std::memory_order_relaxed); }
   void bump_version() {
     version_.fetch_add(1, std::memory_order_relaxed);
     if (MINIC10_UNLIKELY(owner_)) owner_->on_write();

@@ -6,6 +6,8 @@
 
 MINIC10_BEGIN_NAMESPACE
 
+class Stream;
+
 class TensorBase {
  public:
   TensorBase() = default;
@@ -80,10 +82,10 @@ class TensorBase {
   MINIC10_API bool is_conj() const;
   MINIC10_API bool is_neg() const;
   MINIC10_API bool is_nested() const;
-  /// Only torch keeps track of this.
   MINIC10_API bool is_view() const;
   bool is_inference() const { return has_trait(StorageImpl::kInference); }
   bool requires_grad() const {
+    if (impl_->requires_grad()) return true;
     return has_trait(StorageImpl::kTracked) && !(impl_->origin() & TensorImpl::kUntrackedView);
   }
 
@@ -93,6 +95,8 @@ class TensorBase {
     return current()->storage();
   }
   MINIC10_API int64_t _version() const;
+  /// Keeps torch from reusing the memory before the work that is now on `stream` is done.
+  MINIC10_API void record_stream(const Stream& stream) const;
   /// Whether its storage has one of these StorageImpl::Trait bits.
   bool has_trait(uint8_t traits) const { return current()->storage_traits() & traits; }
 
