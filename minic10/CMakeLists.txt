@@ -51,7 +51,7 @@ minic10_add_library(minic10 EXPORT_NAME core SOURCES
   util/Exception.cpp util/intrusive_ptr.cpp
   core/Cuda.cpp core/Device.cpp core/DeviceGuard.cpp core/Dispatcher.cpp core/FunctionSchema.cpp core/Generator.cpp core/Geometry.cpp
   core/Host.cpp core/IValue.cpp core/Modes.cpp core/Parallel.cpp
-  core/Scalar.cpp core/ScalarType.cpp core/SpareBlocks.cpp core/Storage.cpp core/TensorImpl.cpp
+  core/Scalar.cpp core/ScalarType.cpp core/Storage.cpp core/TensorImpl.cpp core/ThreadLocals.cpp
   core/Version.cpp)
 string(TOLOWER "${CMAKE_BUILD_TYPE}" build_type)
 target_compile_definitions(minic10_objects PRIVATE MINIC10_VERSION_STRING="${PROJECT_VERSION} \(${build_type}\)")

@@ -17,6 +17,8 @@ struct HookList;
 namespace detail {
 
 struct History {
+  MINIC10_OUT_OF_LINE ~History() = default;  // few tensors have one
+
   /// The step that made the tensor, or for a leaf the one that adds to `grad`.
   std::shared_ptr<autograd::GraphNode> node;
   uint32_t output = 0;

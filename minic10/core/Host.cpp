@@ -46,11 +46,6 @@ std::atomic<bool> detail::has_source_for_libtorch{false};
 
 bool detail::announce_source_for_libtorch() noexcept { return has_source_for_libtorch = true; }
 
-detail::ThreadState& detail::thread_state() noexcept {
-  thread_local constinit ThreadState state;
-  return state;
-}
-
 detail::ThreadState detail::effective_state() {
   const ThreadState& state = thread_state();
   if (state.caller != Caller::Unknown || !installed_host) return state;

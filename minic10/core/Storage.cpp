@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "core/ThreadLocals.h"
+
 MINIC10_BEGIN_NAMESPACE
 namespace {
 
@@ -42,8 +44,12 @@ constinit std::atomic<Allocator*> allocators[kDeviceTypeCount] = {&cpu_allocator
 #ifdef __SANITIZE_ADDRESS__
 constexpr size_t kMaxInlineBytes = 0;  // a block of its own lets the sanitizer see an underrun
 #else
-constexpr size_t kMaxInlineBytes = 512;
+constexpr size_t kMaxInlineBytes = detail::kMostInlineLines * kCpuAlignment;
 #endif
+
+MINIC10_OUT_OF_LINE intrusive_ptr<StorageImpl> allocate_apart(size_t nbytes, DeviceType type) {
+  return make_intrusive<StorageImpl>(StorageImpl::use_byte_size_t(), nbytes, GetAllocator(type), true);
+}
 
 }  // namespace
 
@@ -75,12 +81,26 @@ StorageImpl::StorageImpl(use_byte_size_t, size_t nbytes, Allocator* allocator, b
 StorageImpl::~StorageImpl() = default;
 
 MINIC10_INLINE_CALLEES intrusive_ptr<StorageImpl> StorageImpl::allocate(size_t nbytes, DeviceType type) {
-  Allocator* allocator = GetAllocator(type);
+  Allocator* allocator = allocators[int(type)].load(std::memory_order_acquire);
   if (nbytes == 0 || nbytes > kMaxInlineBytes || allocator != &cpu_allocator.value)
-    return make_intrusive<StorageImpl>(use_byte_size_t(), nbytes, allocator, true);
-  char* block = static_cast<char*>(::operator new(sizeof(StorageImpl) + kCpuAlignment - 1 + nbytes));
-  return intrusive_ptr<StorageImpl>::unsafe_steal_from_new(::new (block) StorageImpl(
-      use_byte_size_t(), nbytes, DataPtr(align_up(block + sizeof(StorageImpl)), kCPU), allocator, true));
+    return allocate_apart(nbytes, type);
+  const size_t lines = (nbytes - 1) / kCpuAlignment + 1;
+  void* block =
+      detail::thread_locals().storages[lines - 1].take(sizeof(StorageImpl) + (lines + 1) * kCpuAlignment);
+  void* data = align_up(static_cast<char*>(block) + sizeof(StorageImpl));
+  auto* storage = ::new (block) StorageImpl(use_byte_size_t(), nbytes, DataPtr(data, kCPU), allocator, true);
+  storage->inline_lines_ = uint8_t(lines);
+  return intrusive_ptr<StorageImpl>::unsafe_steal_from_new(storage);
+}
+
+MINIC10_INLINE_CALLEES void Storage::recycle() noexcept {
+  StorageImpl* storage = impl_.release();
+  if (!storage) return;
+  if (storage->inline_lines_ == 0 || !detail::RefCounts::is_only_reference(storage))
+    return detail::RefCounts::drop_strong(storage);
+  const size_t lines = storage->inline_lines_;
+  storage->~StorageImpl();
+  detail::thread_locals().storages[lines - 1].give_back(storage);
 }
 
 void StorageImpl::resize(size_t nbytes) {

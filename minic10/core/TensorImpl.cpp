@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/History.h"
+#include "core/ThreadLocals.h"
 
 MINIC10_BEGIN_NAMESPACE
 
@@ -58,8 +59,28 @@ void TensorImpl::mark_attached(ScalarType dtype) {
   origin_ = kIsTheAttachedTensor;
 }
 
-TensorImpl::~TensorImpl() {
+MINIC10_INLINE_CALLEES TensorImpl::~TensorImpl() {
   if (geometry_ != inline_geometry_) delete[] geometry_;
+  storage_.recycle();
+}
+
+void* TensorImpl::operator new(size_t size) {
+  if (MINIC10_UNLIKELY(size != sizeof(TensorImpl))) return ::operator new(size);
+  return detail::thread_locals().tensors.take(size);
+}
+
+void TensorImpl::operator delete(void* block, size_t size) {
+  if (MINIC10_UNLIKELY(size != sizeof(TensorImpl))) return ::operator delete(block);
+  detail::thread_locals().tensors.give_back(block);
+}
+
+MINIC10_INLINE_CALLEES TensorImpl* TensorImpl::new_with_storage(IntArrayRef sizes, ScalarType dtype,
+                                                                size_t nbytes, DeviceType device) {
+  const detail::ThreadState& state = detail::thread_locals().state;
+  intrusive_ptr<StorageImpl> storage = StorageImpl::allocate(nbytes, device);
+  if (MINIC10_UNLIKELY(state.inference) && state.caller != detail::Caller::Torch && !state.is_helper)
+    storage->set_traits(StorageImpl::kInference);
+  return new TensorImpl(std::move(storage), dtype, sizes);
 }
 
 void TensorImpl::release_resources() {
@@ -80,7 +101,7 @@ MINIC10_INLINE_CALLEES TensorImpl* TensorImpl::new_view_of(TensorImpl& source) {
 }
 
 void TensorImpl::become_view_of(TensorImpl& source) {
-  const detail::ThreadState& state = detail::thread_state();
+  const detail::ThreadState& state = detail::thread_locals().state;
   // torch keeps track of the views of its tensors, and nobody of those of an inference tensor.
   if (storage_traits() || state.caller == detail::Caller::Torch || !state.tracks_views_and_writes) return;
   TensorImpl* base = source.base_ ? source.base_.get() : &source;
@@ -119,10 +140,11 @@ inline void TensorImpl::store_contiguous(IntArrayRef sizes) {
   set_rank(sizes.size());
   int64_t step = 1, count = 1;
   for (size_t d = rank_; d-- > 0;) {
-    geometry_[d] = sizes[d];
+    const int64_t size = sizes[d];
+    geometry_[d] = size;
     geometry_[rank_ + d] = step;
-    step *= std::max<int64_t>(sizes[d], 1);
-    count *= sizes[d];
+    step *= std::max<int64_t>(size, 1);
+    count *= size;
   }
   numel_ = count;
 }

@@ -36,15 +36,15 @@ void fill_impl(const Tensor& self, const Tensor& value) {
 }
 
 MINIC10_INLINE_CALLEES static Tensor clone_small(const TensorImpl& source) {
-  Tensor result = allocate(source.sizes(), source.dtype());
+  Tensor result = allocate_like(source, source.dtype());
   std::memcpy(result.unsafeGetTensorImpl()->mutable_data(), source.data(),
               source.numel() * source.itemsize());
   return result;
 }
 
 Tensor clone_impl(const Tensor& self, std::optional<MemoryFormat> memory_format) {
-  const bool plain = !memory_format && self.is_contiguous() && self.is_cpu();
   const TensorImpl& source = *self.unsafeGetTensorImpl();
+  const bool plain = !memory_format && self.is_contiguous() && source.key_set().has(DispatchKey::CPU);
   if (plain && source.numel() > 0 && source.numel() <= internal::GRAIN_SIZE) return clone_small(source);
   Tensor result =
       plain ? allocate(self.sizes(), self.scalar_type()) : empty_like_impl(self, {}, memory_format);
@@ -53,6 +53,10 @@ Tensor clone_impl(const Tensor& self, std::optional<MemoryFormat> memory_format)
 }
 
 Tensor converted(const Tensor& self, TensorOptions options, bool copy, std::optional<MemoryFormat> format) {
+  // The operators ask this of each input, and merging the options would take longer than the rest of it.
+  const bool names_only_dtype =
+      options.has_dtype() && !options.has_device() && !options.has_memory_format() && !format;
+  if (!copy && names_only_dtype && options.dtype() == self.scalar_type()) return self;
   options = self.options().merge_in(options);
   const MemoryFormat wanted = format.value_or(options.memory_format_opt().value_or(MemoryFormat::Preserve));
   const Device device = options.device();

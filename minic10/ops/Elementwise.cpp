@@ -46,12 +46,12 @@ bool needs_rounding(const Pointwise& kernel, ScalarType common, bool is_single_n
          !(is_single_number && isFloatingType(common) && kernel.result != Pointwise::Result::Bool);
 }
 
-__attribute__((noinline)) Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operands,
-                                                        ScalarType common, ScalarType result_dtype,
-                                                        Output out) {
+MINIC10_OUT_OF_LINE Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operands,
+                                                  ScalarType common, ScalarType result_dtype, Output out) {
   DimVector sizes;
   for (Operand operand : operands)
-    if (operand.tensor) sizes = infer_size_dimvector(sizes, operand.tensor->sizes());
+    if (operand.tensor && operand.tensor->sizes() != sizes)
+      sizes = infer_size_dimvector(sizes, operand.tensor->sizes());
   if (out.tensor) check_output(out, sizes, result_dtype);
   // Writing elsewhere first keeps the inputs whole if the output is one of them and must be resized.
   if (out.tensor && (out.tensor->sizes() != sizes ||
@@ -83,7 +83,7 @@ __attribute__((noinline)) Tensor pointwise_broadcasting(const Pointwise& kernel,
 MINIC10_INLINE_CALLEES Tensor pointwise_plain(cpu::Loop loop, ArrayRef<Operand> operands,
                                               ScalarType result_dtype) {
   const TensorImpl& first = *operands[0].tensor->unsafeGetTensorImpl();
-  Tensor result = allocate(first.sizes(), result_dtype);
+  Tensor result = allocate_like(first, result_dtype);
   const void* data[cpu::kMaxInputs];
   for (size_t i = 0; i < operands.size(); ++i) data[i] = operands[i].tensor->unsafeGetTensorImpl()->data();
   if (first.numel() <= internal::GRAIN_SIZE)

@@ -15,16 +15,12 @@ MINIC10_CPU_API Tensor lift_fresh(const Tensor& self);
 namespace ops {
 namespace {
 
-Tensor on_storage(Storage storage, ScalarType dtype, IntArrayRef sizes) {
-  return Tensor(TensorImplPtr::make(std::move(storage), dtype, sizes));
-}
-
 size_t checked_itemsize(ScalarType dtype) {
   MINIC10_CHECK(elementSize(dtype) > 0, "the dtype is undefined");
   return elementSize(dtype);
 }
 
-void check_can_make(TensorOptions options) {
+MINIC10_OUT_OF_LINE void check_can_make(TensorOptions options) {
   if (!options.requires_grad(false).needs_host()) return;
   checked_itemsize(options.dtype());
   MINIC10_CHECK(!options.pinned_memory(), "pinned_memory: minic10 has no GPU to pin memory for");
@@ -52,25 +48,21 @@ int64_t checked_nbytes(IntArrayRef sizes, ScalarType dtype) {
   return nbytes;
 }
 
-Storage new_storage(size_t nbytes, DeviceType device) {
-  intrusive_ptr<StorageImpl> storage = StorageImpl::allocate(nbytes, device);
-  const detail::ThreadState& state = detail::thread_state();
-  if (MINIC10_UNLIKELY(state.inference) && state.caller != detail::Caller::Torch && !state.is_helper)
-    storage->set_traits(StorageImpl::kInference);
-  return storage;
+Tensor on_new_storage(IntArrayRef sizes, ScalarType dtype, size_t nbytes, DeviceType device) {
+  return Tensor(
+      TensorImplPtr::unsafe_steal_from_new(TensorImpl::new_with_storage(sizes, dtype, nbytes, device)));
 }
 
-__attribute__((noinline)) Tensor allocate_in_torch(IntArrayRef sizes, ScalarType dtype, size_t nbytes) {
+MINIC10_OUT_OF_LINE Tensor allocate_in_torch(IntArrayRef sizes, ScalarType dtype, size_t nbytes) {
   return Tensor(detail::installed_host->allocate(sizes, contiguous_strides(sizes), dtype, nbytes));
 }
 
-MINIC10_INLINE_CALLEES Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype) {
-  const int64_t nbytes = checked_nbytes(sizes, dtype);
+Tensor allocate_on(DeviceType device, IntArrayRef sizes, ScalarType dtype, size_t nbytes) {
   if (torch_allocates(device)) {
     Tensor attached = allocate_in_torch(sizes, dtype, nbytes);
     if (attached.defined()) return attached;
   }
-  return on_storage(new_storage(nbytes, device), dtype, sizes);
+  return on_new_storage(sizes, dtype, nbytes, device);
 }
 
 /// A vector whose element i is `value(i)`, computed as T and stored as `dtype`.
@@ -84,24 +76,32 @@ Tensor tabulate(int64_t count, ScalarType dtype, const Value& value) {
 
 }  // namespace
 
-Tensor allocate(IntArrayRef sizes, ScalarType dtype) { return allocate_on(kCPU, sizes, dtype); }
+MINIC10_INLINE_CALLEES Tensor allocate(IntArrayRef sizes, ScalarType dtype) {
+  return allocate_on(kCPU, sizes, dtype, checked_nbytes(sizes, dtype));
+}
 
-Tensor empty_impl(IntArrayRef size, TensorOptions options, std::optional<MemoryFormat> memory_format) {
+Tensor allocate_like(const TensorImpl& model, ScalarType dtype) {
+  return allocate_on(kCPU, model.sizes(), dtype, model.numel() * elementSize(dtype));
+}
+
+MINIC10_INLINE_CALLEES Tensor empty_impl(IntArrayRef size, TensorOptions options,
+                                         std::optional<MemoryFormat> memory_format) {
   if (MINIC10_UNLIKELY(options.needs_host())) check_can_make(options);
   if (!memory_format) memory_format = options.memory_format_opt();
   if (memory_format && memory_format != MemoryFormat::Contiguous)
     return empty_strided_impl(size, contiguous_strides(size, *memory_format), options);
-  return allocate_on(options.device().type(), size, options.dtype());
+  const ScalarType dtype = options.dtype();
+  return allocate_on(options.device().type(), size, dtype, checked_nbytes(size, dtype));
 }
 
-Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
+MINIC10_OUT_OF_LINE Tensor empty_strided_impl(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
   check_can_make(options);
   const size_t nbytes = storage_nbytes(size, stride, 0, checked_itemsize(options.dtype()));
   if (torch_allocates(options.device().type())) {
     Tensor attached(detail::installed_host->allocate(size, stride, options.dtype(), nbytes));
     if (attached.defined()) return attached;
   }
-  Tensor result = on_storage(new_storage(nbytes, options.device().type()), options.dtype(), {});
+  Tensor result = on_new_storage({}, options.dtype(), nbytes, options.device().type());
   result.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
   return result;
 }
@@ -261,7 +261,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
     context->deleter(context->data);
   };
   DataPtr pointer(data, deleter ? new Context{std::move(deleter), data} : nullptr, release, options.device());
-  Tensor result = ops::on_storage(Storage({}, nbytes, std::move(pointer)), options.dtype(), {});
+  Tensor result(TensorImplPtr::make(Storage({}, nbytes, std::move(pointer)), options.dtype(), IntArrayRef()));
   result.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
   if (is_torchs_device) detail::installed_host->cuda().adopt(result);
   if (options.requires_grad()) result.requires_grad_();

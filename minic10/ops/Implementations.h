@@ -28,6 +28,8 @@ using cpu::Pointwise;
 // Factories.cpp
 /// An uninitialised contiguous CPU tensor.
 Tensor allocate(IntArrayRef sizes, ScalarType dtype);
+/// The same, with the shape of `model`, which is dense. `dtype` is no wider than its own.
+Tensor allocate_like(const TensorImpl& model, ScalarType dtype);
 /// Dense strides for `sizes` that order the dimensions as the `models`, broadcast to it, do.
 DimVector strides_like(IntArrayRef sizes, ArrayRef<const Tensor*> models);
 /// Fills a new tensor, without counting that as a write.

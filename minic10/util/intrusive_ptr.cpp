@@ -4,7 +4,7 @@
 MINIC10_BEGIN_NAMESPACE
 
 // See Note [One word for both counts].
-void detail::RefCounts::drop_strong(const Target* t) noexcept {
+MINIC10_OUT_OF_LINE void detail::RefCounts::drop_strong(const Target* t) noexcept {
   uint64_t before = t->counts_.load(std::memory_order_acquire);
   if (before == kUnique)
     t->counts_.store(0, std::memory_order_relaxed);

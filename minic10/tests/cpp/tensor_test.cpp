@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "support.h"
 
 namespace {
@@ -21,6 +23,30 @@ TEST(Storage, ComesFromTheInstalledAllocator) {
 TEST(Storage, IsAlignedAtEverySize) {
   for (int64_t size : {1, 7, 128, 129, 100000})
     EXPECT_EQ(reinterpret_cast<uintptr_t>(torch::empty({size}).data_ptr()) % c10::kCpuAlignment, 0);
+}
+
+TEST(Storage, ASmallOneIsNotUsedAgainWhileAnythingHoldsIt) {
+  for (const auto size : c10::irange(1, 130)) {
+    const c10::Storage held = torch::full({size}, 1.f).storage();
+    const auto watched = torch::empty({size}).storage().getWeakStorageImpl();
+    const torch::Tensor view = torch::full({size}, 2.f).view({1, size}), later = torch::zeros({size});
+    EXPECT_EQ(static_cast<const float*>(held.data())[size - 1], 1);
+    EXPECT_TRUE(watched.expired());
+    EXPECT_EQ((view + later).sum().item<float>(), 2 * size);
+  }
+}
+
+TEST(Storage, ASmallOneMayOutliveTheThreadThatMadeIt) {
+  std::vector<torch::Tensor> made;
+  std::thread([&] {
+    thread_local torch::Tensor dies_after_the_threads_own_blocks;
+    dies_after_the_threads_own_blocks = torch::ones({3});
+    for (const auto size : c10::irange(200)) made.push_back(torch::ones({size}) + 1);
+  }).join();
+  EXPECT_EQ(torch::cat(made).sum().item<float>(), 199 * 200);
+  std::thread([&] { made.resize(100); }).join();
+  made.clear();
+  for (const auto size : c10::irange(200)) EXPECT_EQ(torch::ones({size}).sum().item<float>(), size);
 }
 
 TEST(Storage, GrowingKeepsTheContentsAndTheViews) {

@@ -157,7 +157,7 @@ using minic10::TypeMeta;
 #define C10_LIKELY(condition) MINIC10_LIKELY(condition)
 #define C10_UNLIKELY(condition) MINIC10_UNLIKELY(condition)
 #define C10_ALWAYS_INLINE __attribute__((always_inline)) inline
-#define C10_NOINLINE __attribute__((noinline))
+#define C10_NOINLINE MINIC10_OUT_OF_LINE
 #define C10_UNUSED __attribute__((unused))
 #define C10_RESTRICT __restrict__
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.

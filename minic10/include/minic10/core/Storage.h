@@ -81,6 +81,7 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
   }
 
  private:
+  friend class Storage;
   void release_resources() override;
 
   DataPtr data_;
@@ -92,6 +93,7 @@ class MINIC10_API StorageImpl final : public intrusive_ptr_target {
   std::atomic<bool> exported_{false};
   bool resizable_;
   uint8_t traits_ = 0;
+  uint8_t inline_lines_ = 0;  // how many cache lines for data follow it in its block
 };
 
 class Storage final {
@@ -128,6 +130,10 @@ class Storage final {
   }
 
  private:
+  friend class TensorImpl;
+  /// Drops the reference. If it was the last one to a small storage, the thread keeps the block.
+  void recycle() noexcept;
+
   intrusive_ptr<StorageImpl> impl_;
 };
 

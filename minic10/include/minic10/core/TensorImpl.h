@@ -30,7 +30,9 @@ class MINIC10_API TensorImpl : public intrusive_ptr_target {
   TensorImpl(const TensorImpl&) = delete;
   TensorImpl& operator=(const TensorImpl&) = delete;
   ~TensorImpl() override;
-  // Each thread keeps a few blocks, since most tensors are temporaries. They are blocks of the global `new`.
+  /// A contiguous tensor on a new storage. The caller vouches that `nbytes` hold it, and owns it.
+  static TensorImpl* new_with_storage(IntArrayRef sizes, ScalarType dtype, size_t nbytes, DeviceType device);
+  // Each thread keeps a few blocks. They are blocks of the global `new`.
   static void* operator new(size_t size);
   static void operator delete(void* block, size_t size);
   static void* operator new(size_t, void* place) { return place; }

@@ -17,6 +17,7 @@
 #define MINIC10_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
 #define MINIC10_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #define MINIC10_COLD __attribute__((cold, noinline))
+#define MINIC10_OUT_OF_LINE __attribute__((noinline))
 // For the few functions that every small tensor passes through. A large unit leaves the compiler no budget
 // for them.
 #define MINIC10_INLINE_CALLEES __attribute__((flatten))

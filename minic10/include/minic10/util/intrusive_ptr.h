@@ -47,6 +47,9 @@ struct RefCounts {
   static void adopt(const Target* t) { t->counts_.store(kUnique, std::memory_order_relaxed); }
   static uint32_t strong(const Target* t) { return uint32_t(t->counts_.load(std::memory_order_acquire)); }
   static uint32_t weak(const Target* t) { return uint32_t(t->counts_.load(std::memory_order_acquire) >> 32); }
+  static bool is_only_reference(const Target* t) {
+    return t->counts_.load(std::memory_order_acquire) == kUnique;
+  }
   static void add(const Target* t, uint64_t unit) { t->counts_.fetch_add(unit, std::memory_order_relaxed); }
 
   static bool add_strong_if_alive(const Target* t) {
