@@ -55,6 +55,21 @@ bool has_whole_rows(const TensorBase* operand, ScalarType dtype, const TensorBas
          operand->size(-1) == out.size(-1) && out.size(-1) >= kShortestRowWorthACall;
 }
 
+/// Makes `tile` one row of all the elements, if they are few and no operand needs a walk.
+bool lay_out_in_one_row(Tile& tile, const TensorBase& out, ArrayRef<Input> inputs) {
+  const int64_t count = out.numel();
+  if (count == 0 || count > kTileElements) return false;
+  tile.extent = {count, 1};
+  for (size_t i = 0; i <= inputs.size(); ++i) {
+    const TensorBase* operand = i == 0 ? &out : inputs[i - 1].tensor;
+    if (!operand) continue;
+    const bool is_whole = operand->numel() == count && operand->is_contiguous();
+    if (!is_whole && operand->numel() != 1) return false;
+    tile.planes[i] = {static_cast<char*>(operand->data_ptr()), is_whole ? operand->element_size() : 0, 0};
+  }
+  return true;
+}
+
 }  // namespace
 
 Loop Pointwise::loop_for(ScalarType dtype) const {
@@ -81,12 +96,9 @@ void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& o
   const ScalarType dtype = compute_type(common);
   InlineVector<OperandPlan, kMaxOperands> plans{
       {out.scalar_type(), kernel.result == Pointwise::Result::Bool ? kBool : dtype}};
-  StridedIterator iterator(out.sizes());
-  iterator.add(out);
   for (const Input& input : inputs) {
     if (input.tensor) {
       plans.push_back({input.tensor->scalar_type(), dtype});
-      iterator.add(*input.tensor);
       continue;
     }
     char* repeated = tile_buffer(int(plans.size()));  // this thread's, though all threads read it
@@ -94,13 +106,22 @@ void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& o
     convert({repeated, int64_t(elementSize(dtype)), 0}, dtype, {repeated, 0, 0}, dtype,
             {std::min(out.numel(), kTileElements), 1});
     plans.push_back({dtype, dtype, repeated});
-    iterator.add_constant(repeated);
+  }
+  const Loop loop = kernel.loop_for(common);
+  if (Tile row; lay_out_in_one_row(row, out, inputs)) return run_tile(loop, row, plans);
+
+  StridedIterator iterator(out.sizes());
+  iterator.add(out);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].tensor)
+      iterator.add(*inputs[i].tensor);
+    else
+      iterator.add_constant(plans[i + 1].repeated);
   }
   if (out.numel() > kTileElements && has_whole_rows(&out, plans[0].computed, out) &&
       std::ranges::all_of(inputs,
                           [&](const Input& input) { return has_whole_rows(input.tensor, dtype, out); }))
     iterator.allow_large_tiles();
-  const Loop loop = kernel.loop_for(common);
   iterator.for_each([&](const Tile& tile) { run_tile(loop, tile, plans); });
 }
 

@@ -24,12 +24,13 @@ void multiply_serially(const cpu::MatrixProduct<T>& p) {
   }
 }
 
-/// `a`, `b` and the contiguous `c` are stacks of matrices of the same height.
+/// `a` and `b` are two matrices, or two stacks of the same height. `c` is contiguous, and of any shape.
 template <class T>
 void multiply_stacks(const Tensor& c, const Tensor& a, const Tensor& b) {
-  const int64_t count = c.size(0), rows = c.size(1), columns = c.size(2), depth = a.size(2);
+  const int64_t count = a.dim() == 2 ? 1 : a.size(0), rows = a.size(-2), depth = a.size(-1),
+                columns = b.size(-1);
   const auto matrix = [](const Tensor& stack, int64_t i) {
-    return cpu::Matrix<T>{stack.data_ptr<T>() + i * stack.stride(0), stack.stride(1), stack.stride(2)};
+    return cpu::Matrix<T>{stack.data_ptr<T>() + i * stack.stride(0), stack.stride(-2), stack.stride(-1)};
   };
   // Threads share out the rows of all the matrices, or the columns of a single wide one.
   const bool by_columns = count == 1 && columns > rows;
@@ -79,11 +80,12 @@ Tensor matmul_impl(const Tensor& self, const Tensor& other) {
   };
   const Tensor result = allocate(sizes, wide);
   cpu::with_wide_type(wide, [&]<class T>() {
-    // Against one matrix, a stack is just more rows, and that matrix is packed only once.
-    if (b.dim() == 2)
-      multiply_stacks<T>(result.view({1, -1, columns}), a.reshape({1, -1, depth}), b.unsqueeze(0));
+    if (batch.empty())
+      multiply_stacks<T>(result, a, b);
+    else if (b.dim() == 2)  // the stack is just more rows, and the one matrix is packed only once
+      multiply_stacks<T>(result, a.reshape({-1, depth}), b);
     else
-      multiply_stacks<T>(result.view({count, rows, columns}), as_stack(a), as_stack(b));
+      multiply_stacks<T>(result, as_stack(a), as_stack(b));
   });
   return dense(result, self.scalar_type());
 }
