@@ -16,14 +16,8 @@ void multiply(Block<T> c, Update update, Block<T> a, Block<T> b) {
   parallel_for(0, divup(lines, kBand), grain_for(work / 32), [&](int64_t first, int64_t last) {
     const int64_t start = first * kBand, count = std::min(last * kBand, lines) - start;
     const int64_t row = by_columns ? 0 : start, column = by_columns ? start : 0;
-    simd().of<T>().gemm({{a.at(row, 0), a.row_step, a.column_step},
-                         {b.at(0, column), b.row_step, b.column_step},
-                         c.at(row, column),
-                         c.row_step,
-                         by_columns ? c.rows : count,
-                         by_columns ? count : c.columns,
-                         a.columns,
-                         update});
+    simd().of<T>().gemm({a.from(row, 0).matrix(), b.from(0, column).matrix(), c.at(row, column), c.row_step,
+                         by_columns ? c.rows : count, by_columns ? count : c.columns, a.columns, update});
   });
 }
 

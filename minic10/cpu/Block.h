@@ -19,6 +19,7 @@ struct Block {
   T& operator()(int64_t row, int64_t column) const { return *at(row, column); }
   T* at(int64_t row, int64_t column) const { return data + row * row_step + column * column_step; }
   bool empty() const { return rows == 0 || columns == 0; }
+  Matrix<T> matrix() const { return {data, row_step, column_step}; }
   Block t() const { return {data, columns, rows, column_step, row_step}; }
 
   Block part(int64_t row, int64_t column, int64_t height, int64_t width) const {

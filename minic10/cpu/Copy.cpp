@@ -69,6 +69,22 @@ void move_as(Plane to, Plane from, Extent extent) {
   }
 }
 
+/// Copies past the cache if the operands are large matrices and one is transposed. Returns whether they are.
+bool stream_if_transposed(StridedIterator& iterator, int64_t itemsize) {
+  constexpr int64_t kShortestSide = 128, kTileSide = 512;
+  const auto [planes, extent] = iterator.first_plane();
+  if (!is_transposed(planes[0], planes[1], itemsize, extent) ||
+      std::min(extent.rows, extent.columns) < kShortestSide)
+    return false;
+  const auto stream = itemsize == 4 ? simd().floats.stream_transposed : simd().doubles.stream_transposed;
+  iterator.use_tiles_of({kTileSide, kTileSide});
+  iterator.for_each([&](const Tile& tile) {
+    const Plane to = tile.planes[0], from = tile.planes[1];
+    stream(to.data, to.row_step, from.data, from.column_step, tile.extent.rows, tile.extent.columns);
+  });
+  return true;
+}
+
 /// Calls `move(dense element, selected element)` over a tile of the operands dense, base and offsets.
 template <class T, class Move>
 void for_each_selected(const Tile& tile, const Move& move) {
@@ -121,7 +137,12 @@ void copy(const TensorBase& to, const TensorBase& from) {
       std::memmove(out + first, in + first, last - first);
     });
   }
-  StridedIterator(to.sizes()).add(to).add(from).for_each([&](const Tile& tile) {
+  StridedIterator iterator(to.sizes());
+  iterator.add(to).add(from);
+  constexpr int64_t kBeyondTheCache = 8 << 20;
+  if (same_dtype && to.numel() * itemsize >= kBeyondTheCache && stream_if_transposed(iterator, itemsize))
+    return;
+  iterator.for_each([&](const Tile& tile) {
     Plane source = tile.planes[1];
     // Rows a power of two apart share a few cache sets. Transposing into a buffer first means that both
     // tensors are touched one whole line at a time.

@@ -16,6 +16,7 @@
 #define HWY_TARGET_INCLUDE "cpu/Simd.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
+#include <hwy/cache_control.h>
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
@@ -29,8 +30,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "cpu/SimdMath-inl.h"
 // These build on the math.
 #include "cpu/SimdArrays-inl.h"
+#include "cpu/SimdTranspose-inl.h"
+// These build on the arrays.
 #include "cpu/SimdGemm-inl.h"
 #include "cpu/SimdLines-inl.h"
+#include "cpu/SimdSubstitution-inl.h"
 
 template <class T>
 constexpr FloatKernels<T> kKernels = {
@@ -42,7 +46,9 @@ constexpr FloatKernels<T> kKernels = {
     sum_rows<T>,
     softmax<T>,
     transpose<T>,
+    stream_transposed<T>,
     gemm<T>,
+    substitute<T>,
     subtract_lines<T>,
     find_pivot<T>,
     divide<T>,

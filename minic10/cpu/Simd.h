@@ -5,7 +5,7 @@
 // with -mavx2 or the like. So an inline function that the linker shares between files always runs anywhere.
 #pragma once
 
-#include <minic10/util/Macros.h>
+#include <minic10/util/ArrayRef.h>
 
 #include <cstdint>
 #include <type_traits>
@@ -43,6 +43,23 @@ struct MatrixProduct {
   Update update = Update::Assign;
 };
 
+struct Triangle {
+  bool upper;
+  bool has_unit_diagonal = false;
+};
+
+/// x = b with its rows swapped, and then the solution for each of these triangles of `a` in turn. One of x's
+/// strides is 1, and it may be b itself.
+template <class T>
+struct TriangularSystem {
+  Matrix<T> a;
+  ArrayRef<Triangle> triangles;
+  ArrayRef<int32_t> pivots;  // step i swaps row i with row pivots[i] - 1
+  Matrix<T> b;
+  T* x;
+  int64_t x_row_stride, x_column_stride, rows, columns;
+};
+
 template <class T>
 struct FloatKernels {
   Loop loops[int(SimdLoop::None)];
@@ -56,7 +73,12 @@ struct FloatKernels {
   /// to[i][j] = from[j][i] for any elements of T's size. The steps are in bytes.
   void (*transpose)(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
                     int64_t columns);
+  /// The same, for a result too large to stay in the cache.
+  void (*stream_transposed)(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
+                            int64_t columns);
   void (*gemm)(const MatrixProduct<T>& product);
+  /// For a matrix that fits the second cache.
+  void (*substitute)(const TriangularSystem<T>& system);
   /// line[j] -= the sum of factors[i * factor_step] * lines[i * line_step + j] over i.
   void (*subtract_lines)(T* line, int64_t length, const T* lines, int64_t line_step, const T* factors,
                          int64_t factor_step, int64_t count);

@@ -41,6 +41,15 @@ HWY_INLINE void prefetch_ahead(const T* place) {
   __builtin_prefetch(reinterpret_cast<const char*>(place) + kBytesAhead);
 }
 
+/// AMD's CPUs do from Zen 5 on, the first with this instruction. Hints only slow their simplest loops down.
+HWY_INLINE bool foresees_long_arrays() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
+#else
+  return false;
+#endif
+}
+
 template <class T, class F>
 void unary(void* result, const void* const* inputs, int64_t count) {
   const Whole<T> d;
@@ -66,7 +75,7 @@ void binary(void* result, const void* const* inputs, int64_t count) {
     hn::StoreU(F::of(hn::LoadU(d, a + at), hn::LoadU(d, b + at)), d, out + at);
   };
   // What follows a short array is seldom the next to be used.
-  const int64_t prefetched = count * int64_t{sizeof(T)} > kBytesAhead ? count : 0;
+  const int64_t prefetched = count * int64_t{sizeof(T)} > kBytesAhead && !foresees_long_arrays() ? count : 0;
   HWY_UNROLL(2)
   for (; i + kPerCacheLine<T> <= prefetched; i += kPerCacheLine<T>) {
     prefetch_ahead(a + i);
@@ -200,8 +209,12 @@ void softmax(T* out, const T* in, int64_t count, bool logarithm) {
   }
   // The padding would underflow, which some CPUs take long over.
   const auto shifted_tail = hn::IfThenElseZero(hn::FirstN(d, rest), hn::Sub(tail, largest));
-  if (rest > 0) store_partial(Exp::of(d, shifted_tail), out + whole, rest);
-  const double total = sum(out, count);
+  double total = sum(out, whole);
+  if (rest > 0) {
+    const auto last = hn::IfThenElseZero(hn::FirstN(d, rest), Exp::of(d, shifted_tail));
+    store_partial(last, out + whole, rest);
+    total += hn::GetLane(hn::SumOfLanes(d, last));
+  }
 
   if (logarithm) {
     const T shift = hn::GetLane(largest), log_total = T(std::log(total));
@@ -210,80 +223,4 @@ void softmax(T* out, const T* in, int64_t count, bool logarithm) {
     const T scale = T(1 / total);
     for (int64_t i = 0; i < count; ++i) out[i] *= scale;
   }
-}
-
-#if HWY_TARGET != HWY_SCALAR
-/// 16 bytes from each of several places that are `step` apart.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const char* from, int64_t step) {
-  constexpr int64_t kBlocks = hn::MaxLanes(D()) * sizeof(hn::TFromD<D>) / 16;
-  if constexpr (kBlocks == 1) {
-    return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(from));
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, from + kBlocks / 2 * step, step), load_blocks(half, from, step));
-  }
-}
-
-/// Transposes as many squares of 16-byte rows as fit side by side in `Lanes` elements.
-template <class T, int Lanes>
-HWY_INLINE void transpose_squares(char* to, int64_t to_step, const char* from, int64_t from_step) {
-  const hn::FixedTag<hwy::MakeUnsigned<T>, Lanes> d;
-  const hn::Repartition<uint64_t, decltype(d)> pairs;
-  const auto load = [&](int row) HWY_ATTR {
-    return load_blocks(d, from + row * from_step, int64_t(16 / sizeof(T)) * from_step);
-  };
-  const auto store_interleaved = [&](int row, auto a, auto b) HWY_ATTR {
-    const auto x = hn::BitCast(pairs, a), y = hn::BitCast(pairs, b);
-    hn::StoreU(hn::BitCast(d, hn::InterleaveLower(pairs, x, y)), d,
-               reinterpret_cast<hwy::MakeUnsigned<T>*>(to + row * to_step));
-    hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(pairs, x, y)), d,
-               reinterpret_cast<hwy::MakeUnsigned<T>*>(to + (row + 1) * to_step));
-  };
-  const auto a = load(0), b = load(1);
-  if constexpr (sizeof(T) == 8) {
-    store_interleaved(0, a, b);
-  } else {
-    const auto c = load(2), e = load(3);
-    store_interleaved(0, hn::InterleaveLower(d, a, b), hn::InterleaveLower(d, c, e));
-    store_interleaved(2, hn::InterleaveUpper(d, a, b), hn::InterleaveUpper(d, c, e));
-  }
-}
-
-/// Columns from `first` on, `Width` at a time. Returns the first that is left.
-template <class T, int Width>
-int64_t transpose_strips(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
-                         int64_t first, int64_t columns) {
-  constexpr int64_t kSize = sizeof(T);
-  int64_t j = first;
-  for (; j + Width <= columns; j += Width) {
-    // The hardware does not foresee short runs that are far apart.
-    for (int64_t ahead = j + HWY_MAX(Width, 8); ahead < HWY_MIN(j + HWY_MAX(Width, 8) + Width, columns);
-         ++ahead)
-      for (int64_t byte = 0; byte < HWY_MIN(rows * kSize, 256); byte += 64)
-        __builtin_prefetch(from + ahead * from_step + byte);
-    for (int64_t i = 0; i < rows; i += 16 / kSize)
-      transpose_squares<T, Width>(to + i * to_step + j * kSize, to_step, from + j * from_step + i * kSize,
-                                  from_step);
-  }
-  return j;
-}
-#endif
-
-template <class T>
-void transpose(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t rows,
-               int64_t columns) {
-  constexpr int64_t kSize = sizeof(T);
-  int64_t done_rows = 0, done_columns = 0;
-#if HWY_TARGET != HWY_SCALAR
-  constexpr int64_t kSide = 16 / kSize;
-  done_rows = rows - rows % kSide;
-  // Rows that lie whole pages apart share one set of the first cache, which does not hold sixteen.
-  if (from_step % 4096 != 0)
-    done_columns = transpose_strips<T, kLanes<T>>(to, to_step, from, from_step, done_rows, 0, columns);
-  done_columns = transpose_strips<T, kSide>(to, to_step, from, from_step, done_rows, done_columns, columns);
-#endif
-  for (int64_t i = done_columns == columns ? done_rows : 0; i < rows; ++i)
-    for (int64_t j = i < done_rows ? done_columns : 0; j < columns; ++j)
-      std::memcpy(to + i * to_step + j * kSize, from + j * from_step + i * kSize, kSize);
 }

@@ -67,11 +67,18 @@ bool StridedIterator::pair_with_transposed_dimension() {
   return false;
 }
 
+Tile StridedIterator::first_plane() {
+  sort_and_merge();
+  pair_with_transposed_dimension();
+  Tile plane{.planes = {}, .extent = {dims_[0].size, dims_[1].size}};
+  for (int i = 0; i < operands_; ++i) plane.planes[i] = {data_[i], dims_[0].steps[i], dims_[1].steps[i]};
+  return plane;
+}
+
 void StridedIterator::for_each(function_ref<void(const Tile&)> visit, Order order) {
   if (std::any_of(dims_.begin(), dims_.end(), [](const Dimension& d) { return d.size == 0; })) return;
   sort_and_merge();
-  constexpr int64_t kTransposedRows = 64;
-  const int64_t least_rows = pair_with_transposed_dimension() ? std::min(dims_[1].size, kTransposedRows) : 1;
+  const int64_t least_rows = pair_with_transposed_dimension() ? std::min(dims_[1].size, transposed_rows_) : 1;
   const int64_t columns = std::min(dims_[0].size, tile_elements_ / least_rows);
   const int64_t rows = std::min(dims_[1].size, tile_elements_ / columns);
   const int64_t across = divup(dims_[0].size, columns), down = divup(dims_[1].size, rows);

@@ -45,6 +45,13 @@ class StridedIterator {
 
   /// For a visitor that buffers nothing. Fewer and larger tiles then cost less.
   void allow_large_tiles() { tile_elements_ = 16 * kTileElements; }
+  /// The size of the tiles if an operand is transposed.
+  void use_tiles_of(Extent extent) {
+    tile_elements_ = extent.columns * extent.rows;
+    transposed_rows_ = extent.rows;
+  }
+  /// The two dimensions that the tiles span, whole, at the start of the operands. Call it after adding them.
+  Tile first_plane();
 
   enum class Order { Any, Serial };
   /// With Order::Serial, one thread visits each line of the shape from its start to its end.
@@ -62,7 +69,7 @@ class StridedIterator {
   InlineVector<Dimension, 6> dims_;  // fastest first
   char* data_[kMaxOperands] = {};
   int operands_ = 0;
-  int64_t tile_elements_ = kTileElements;
+  int64_t tile_elements_ = kTileElements, transposed_rows_ = 32;
 };
 
 }  // namespace cpu

@@ -13,61 +13,6 @@ constexpr int64_t kSmallTriangle = 32, kNarrowPanel = 16;
 /// About half, in whole multiples of `unit`.
 int64_t first_half(int64_t size, int64_t unit) { return divup(size, 2 * unit) * unit; }
 
-/// The rows of `b` are contiguous.
-template <class T>
-void substitute(Block<T> a, Triangle triangle, Block<T> b) {
-  const FloatKernels<T>& kernels = simd().of<T>();
-  for (int64_t done = 0; done < a.rows; ++done) {
-    const int64_t i = triangle.upper ? a.rows - 1 - done : done, known = triangle.upper ? i + 1 : 0;
-    if (done > 0)
-      kernels.subtract_lines(b.at(i, 0), b.columns, b.at(known, 0), b.row_step, a.at(i, known), a.column_step,
-                             done);
-    if (!triangle.has_unit_diagonal) kernels.divide(b.at(i, 0), b.columns, a(i, i));
-  }
-}
-
-/// Goes through a buffer, which has contiguous rows and fits the first cache.
-template <class T>
-void solve_small(Block<T> a, Triangle triangle, Block<T> b) {
-  constexpr int64_t kWidth = 512 / sizeof(T);
-  alignas(64) T buffer[kSmallTriangle * kWidth];
-  for (int64_t j = 0; j < b.columns; j += kWidth) {
-    const Block<T> part = b.part(0, j, b.rows, std::min(kWidth, b.columns - j));
-    const Block<T> rows{buffer, part.rows, part.columns, kWidth, 1};
-    assign(rows, part);
-    substitute(a, triangle, rows);
-    assign(part, rows);
-  }
-}
-
-template <class T>
-void solve_by_halves(Block<T> a, Triangle triangle, Block<T> b) {
-  if (a.rows <= kSmallTriangle) return solve_small(a, triangle, b);
-  const int64_t half = first_half(a.rows, kSmallTriangle);
-  const Block<T> leading = a.part(0, 0, half, half), trailing = a.from(half, half), top = b.top(half),
-                 bottom = b.from(half, 0);
-  if (triangle.upper) {
-    solve_by_halves(trailing, triangle, bottom);
-    multiply(top, Update::Subtract, a.from(0, half).top(half), bottom);
-    solve_by_halves(leading, triangle, top);
-  } else {
-    solve_by_halves(leading, triangle, top);
-    multiply(bottom, Update::Subtract, a.from(half, 0).left(half), top);
-    solve_by_halves(trailing, triangle, bottom);
-  }
-}
-
-/// c -= a a', at least in the lower half.
-template <class T>
-void subtract_square(Block<T> c, Block<T> a) {
-  constexpr int64_t kWhole = 48;
-  if (c.rows <= 2 * kWhole) return multiply(c, Update::Subtract, a, a.t());
-  const int64_t half = first_half(c.rows, kWhole);
-  subtract_square(c.part(0, 0, half, half), a.top(half));
-  multiply(c.from(half, 0).left(half), Update::Subtract, a.from(half, 0), a.top(half).t());
-  subtract_square(c.from(half, half), a.from(half, 0));
-}
-
 enum class Swaps { Forward, Backward };
 
 template <class T>
@@ -82,6 +27,88 @@ void swap_rows(Block<T> b, const int32_t* pivots, int64_t count, Swaps order = S
     T* column = b.at(0, j);
     for (const int32_t i : moved) std::swap(column[i], column[pivots[i] - 1]);
   }
+}
+
+/// See TriangularSystem. If there are pivots, the columns of `x` are contiguous.
+template <class T>
+struct Equations {
+  Block<T> a;
+  ArrayRef<Triangle> triangles;
+  ArrayRef<int32_t> pivots;
+  Block<T> b, x;
+
+  void start_from_b() const {
+    if (x.data != b.data) assign(x, b);
+    swap_rows(x, pivots.data(), pivots.size());
+  }
+};
+
+/// Packing does not pay when each element is used once.
+template <class T>
+void solve_for_vector(Block<T> a, Triangle triangle, T* x) {
+  const FloatKernels<T>& kernels = simd().of<T>();
+  for (int64_t done = 0; done < a.rows; ++done) {
+    const int64_t i = triangle.upper ? a.rows - 1 - done : done;
+    const int64_t first_known = triangle.upper ? i + 1 : 0, first_open = triangle.upper ? 0 : i + 1;
+    if (a.row_step != 1) x[i] -= kernels.dot(a.at(i, first_known), x + first_known, done);
+    if (!triangle.has_unit_diagonal) x[i] /= a(i, i);
+    if (a.row_step == 1)
+      kernels.subtract_lines(x + first_open, a.rows - 1 - done, a.at(first_open, i), 0, x + i, 0, 1);
+  }
+}
+
+template <class T>
+void solve_by_halves(const Equations<T>& equations) {
+  const auto& [a, triangles, pivots, b, x] = equations;
+  constexpr int64_t kLargestAtOnce = 2048 / sizeof(T);
+  if (a.rows <= kLargestAtOnce)
+    return simd().of<T>().substitute(
+        {a.matrix(), triangles, pivots, b.matrix(), x.data, x.row_step, x.column_step, x.rows, x.columns});
+  equations.start_from_b();
+  const int64_t half = first_half(a.rows, kSmallTriangle);
+  const Block<T> leading = a.part(0, 0, half, half), trailing = a.from(half, half), top = x.top(half),
+                 bottom = x.from(half, 0);
+  for (const Triangle& triangle : triangles) {
+    if (triangle.upper) {
+      solve_by_halves<T>({trailing, triangle, {}, bottom, bottom});
+      multiply(top, Update::Subtract, a.from(0, half).top(half), bottom);
+      solve_by_halves<T>({leading, triangle, {}, top, top});
+    } else {
+      solve_by_halves<T>({leading, triangle, {}, top, top});
+      multiply(bottom, Update::Subtract, a.from(half, 0).left(half), top);
+      solve_by_halves<T>({trailing, triangle, {}, bottom, bottom});
+    }
+  }
+}
+
+template <class T>
+void solve(const Equations<T>& equations) {
+  const Block<T> a = equations.a, x = equations.x;
+  if (x.empty()) return;
+  if (x.columns == 1 && x.row_step == 1) {
+    equations.start_from_b();
+    for (const Triangle& triangle : equations.triangles) solve_for_vector(a, triangle, x.data);
+    return;
+  }
+  constexpr int64_t kBand = 32;  // whole strips at every SIMD level
+  parallel_for(0, divup(x.columns, kBand), grain_for(kBand * a.rows * a.rows / 64),
+               [&](int64_t first, int64_t last) {
+                 Equations<T> part = equations;
+                 for (Block<T>* side : {&part.b, &part.x})
+                   *side = side->left(std::min(last * kBand, x.columns)).from(0, first * kBand);
+                 solve_by_halves(part);
+               });
+}
+
+/// c -= a a', at least in the lower half.
+template <class T>
+void subtract_square(Block<T> c, Block<T> a) {
+  constexpr int64_t kWhole = 48;
+  if (c.rows <= 2 * kWhole) return multiply(c, Update::Subtract, a, a.t());
+  const int64_t half = first_half(c.rows, kWhole);
+  subtract_square(c.part(0, 0, half, half), a.top(half));
+  multiply(c.from(half, 0).left(half), Update::Subtract, a.from(half, 0), a.top(half).t());
+  subtract_square(c.from(half, half), a.from(half, 0));
 }
 
 /// Column j of a small matrix, from the diagonal down, rounded as LAPACK rounds it: no fused products, and
@@ -130,11 +157,7 @@ int64_t factor_panel(Block<T> a, int32_t* pivots) {
 
 template <class T>
 void solve_triangular(Block<T> a, Triangle triangle, Block<T> b) {
-  if (b.empty()) return;
-  parallel_for(0, b.columns, std::max<int64_t>(grain_for(a.rows * a.rows / 64), 16),
-               [&](int64_t first, int64_t last) {
-                 solve_by_halves(a, triangle, b.part(0, first, b.rows, last - first));
-               });
+  solve<T>({a, triangle, {}, b, b});
 }
 
 template <class T>
@@ -178,15 +201,16 @@ int64_t factor_lu(Block<T> a, int32_t* pivots) {
 }
 
 template <class T>
-void solve_lu(Block<T> lu, const int32_t* pivots, bool transposed, Block<T> b) {
+void solve_lu(Block<T> lu, const int32_t* pivots, bool transposed, Block<T> b, Block<T> x) {
   if (transposed) {
-    solve_triangular(lu.t(), {.upper = false}, b);
-    solve_triangular(lu.t(), {.upper = true, .has_unit_diagonal = true}, b);
-    swap_rows(b, pivots, lu.rows, Swaps::Backward);
+    solve<T>({lu.t(), {{.upper = false}, {.upper = true, .has_unit_diagonal = true}}, {}, b, x});
+    swap_rows(x, pivots, lu.rows, Swaps::Backward);
   } else {
-    swap_rows(b, pivots, lu.rows);
-    solve_triangular(lu, {.upper = false, .has_unit_diagonal = true}, b);
-    solve_triangular(lu, {.upper = true}, b);
+    solve<T>({lu,
+              {{.upper = false, .has_unit_diagonal = true}, {.upper = true}},
+              {pivots, size_t(lu.rows)},
+              b,
+              x});
   }
 }
 
@@ -194,7 +218,7 @@ void solve_lu(Block<T> lu, const int32_t* pivots, bool transposed, Block<T> b) {
   template void solve_triangular(Block<T>, Triangle, Block<T>); \
   template int64_t factor_cholesky(Block<T>);                   \
   template int64_t factor_lu(Block<T>, int32_t*);               \
-  template void solve_lu(Block<T>, const int32_t*, bool, Block<T>);
+  template void solve_lu(Block<T>, const int32_t*, bool, Block<T>, Block<T>);
 MINIC10_INSTANTIATE(float)
 MINIC10_INSTANTIATE(double)
 #undef MINIC10_INSTANTIATE

@@ -8,11 +8,6 @@
 MINIC10_BEGIN_NAMESPACE
 namespace cpu {
 
-struct Triangle {
-  bool upper;
-  bool has_unit_diagonal = false;
-};
-
 /// Replaces `b` by the X of `a` X = `b`. It reads only that triangle of `a`.
 template <class T>
 void solve_triangular(Block<T> a, Triangle triangle, Block<T> b);
@@ -27,9 +22,9 @@ int64_t factor_cholesky(Block<T> a);
 template <class T>
 int64_t factor_lu(Block<T> a, int32_t* pivots);
 
-/// Replaces `b`, whose columns are contiguous, by the X of A X = `b`, or of A' X = `b`.
+/// Solves A `x` = `b`, or A' `x` = `b`. The columns of `x` are contiguous, and it may be `b` itself.
 template <class T>
-void solve_lu(Block<T> lu, const int32_t* pivots, bool transposed, Block<T> b);
+void solve_lu(Block<T> lu, const int32_t* pivots, bool transposed, Block<T> b, Block<T> x);
 
 }  // namespace cpu
 MINIC10_END_NAMESPACE

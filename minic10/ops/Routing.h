@@ -22,7 +22,7 @@ void run_on_host(HostOperator& op, Addresses arguments, void* const* results);
 
 template <class Result>
 struct HostCall {
-  __attribute__((noinline)) static Result run(HostOperator& op, Addresses arguments) {
+  MINIC10_OUT_OF_LINE static Result run(HostOperator& op, Addresses arguments) {
     Result result{};
     void* address = &result;
     run_on_host(op, arguments, &address);
@@ -35,7 +35,7 @@ struct HostCall<void> {
 };
 template <class... Element>
 struct HostCall<std::tuple<Element...>> {
-  __attribute__((noinline)) static std::tuple<Element...> run(HostOperator& op, Addresses arguments) {
+  MINIC10_OUT_OF_LINE static std::tuple<Element...> run(HostOperator& op, Addresses arguments) {
     std::tuple<Element...> result;
     std::apply(
         [&](auto&... element) {

@@ -49,11 +49,17 @@ Tensor matrix_indices(const Tensor& a, IntArrayRef stack) {
 
 Tensor solve_factored(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool left, bool transposed) {
   const DimVector stack = solution_stack(lu, b, left);
-  const Tensor solution = copy_by_columns(left ? b : b.mT(), stack), indices = matrix_indices(lu, stack);
+  const Tensor given = left ? b : b.mT(), indices = matrix_indices(lu, stack);
+  // Rows that are contiguous are read where they are, which saves a pass over them.
+  const bool by_rows = given.is_contiguous() && stack_shape(given) == IntArrayRef(stack);
+  const Tensor solution = by_rows ? new_matrices(stack, given.size(-2), given.size(-1), b.scalar_type())
+                                  : copy_by_columns(given, stack);
   for_each_matrix(solution, [&]<class T>(int64_t index) {
     const int64_t own = indices.data_ptr<int64_t>()[index];
-    cpu::solve_lu(matrix_at<T>(lu, own), vector_at<int32_t>(pivots, own), transposed == left,
-                  matrix_at<T>(solution, index));
+    const cpu::Block<T> x = matrix_at<T>(solution, index);
+    cpu::Block<T> source = x;
+    if (by_rows) source = {given.data_ptr<T>() + index * x.rows * x.columns, x.rows, x.columns, x.columns, 1};
+    cpu::solve_lu(matrix_at<T>(lu, own), vector_at<int32_t>(pivots, own), transposed == left, source, x);
   });
   return left ? solution : solution.mT();
 }

@@ -1,5 +1,6 @@
 """The decompositions against PyTorch on large, ill-conditioned, rank-deficient and non-finite matrices."""
 
+import itertools
 import math
 
 import oracle
@@ -138,6 +139,31 @@ def test_large_solves(size, dtype):
             found, expected = found[1], expected.logabsdet
         assert_near(found, expected, (name, options), condition / 10)
         assert found.stride() == expected.stride(), (name, options)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("size", [1, 4, 5, 6, 11, 12, 13, 25, 256, 257, 513])
+def test_solves_at_the_edges_of_their_tiles(size, dtype):
+    generator = torch.Generator().manual_seed(size)
+    tame = torch.randn(size, size, generator=generator, dtype=dtype) / size + 3 * torch.eye(size)
+    shuffled = tame[torch.randperm(size, generator=generator)]
+    for columns in (1, 2, 33, 70):
+        by_rows = torch.randn(size, columns, generator=generator, dtype=dtype)
+        for b in (by_rows, by_rows.T.contiguous().T):
+            before = b.clone()
+            for adjoint in (False, True):
+                expected = torch.linalg.solve(shuffled.T if adjoint else shuffled, b)
+                assert_near(
+                    ours("lu_solve", *ours("lu_factor", shuffled), b, adjoint=adjoint), expected, columns
+                )
+            for upper, unit in itertools.product((False, True), repeat=2):
+                used = torch.ones(size, size, dtype=torch.bool).triu(int(unit))
+                a = tame.where(used if upper else used.T, math.nan)
+                options = {"upper": upper, "unitriangular": unit}
+                expected = torch.linalg.solve_triangular(tame, b, **options)
+                for stored in (a, a.T.contiguous().T):
+                    assert_near(ours("solve_triangular", stored, b, **options), expected, (columns, options))
+            assert torch.equal(b, before)
 
 
 @pytest.mark.parametrize("size", [3, 40, 100])

@@ -153,6 +153,21 @@ def test_large_tensors_span_tiles_and_threads(seed, threads):
     oracle.compare("sort", [x], {"stable": True, "dim": -1, "descending": bool(seed % 2)}, True)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("dtype", [torch.int32, torch.float64])
+@pytest.mark.parametrize("shape", [(2048, 1040), (1541, 1543), (129, 16400), (16400, 131), (3, 700, 1025)])
+def test_large_transpositions_write_their_own_elements_alone(shape, dtype, threads):
+    minic10.set_num_threads(threads)
+    *stack, rows, columns = shape
+    source = torch.arange(math.prod(shape), dtype=dtype).view(*stack, columns, rows).mT
+    assert torch.equal(minic10.from_dlpack(source).contiguous().torch(), source)
+    for margin in (3, 16):
+        found, expected = torch.full((2, *stack, rows + 2, columns + 2 * margin), -1, dtype=dtype)
+        minic10.from_dlpack(found[..., 1:-1, margin:-margin]).copy_(minic10.from_dlpack(source))
+        expected[..., 1:-1, margin:-margin] = source
+        assert torch.equal(found, expected)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
     "sizes", [(151, 530, 37), (7, 300, 2100), (1, 700, 300), (300, 700, 1), (145, 1, 17)]
