@@ -2,6 +2,9 @@
 
 #include <minic10/util/InlineVector.h>
 
+#include <numeric>
+
+#include "cpu/TinyMatrices.h"
 #include "cpu/Types.h"
 
 MINIC10_BEGIN_NAMESPACE
@@ -57,6 +60,19 @@ void solve_for_vector(Block<T> a, Triangle triangle, T* x) {
   }
 }
 
+template <int Size, class T>
+void solve_tiny(const Equations<T>& equations) {
+  int order[Size];
+  std::iota(order, order + Size, 0);
+  for (size_t i = 0; i < equations.pivots.size(); ++i) std::swap(order[i], order[equations.pivots[i] - 1]);
+  for (int64_t j = 0; j < equations.x.columns; ++j) {
+    T column[Size];
+    for (int i = 0; i < Size; ++i) column[i] = equations.b(order[i], j);
+    for (const Triangle& triangle : equations.triangles) solve_tiny_triangle(equations.a, triangle, column);
+    for (int i = 0; i < Size; ++i) equations.x(i, j) = column[i];
+  }
+}
+
 template <class T>
 void solve_by_halves(const Equations<T>& equations) {
   const auto& [a, triangles, pivots, b, x] = equations;
@@ -85,6 +101,8 @@ template <class T>
 void solve(const Equations<T>& equations) {
   const Block<T> a = equations.a, x = equations.x;
   if (x.empty()) return;
+  if (x.rows <= kMostTinyRows && x.columns <= 2 * kMostTinyRows)
+    return with_tiny_size(x.rows, [&]<int Size>() { solve_tiny<Size>(equations); });
   if (x.columns == 1 && x.row_step == 1) {
     equations.start_from_b();
     for (const Triangle& triangle : equations.triangles) solve_for_vector(a, triangle, x.data);
@@ -184,6 +202,8 @@ int64_t factor_cholesky(Block<T> a) {
 template <class T>
 int64_t factor_lu(Block<T> a, int32_t* pivots) {
   if (a.empty()) return 0;
+  if (a.rows == a.columns && a.rows <= kMostTinyRows)
+    return with_tiny_size(a.rows, [&]<int Size>() { return factor_tiny_lu<Size>(a, pivots); });
   if (a.columns <= std::min(kNarrowPanel, a.rows)) return factor_panel(a, pivots);
   // Of a wide matrix, the first half is the leading square.
   const int64_t half = a.rows < a.columns ? a.rows : first_half(a.columns, kNarrowPanel);

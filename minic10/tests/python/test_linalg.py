@@ -142,7 +142,7 @@ def test_large_solves(size, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("size", [1, 4, 5, 6, 11, 12, 13, 25, 256, 257, 513])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5, 6, 11, 12, 13, 25, 256, 257, 513])
 def test_solves_at_the_edges_of_their_tiles(size, dtype):
     generator = torch.Generator().manual_seed(size)
     tame = torch.randn(size, size, generator=generator, dtype=dtype) / size + 3 * torch.eye(size)
