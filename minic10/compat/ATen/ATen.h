@@ -46,6 +46,12 @@ inline constexpr auto hasCUDA = Context::hasCUDA;
 /// minic10's threads need no preparation.
 inline void init_num_threads() {}
 
+/// A template, so that a source's own `print` is the better match.
+template <class = void>
+void print(const Tensor& tensor, int64_t line_width = 80) {
+  minic10::print(std::cout, tensor, line_width);
+}
+
 /// The `reduction` of the loss operators.
 namespace Reduction {
 enum Reduction { None, Mean, Sum };

@@ -37,6 +37,19 @@ struct LogEnd {
 }  // namespace compat
 MINIC10_END_NAMESPACE
 
+// Sources count on libtorch's printing of these. Only in std is it found from every namespace. The packs make
+// a source's own operator the better match.
+namespace std {
+template <class... Types>
+ostream& operator<<(ostream& stream, const pair<Types...>& both) {
+  return stream << '(' << both.first << ", " << both.second << ')';
+}
+template <class... Types>
+ostream& operator<<(ostream& stream, const vector<Types...>& list) {
+  return minic10::operator<<(stream, list);
+}
+}  // namespace std
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the caller goes on with `<<`.
 #define MINIC10_LOG_IF(severity, condition) \
   !(condition)                              \

@@ -55,10 +55,12 @@ struct MINIC10_API InternalError : Error {
 /// Warnings go to stderr until a handler is set.
 MINIC10_API void set_warning_handler(void (*handler)(const std::string& message));
 
-/// Lets a vector be part of a message.
+/// Lets a vector be part of a message. As in libtorch, a long one is cut short.
 template <class T>
 std::ostream& operator<<(std::ostream& stream, const std::vector<T>& list) {
-  for (size_t i = 0; i < list.size(); ++i) stream << (i ? " " : "") << list[i];
+  constexpr size_t kMostShown = 100;
+  for (size_t i = 0; i < list.size() && i < kMostShown; ++i) stream << (i ? " " : "") << list[i];
+  if (list.size() > kMostShown) stream << " ...";
   return stream;
 }
 

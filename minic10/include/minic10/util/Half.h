@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <ostream>
 #include <type_traits>
 
 #ifdef __CUDACC__
@@ -141,6 +142,11 @@ __device__ Float16<Format> __ldg(const Float16<Format>* address) {
   return {::__ldg(&address->x), Float16<Format>::from_bits()};
 }
 #endif
+
+template <class Format>
+std::ostream& operator<<(std::ostream& stream, Float16<Format> value) {
+  return stream << float(value);
+}
 
 using Half = Float16<detail::HalfFormat>;
 using BFloat16 = Float16<detail::BFloat16Format>;
