@@ -27,6 +27,7 @@ struct Pointwise {
   Result result;
   Loop for_bool, for_byte, for_int, for_long, for_float, for_double;
   SimdLoop vectorised = SimdLoop::None;  // replaces for_float and for_double
+  bool rounds_numbers = false;  // whether a number beside a 16-bit float tensor is first rounded to 16 bits
 };
 
 /// A tensor, or else a number.
@@ -44,7 +45,7 @@ void run_strided(const Pointwise& kernel, ScalarType common, const TensorBase& o
 // The kernels that operators.txt does not name.
 namespace ops::kernels {
 extern const cpu::Pointwise add, sub, add_scaled, trunc_divide, pow, clamp, where, nan_to_num, gelu,
-    gelu_tanh, where_positive, polygamma;
+    gelu_tanh, where_positive, polygamma, lerp;
 }
 
 MINIC10_END_NAMESPACE

@@ -7,16 +7,12 @@
 
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
-namespace {
 
-/// A parameter in the dtype of the computation, so that it plays no part in promotion.
 Scalar parameter_as(ScalarType dtype, const Scalar& value) {
   if (isFloatingType(dtype)) return value.toDouble();
   value.check_fits(dtype);
   return dtype == kBool ? Scalar(value.toBool()) : Scalar(value.toLong());
 }
-
-}  // namespace
 
 Tensor add_scaled(Operand a, Operand b, const Scalar& alpha, bool subtract, Output out) {
   MINIC10_CHECK(!subtract || (a.dtype() != kBool && b.dtype() != kBool),
@@ -61,7 +57,15 @@ Tensor power(Operand base, Operand exponent, Output out) {
     if (number->equal(-0.5)) return pointwise(kernels::rsqrt, {base}, out);
     number->check_fits(dtype);
   }
+  if (base.scalar)
+    return pointwise(kernels::pow, {base, exponent.tensor->contiguous()}, out);  // as in libtorch
   return pointwise(kernels::pow, {base, exponent}, out);
+}
+
+Tensor lerp_impl(const Tensor& self, const Tensor& end, Operand weight, Output out) {
+  require_same_dtype(self, end);
+  if (weight.tensor && weight.tensor->dim() > 0) require_same_dtype(self, *weight.tensor);
+  return pointwise(kernels::lerp, {self, end, weight}, out);
 }
 
 Tensor clamped(const Tensor& self, Operand low, Operand high, Output out) {
@@ -108,8 +112,9 @@ Tensor masked_fill_impl(const Tensor& self, const Tensor& mask, Operand value, O
   MINIC10_CHECK(mask.scalar_type() == kBool, "the mask must be Bool, not ", mask.scalar_type());
   MINIC10_CHECK(value.scalar || value.tensor->dim() == 0, "the value must be 0-d, not of shape ",
                 value.tensor->sizes());
-  return where_impl(
-      mask, parameter_as(self.scalar_type(), value.scalar ? *value.scalar : value.tensor->item()), self, out);
+  const Scalar number = parameter_as(self.scalar_type(), value.scalar ? *value.scalar : value.tensor->item());
+  const Tensor result = where_impl(mask, number, self, out);
+  return out.tensor ? result : result.contiguous();
 }
 
 Tensor isclose_impl(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {

@@ -54,9 +54,10 @@ Tensor clone_impl(const Tensor& self, std::optional<MemoryFormat> memory_format)
 
 Tensor converted(const Tensor& self, TensorOptions options, bool copy, std::optional<MemoryFormat> format) {
   // The operators ask this of each input, and merging the options would take longer than the rest of it.
-  const bool names_only_dtype =
-      options.has_dtype() && !options.has_device() && !options.has_memory_format() && !format;
+  const bool names_only_dtype = options.has_dtype() && !options.has_device() &&
+                                !options.has_memory_format() && !options.has_layout() && !format;
   if (!copy && names_only_dtype && options.dtype() == self.scalar_type()) return self;
+  MINIC10_CHECK(options.layout() == kStrided, "layout: minic10 has only strided tensors");
   options = self.options().merge_in(options);
   const MemoryFormat wanted = format.value_or(options.memory_format_opt().value_or(MemoryFormat::Preserve));
   const Device device = options.device();

@@ -40,10 +40,10 @@ Tensor allocate_result(IntArrayRef sizes, ScalarType dtype, ArrayRef<Operand> op
 }
 
 /// Narrow dtypes are computed in a wider one, so an operand must first lose what the narrow one cannot hold.
-/// As in libtorch, a single number keeps its precision in floating-point arithmetic.
+/// As in libtorch, a single number keeps its precision in most floating-point arithmetic.
 bool needs_rounding(const Pointwise& kernel, ScalarType common, bool is_single_number) {
-  return cpu::compute_type(common) != common &&
-         !(is_single_number && isFloatingType(common) && kernel.result != Pointwise::Result::Bool);
+  if (cpu::compute_type(common) == common) return false;
+  return !is_single_number || !isFloatingType(common) || kernel.rounds_numbers;
 }
 
 MINIC10_OUT_OF_LINE Tensor pointwise_broadcasting(const Pointwise& kernel, ArrayRef<Operand> operands,
@@ -56,7 +56,7 @@ MINIC10_OUT_OF_LINE Tensor pointwise_broadcasting(const Pointwise& kernel, Array
   // Writing elsewhere first keeps the inputs whole if the output is one of them and must be resized.
   if (out.tensor && (out.tensor->sizes() != sizes ||
                      (out.dtype() != result_dtype && cpu::compute_type(result_dtype) != result_dtype))) {
-    deliver(pointwise_broadcasting(kernel, operands, common, result_dtype, {}), out);
+    deliver_with_layout(pointwise_broadcasting(kernel, operands, common, result_dtype, {}), out);
     return *out.tensor;
   }
 

@@ -76,12 +76,15 @@ ScalarType common_dtype(ArrayRef<Operand> operands);
 Tensor pointwise(const Pointwise& kernel, ArrayRef<Operand> operands, Output out);
 
 // Arithmetic.cpp
+/// A parameter in the dtype of the computation, so that it plays no part in promotion.
+Scalar parameter_as(ScalarType dtype, const Scalar& value);
 Tensor add_scaled(Operand a, Operand b, const Scalar& alpha, bool subtract, Output out);
 Tensor add_combined(const Pointwise& kernel, const Tensor& self, const Tensor& a, const Tensor& b,
                     const Scalar& value, Output out);
 Tensor checked_division(const Pointwise& kernel, Operand a, Operand b, Output out);
 Tensor divide_rounding(Operand a, Operand b, std::optional<std::string_view> mode, Output out);
 Tensor power(Operand base, Operand exponent, Output out);
+Tensor lerp_impl(const Tensor& self, const Tensor& end, Operand weight, Output out);
 Tensor clamped(const Tensor& self, Operand low, Operand high, Output out);
 Tensor activation(const Pointwise& kernel, ArrayRef<Operand> operands, Output out);
 Tensor where_impl(const Tensor& condition, Operand a, Operand b, Output out);
@@ -105,7 +108,9 @@ Tensor reduced(const Tensor& losses, int64_t reduction);
 /// Broadcasts all but the last two dimensions to `batch`.
 Tensor stacked_as(IntArrayRef batch, const Tensor& matrices);
 Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank);
-Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha);
+using Multiply = Tensor (*)(const Tensor&, const Tensor&);
+Tensor add_product(const Tensor& self, Multiply multiply, const Tensor& a, const Tensor& b,
+                   const Scalar& beta, const Scalar& alpha);
 
 // Solves.cpp and LeastSquares.cpp
 /// Whether `b` stands for vectors beside the matrices `a`.

@@ -98,18 +98,36 @@ Tensor product_of_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_
   return matmul_impl(a, b);
 }
 
-Tensor add_product(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha) {
-  require_same_dtype(self, product);
-  const Tensor addend = self.expand(product.sizes());
-  if (!alpha.equal(1)) product.mul_(alpha);
-  // With beta 0 the addend is ignored, even when it holds NaN.
-  return beta.equal(0) ? product : product.add_(addend, beta);
+Tensor add_product(const Tensor& self, Multiply multiply, const Tensor& a, const Tensor& b,
+                   const Scalar& beta, const Scalar& alpha) {
+  require_same_dtype(a, b);
+  require_same_dtype(self, a);
+  // 16-bit floats are rounded once, at the end: alpha may bring a product back into their range.
+  const ScalarType dtype = self.scalar_type(), wide = isReducedFloatingType(dtype) ? kFloat : dtype;
+  const Tensor product = multiply(a.to(wide), b.to(wide)), addend = self.expand(product.sizes());
+  // As in BLAS, a term with the factor 0 is ignored, even when it holds NaN.
+  if (alpha.equal(0) && dtype == wide)
+    product.zero_();
+  else if (!alpha.equal(1))
+    product.mul_(parameter_as(wide, alpha));
+  if (beta.equal(1))
+    product.add_(addend);
+  else if (!beta.equal(0))
+    product.add_(addend, parameter_as(wide, beta));
+  return product.to(dtype);
 }
 
 Tensor linear_impl(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias) {
-  if (Operand(bias) && input.dim() == 2 && weight.dim() == 2) return addmm(*bias, input, weight.t());
-  const Tensor product = input.matmul(weight.t());
-  return Operand(bias) ? product.add_(*bias) : product;
+  if (!Operand(bias)) return input.matmul(weight.t());
+  if (input.dim() == 2 && weight.dim() == 2) return addmm(*bias, input, weight.t());
+  // libtorch takes these as one matrix too, which spares 16-bit floats a rounding.
+  if (isReducedFloatingType(input.scalar_type()) && input.is_contiguous() && input.numel() > 0 &&
+      input.dim() > 0 && weight.dim() == 2 && bias->dim() == 1) {
+    DimVector sizes(input.sizes());
+    sizes.back() = weight.size(0);
+    return addmm(*bias, input.view({-1, input.size(-1)}), weight.t()).view(sizes);
+  }
+  return input.matmul(weight.t()).add_(*bias);
 }
 
 Tensor outer_impl(const Tensor& self, const Tensor& vec2) {

@@ -105,13 +105,20 @@ void deliver(const Tensor& result, Output out) {
   out.tensor->copy_(result);
 }
 
+void deliver_with_layout(const Tensor& result, Output out) {
+  check_output(out, result.sizes(), result.scalar_type());
+  if (!out.tensor->is_same_size(result) && !result.is_contiguous() && result.is_non_overlapping_and_dense())
+    out.tensor->resize_(result.sizes()).as_strided_(result.sizes(), result.strides());
+  deliver(result, out);
+}
+
 void deliver_each(ArrayRef<const Tensor*> results, ArrayRef<const Tensor*> outputs) {
   for (size_t i = 0; i < results.size(); ++i) {
     MINIC10_CHECK(outputs[i]->scalar_type() == results[i]->scalar_type(), "output ", i, " must be ",
                   results[i]->scalar_type(), ", not ", outputs[i]->scalar_type());
     check_output({outputs[i]}, results[i]->sizes(), results[i]->scalar_type());
   }
-  for (size_t i = 0; i < results.size(); ++i) deliver(*results[i], {outputs[i]});
+  for (size_t i = 0; i < results.size(); ++i) deliver_with_layout(*results[i], {outputs[i]});
 }
 
 }  // namespace ops

@@ -44,6 +44,8 @@ void check_output(Output out, IntArrayRef sizes, ScalarType dtype);
 
 /// Copies a finished result to `out.tensor`.
 void deliver(const Tensor& result, Output out);
+/// The same, but an output that is resized also takes the result's order of dimensions.
+void deliver_with_layout(const Tensor& result, Output out);
 void deliver_each(ArrayRef<const Tensor*> results, ArrayRef<const Tensor*> outputs);
 template <class... Result>
 void deliver(const std::tuple<Result...>& results, ArrayRef<const Tensor*> outputs) {

@@ -55,9 +55,14 @@ constexpr Pointwise on(F, SimdLoop vectorised = SimdLoop::None) {
           vectorised};
 }
 
+constexpr Pointwise rounding_numbers(Pointwise kernel) {
+  kernel.rounds_numbers = true;
+  return kernel;
+}
+
 template <class F>
 constexpr Pointwise predicate(F f) {
-  return on<kAll, Result::Bool>(f);
+  return rounding_numbers(on<kAll, Result::Bool>(f));
 }
 
 template <class F>
@@ -149,21 +154,22 @@ bool shifts_everything_out(T count) {
   })
 // NOLINTEND(bugprone-macro-parentheses)
 
-const Pointwise add = on<kAll>([](auto a, auto b) { return a + b; }, SimdLoop::Add);
-const Pointwise sub = on<kNumbers>([](auto a, auto b) { return a - b; }, SimdLoop::Sub);
+const Pointwise add = rounding_numbers(on<kAll>([](auto a, auto b) { return a + b; }, SimdLoop::Add));
+const Pointwise sub = rounding_numbers(on<kNumbers>([](auto a, auto b) { return a - b; }, SimdLoop::Sub));
 const Pointwise mul = on<kAll>([](auto a, auto b) { return a * b; }, SimdLoop::Mul);
 const Pointwise div = real(SimdLoop::Div);
-const Pointwise add_scaled = on<kAll>([](auto a, auto b, auto alpha) { return a + alpha * b; });
+const Pointwise add_scaled =
+    rounding_numbers(on<kAll>([](auto a, auto b, auto alpha) { return a + alpha * b; }));
 const Pointwise addcmul = on<kNumbers>([](auto x, auto a, auto b, auto value) { return x + value * a * b; });
 const Pointwise addcdiv = on<kFloats>([](auto x, auto a, auto b, auto value) { return x + value * a / b; });
 const Pointwise trunc_divide = on<kNumbers>([](auto a, auto b) { return truncated_quotient(a, b); });
 const Pointwise floor_divide = on<kNumbers>([](auto a, auto b) { return floored_quotient(a, b); });
-const Pointwise fmod = on<kNumbers>([](auto a, auto b) { return truncated_rest(a, b); });
-const Pointwise remainder = on<kNumbers>([](auto a, auto b) {
+const Pointwise fmod = rounding_numbers(on<kNumbers>([](auto a, auto b) { return truncated_rest(a, b); }));
+const Pointwise remainder = rounding_numbers(on<kNumbers>([](auto a, auto b) {
   const auto rest = truncated_rest(a, b);
   return rounds_down(rest, b) ? rest + b : rest;
-});
-const Pointwise pow = on<kAll>([](auto a, auto b) { return raised(a, b); });
+}));
+const Pointwise pow = rounding_numbers(on<kAll>([](auto a, auto b) { return raised(a, b); }));
 const Pointwise lerp = on<kFloats>([]<class T>(T a, T b, T weight) {
   return std::abs(weight) < T(0.5) ? a + weight * (b - a) : b - (b - a) * (1 - weight);
 });

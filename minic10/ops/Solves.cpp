@@ -104,12 +104,13 @@ TensorPair linalg_cholesky_ex_impl(const Tensor& self, bool upper, bool check_er
 
 Tensor linalg_solve_triangular_impl(const Tensor& self, const Tensor& B, bool upper, bool left,
                                     bool unitriangular) {
-  const DimVector stack = solution_stack(self, B, left);
+  const Tensor given = B.to(self.scalar_type());  // libtorch converts here, and in no other solve
+  const DimVector stack = solution_stack(self, given, left);
   // Either order of the elements will do, so the transposed one is not rearranged.
   const bool by_rows = self.is_contiguous();
   const Tensor stored = by_rows ? self.mT() : copy_by_columns(self);
   const Tensor indices = matrix_indices(self, stack);
-  Tensor solution = copy_by_columns(B, stack);
+  Tensor solution = copy_by_columns(given, stack);
   for_each_matrix(solution, [&]<class T>(int64_t index) {
     const cpu::Block<T> a = matrix_at<T>(stored, indices.data_ptr<int64_t>()[index]),
                         b = matrix_at<T>(solution, index);
@@ -120,6 +121,7 @@ Tensor linalg_solve_triangular_impl(const Tensor& self, const Tensor& B, bool up
 
 Tensor cholesky_solve_impl(const Tensor& self, const Tensor& input2, bool upper) {
   require_square(input2);
+  require_same_dtype(self, input2);
   const Tensor lower = upper ? input2.mT() : input2;
   return linalg_solve_triangular(lower.mT(), linalg_solve_triangular(lower, self, false), true);
 }

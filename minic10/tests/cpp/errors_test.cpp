@@ -13,6 +13,7 @@ TEST(Errors, NameTheOperatorAndTheValues) {
   EXPECT_ERROR(x.sum({0, -2}), "sum: dimension -2 appears twice in [0, -2]");
   EXPECT_ERROR(x.view({4, -1}), "view: shape [4, -1] is invalid for 6 elements");
   EXPECT_ERROR(x.bitwise_not(), "bitwise_not: not implemented for Float");
+  EXPECT_ERROR(x.to(x.options().layout(torch::kSparse)), "to: layout: minic10 has only strided tensors");
   EXPECT_ERROR(x.item(), "item: a tensor of shape [2, 3] is not one number");
   EXPECT_ERROR(torch::tensor({{1, 2}, {3}}), "tensor: the nested lists have different shapes, [2] and [1]");
   EXPECT_ERROR(torch::ones({1}, "cuda:0"), "ones: no back end for device type cuda is loaded");

@@ -166,6 +166,13 @@ def test_solves_at_the_edges_of_their_tiles(size, dtype):
             assert torch.equal(b, before)
 
 
+def test_only_the_triangular_solve_converts_its_right_hand_side():
+    a, b = torch.tensor([[2.0, 0.0], [1.0, 3.0]]), torch.ones(2, 2, dtype=torch.float64)
+    assert oracle.compare("linalg_solve_triangular", [a, b], {"upper": False}, False) is not None
+    assert oracle.compare("linalg_solve", [a, b], {}, False) is None
+    assert oracle.compare("cholesky_solve", [b, a], {}, False) is None
+
+
 @pytest.mark.parametrize("size", [3, 40, 100])
 def test_large_failures_say_where(size):
     a = torch.eye(size).repeat(2, 1, 1)

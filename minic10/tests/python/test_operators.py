@@ -111,6 +111,69 @@ def test_sixteen_bit_floats_convert_exactly(dtype):
         )
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "div", "floor_divide", "remainder", "fmod", "pow", "lt"]
+)
+def test_a_number_is_rounded_to_sixteen_bits_where_torch_rounds_it(name, dtype):
+    x = torch.tensor([-2, -1, 0, 0.1, 1, 3, 257, 3000], dtype=dtype)
+    for number in (0.1, 1.0003, -3.3, 257, 1e-8):
+        for other in (number, torch.tensor(number)):
+            found, expected = getattr(minic10, name)(x, other), getattr(torch, name)(x, other)
+            torch.testing.assert_close(found, expected, rtol=torch.finfo(dtype).eps, atol=0, equal_nan=True)
+
+
+def test_a_scaled_product_is_rounded_once():
+    large, zero = torch.full((1, 64), 40, dtype=torch.float16), torch.zeros(1, dtype=torch.float16)
+    row, column, bias = (
+        torch.tensor(v, dtype=torch.bfloat16) for v in ([[16, 16.125]], [[17], [17]], [-544])
+    )
+    ones, nans = torch.ones(2, 2), torch.full((2, 2), math.nan)
+    for name, arguments, options in [
+        ("addmm", [zero, large, large.T], {"alpha": 0.125}),
+        ("addmv", [zero, large, large[0]], {"alpha": 0.125}),
+        ("baddbmm", [zero, large[None], large.T[None]], {"beta": 0, "alpha": 0.125}),
+        ("addmm", [bias, row, column], {}),
+        *(("linear", [x, column.T, bias], {}) for x in (row[0], row, row.repeat(2, 3, 1))),
+        ("addmm", [ones, nans, nans], {"alpha": 0}),
+        ("addmm", [4 * ones.long(), ones.long(), ones.long()], {"beta": 2.5, "alpha": 1.5}),
+    ]:
+        assert oracle.compare(name, arguments, options, False) is not None
+
+
+def test_lerp_mixes_dtypes_only_where_torch_does():
+    x = torch.arange(3.0)
+    for end, weight in [(x.double(), 0.5), (x, x.double())]:
+        assert oracle.compare("lerp", [x, end, weight], {}, False) is None
+    assert oracle.compare("lerp", [x, 2 * x, x[1].double()], {}, False) is not None
+
+
+def test_the_strides_of_results_and_of_resized_outputs():
+    x = torch.arange(12.0).view(3, 4).T
+    for name, arguments in [
+        ("pow", [2, x]),
+        ("masked_fill", [x, x > 3, 0]),
+        ("tril", [x]),
+        ("where", [x > 3]),
+        ("exp", [x]),
+    ]:
+        found = getattr(minic10, name)(*oracle.mapped(arguments, oracle.to_minic10))
+        expected = getattr(torch, name)(*arguments)
+        for mine, reference in zip(found, expected) if name == "where" else [(found, expected)]:
+            assert mine.stride() == reference.stride(), name
+    own = oracle.to_minic10(x)
+    found = [
+        minic10.add(own, own, out=minic10.empty(0)),
+        *minic10.linalg_qr(own, out=(minic10.empty(0), minic10.empty(0))),
+    ]
+    expected = [
+        torch.add(x, x, out=torch.empty(0)),
+        *torch.linalg.qr(x, out=(torch.empty(0), torch.empty(0))),
+    ]
+    assert [t.stride() for t in found] == [t.stride() for t in expected]
+    oracle.assert_same(found, expected)
+
+
 @pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64])
 def test_extreme_integers_wrap_and_do_not_trap(dtype):
     info = torch.iinfo(dtype)

@@ -139,6 +139,12 @@ def an_operator_reads_what_it_writes(e):
 
 
 @case
+def a_resized_output_follows_a_transposed_input(e):
+    out = torch.empty(0)
+    return e.double_into(out, ramp(2, 3).T), out
+
+
+@case
 def what_a_subclass_overrides_is_not_seen(e):
     return e.describe(torch.nn.UninitializedParameter())
 
