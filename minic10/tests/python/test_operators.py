@@ -149,7 +149,9 @@ def test_lerp_mixes_dtypes_only_where_torch_does():
 
 
 def test_the_strides_of_results_and_of_resized_outputs():
-    x = torch.arange(12.0).view(3, 4).T
+    # Of full rank, or the last column of Q would be anyone's choice.
+    x = (torch.arange(12.0) ** 2 % 7).view(3, 4).T
+    assert torch.linalg.matrix_rank(x) == 3
     for name, arguments in [
         ("pow", [2, x]),
         ("masked_fill", [x, x > 3, 0]),
