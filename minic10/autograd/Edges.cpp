@@ -10,8 +10,6 @@ namespace {
 
 using ViewKind = TensorImpl::ViewKind;
 
-Tensor base_of(const Tensor& view) { return Tensor(TensorImplPtr::reclaim_copy(impl_of(view).base())); }
-
 /// The history of a view whose base has been written.
 class StridedWindow final : public GraphNode {
  public:
@@ -201,10 +199,11 @@ SavedTensor SavedTensor::input(const Tensor& tensor) {
   if (!tensor.defined()) return {};
   SavedTensor saved(tensor);
   CurrentEdge current = current_edge(tensor);
-  // A parameter is kept as it is, so that `backward` sees what `set_data` has put there.
+  // Any other tensor may yet be written with a result of this step, which would close a cycle.
   if (current.is_leaf && current.edge.node) {
     saved.values_ = tensor;
   } else {
+    saved.original_ = WeakTensor(tensor.getIntrusivePtr());
     saved.values_ = ops::detached(tensor);
     saved.edge_ = std::move(current.edge);
   }
@@ -220,7 +219,8 @@ SavedTensor SavedTensor::result(const Tensor& tensor, size_t output) {
 }
 
 void SavedTensor::check_unchanged(const GraphNode& user) const {
-  const uint32_t version = impl_of(values_).version();
+  const Tensor original(original_.lock());
+  const uint32_t version = impl_of(original.defined() ? original : values_).version();
   MINIC10_CHECK(version == version_, "a ", values_.scalar_type(), " tensor of shape ", values_.sizes(),
                 " that ", user.name(), " needs has been modified by an inplace operation: it is at version ",
                 version, " and was saved at version ", version_, "; write to a clone() of it");
@@ -228,6 +228,7 @@ void SavedTensor::check_unchanged(const GraphNode& user) const {
 
 Tensor SavedTensor::unpack(const GraphNode& user, const Step& step, With wanted) const {
   check_unchanged(user);
+  if (Tensor original(original_.lock()); original.defined()) return original;
   if (wanted == With::Values || (!edge_.node && !is_result_)) return values_;
   Tensor tensor = ops::detached(values_);
   set_producer(tensor, {is_result_ ? step.producer : edge_.node, edge_.output});

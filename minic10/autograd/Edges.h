@@ -23,6 +23,10 @@ struct Geometry {
   int64_t offset;
 };
 
+inline Tensor base_of(const Tensor& view) {
+  return Tensor(TensorImplPtr::reclaim_copy(impl_of(view).base()));
+}
+
 /// Where the gradient of `tensor` goes.
 Edge edge_of(const Tensor& tensor);
 /// The node that made it, or null for a leaf.
@@ -58,6 +62,7 @@ class SavedTensor {
  private:
   explicit SavedTensor(const Tensor& tensor);
 
+  WeakTensor original_;  // while it lives it is used, so that `backward` sees what `set_data` has put there
   Tensor values_;
   Edge edge_;
   uint32_t version_ = 0;

@@ -13,6 +13,7 @@ namespace autograd {
 Tensor filled_in(const Tensor& whole, const Tensor& part, const Tensor& grad);
 /// Adds each element of `grad` to the place that `positions` names in a contiguous tensor.
 Tensor summed_at(const Tensor& positions, const Tensor& grad, IntArrayRef sizes);
+Tensor repeat_gradient(const Tensor& grad, IntArrayRef sizes, IntArrayRef repeats);
 /// Puts `grad` at `indices` along `dim`, which both may lack.
 Tensor placed_at(const Tensor& blank, int64_t dim, const Tensor& indices, const Tensor& grad);
 /// `values`, and then zeros.
@@ -58,8 +59,10 @@ Tensor with_dims_kept(const Tensor& reduced, IntArrayRef sizes, IntArrayRef dims
 Tensor mean_gradient(const Tensor& grad, IntArrayRef sizes, IntArrayRef dims, bool keepdim);
 Tensor shared_among_equals(const Tensor& grad, const Tensor& self, const Tensor& result, IntArrayRef dims,
                            bool keepdim);
+Tensor sums_from_here(const Tensor& self, int64_t dim);
 Tensor product_of_others(const Tensor& self, int64_t dim);
-Tensor cumprod_gradient(const Tensor& grad, const Tensor& self, int64_t dim);
+Tensor prod_slope(const Tensor& self, const Tensor& product, int64_t dim);
+Tensor cumprod_gradient(const Tensor& grad, const Tensor& self, const Tensor& result, int64_t dim);
 Tensor norm_gradient(const Tensor& grad, const Tensor& self, const Tensor& result, const Scalar& order,
                      IntArrayRef dims, bool keepdim);
 Tensor variance_gradient(const Tensor& grad, const Tensor& self, IntArrayRef dims, bool unbiased,

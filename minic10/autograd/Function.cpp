@@ -76,6 +76,13 @@ bool AutogradContext::needs_input_grad(size_t index) const {
   return step_->needs_input_grad(index);
 }
 
+bool AutogradContext::needs_input_grad(std::initializer_list<std::pair<size_t, size_t>> ranges) const {
+  for (const auto& [first, end] : ranges)
+    for (size_t index = first; index < end; ++index)
+      if (needs_input_grad(index)) return true;
+  return false;
+}
+
 void FunctionCall::Inputs::add(const Tensor& tensor) {
   is_tensor.push_back(true);
   tensors.push_back(tensor);

@@ -100,6 +100,16 @@ std::shared_ptr<autograd::Node> Tensor::grad_fn() const {
   return engine_for(*this, "grad_fn").grad_fn(*this);
 }
 
+int64_t Tensor::output_nr() const {
+  if (!requires_grad()) return 0;
+  return engine_for(*this, "output_nr").output_number(*this);
+}
+
+Tensor Tensor::_base() const {
+  MINIC10_CHECK(is_view(), "_base: the tensor is not a view");
+  return engine_for(*this, "_base").view_base(*this);
+}
+
 void Tensor::retain_grad() const { engine_for(*this, "retain_grad").retain_grad(*this); }
 
 bool Tensor::retains_grad() const {

@@ -100,6 +100,9 @@ class OwnEngine final : public Engine {
                        const AutogradContext::Marks& marks) override {
     return record_function(std::move(call), inputs, outputs, marks);
   }
+
+  int64_t output_number(const Tensor& tensor) override { return edge_of(tensor).output; }
+  Tensor view_base(const Tensor& view) override { return base_of(view); }
 };
 
 }  // namespace

@@ -92,17 +92,17 @@ Tensor upper_bound_gradient(const Tensor& grad, const Tensor& self, const std::o
 }
 
 Tensor silu_gradient(const Tensor& grad, const Tensor& self) {
-  const Tensor gate = self.sigmoid();
-  return grad * gate * (self * one_minus(gate) + 1);
+  const Tensor x = ops::widened(self), gate = x.sigmoid();
+  return ops::widened(grad) * gate * (x * one_minus(gate) + 1);
 }
 
 Tensor gelu_gradient(const Tensor& grad, const Tensor& self, std::string_view approximate) {
   constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi, kCubic = 0.044715;
-  const Tensor square = self * self;
+  const Tensor x = ops::widened(self), square = x * x, half = ops::widened(grad) * 0.5;
   if (approximate == "none")
-    return grad * (((self / std::numbers::sqrt2).erf() + 1) + self * (square * -0.5).exp() * kScale) * 0.5;
-  const Tensor gate = (self * (square * kCubic + 1) * kScale).tanh();
-  return grad * (gate + 1 + self * one_minus(gate * gate) * (square * (3 * kCubic) + 1) * kScale) * 0.5;
+    return half * (((x / std::numbers::sqrt2).erf() + 1) + x * (square * -0.5).exp() * kScale);
+  const Tensor gate = (x * (square * kCubic + 1) * kScale).tanh();
+  return half * (gate + 1 + x * one_minus(gate * gate) * (square * (3 * kCubic) + 1) * kScale);
 }
 
 Tensor polygamma_of(int64_t order, const Tensor& self) { return Polygamma::apply(order, self); }

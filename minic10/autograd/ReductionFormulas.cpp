@@ -24,6 +24,19 @@ Tensor shifted(const Tensor& self, int64_t dim, int64_t distance) {
   return cat({self.slice(dim, distance), zeros_like(self.slice(dim, 0, distance))}, dim);
 }
 
+bool has_zero(const Tensor& self) { return (self == 0).any().is_nonzero(); }
+
+// Its own derivative is right at zeros too. The gradient of x[i] is the product before it, times
+// t[i] = grad[i] + x[i + 1] t[i + 1]. Each round doubles how far that recurrence reaches.
+Tensor cumprod_gradient_by_recurrence(const Tensor& grad, const Tensor& self, int64_t dim) {
+  Tensor tails = grad, factors = shifted(self, dim, 1);
+  for (int64_t reach = 1; reach < self.size(dim); reach *= 2) {
+    tails = tails + factors * shifted(tails, dim, reach);
+    factors = factors * shifted(factors, dim, reach);
+  }
+  return products_before(self, dim) * tails;
+}
+
 }  // namespace
 
 Tensor with_dims_kept(const Tensor& reduced, IntArrayRef sizes, IntArrayRef dims, bool keepdim) {
@@ -43,8 +56,11 @@ Tensor shared_among_equals(const Tensor& grad, const Tensor& self, const Tensor&
                            bool keepdim) {
   const Tensor chosen = with_dims_kept(result, self.sizes(), dims, keepdim);
   const Tensor is_chosen = (self == chosen) | (self.isnan() & chosen.isnan());
-  return with_dims_kept(grad, self.sizes(), dims, keepdim) / is_chosen.sum(dims, true) * is_chosen;
+  const Tensor spread = with_dims_kept(ops::widened(grad), self.sizes(), dims, keepdim);
+  return spread / is_chosen.sum(dims, true) * is_chosen;
 }
+
+Tensor sums_from_here(const Tensor& self, int64_t dim) { return self.flip(dim).cumsum(dim).flip(dim); }
 
 // Without a division, so that zeros need no case of their own.
 Tensor product_of_others(const Tensor& self, int64_t dim) {
@@ -52,16 +68,20 @@ Tensor product_of_others(const Tensor& self, int64_t dim) {
   return products_before(self, dim) * products_before(self.flip(dim), dim).flip(dim);
 }
 
-// The gradient of x[i] is the product before it, times t[i] = grad[i] + x[i + 1] t[i + 1]. Each round doubles
-// how far that recurrence reaches.
-Tensor cumprod_gradient(const Tensor& grad, const Tensor& self, int64_t dim) {
-  if (self.dim() == 0 || self.numel() == 0) return grad;
-  Tensor tails = grad, factors = shifted(self, dim, 1);
-  for (int64_t reach = 1; reach < self.size(dim); reach *= 2) {
-    tails = tails + factors * shifted(tails, dim, reach);
-    factors = factors * shifted(factors, dim, reach);
-  }
-  return products_before(self, dim) * tails;
+// It divides where it can, since the product of a part may overflow where that of the whole does not.
+Tensor prod_slope(const Tensor& self, const Tensor& product, int64_t dim) {
+  if (self.dim() == 0 || has_zero(self)) return product_of_others(self, dim);
+  return product / self;
+}
+
+Tensor cumprod_gradient(const Tensor& grad, const Tensor& self, const Tensor& result, int64_t dim) {
+  if (self.dim() == 0 || self.numel() <= 1 || self.size(dim) == 1) return grad;
+  if (!has_zero(self)) return sums_from_here(grad * result, dim) / self;
+  if (GradMode::is_enabled()) return cumprod_gradient_by_recurrence(grad, self, dim);
+  // The first zero gets the products that it has wiped out, and the elements after it nothing.
+  const Tensor is_zero = self == 0, is_first_zero = is_zero & (is_zero.cumsum(dim) == 1);
+  return where(is_first_zero, sums_from_here(grad * self.masked_fill(is_first_zero, 1).cumprod(dim), dim),
+               sums_from_here(grad * result, dim) / self.masked_fill(is_zero, 1));
 }
 
 Tensor norm_gradient(const Tensor& grad, const Tensor& self, const Tensor& result, const Scalar& order,

@@ -44,6 +44,21 @@ Tensor summed_at(const Tensor& positions, const Tensor& grad, IntArrayRef sizes)
   return total;
 }
 
+// With `sum`, since adding many copies one by one would lose their digits.
+Tensor repeat_gradient(const Tensor& grad, IntArrayRef sizes, IntArrayRef repeats) {
+  if (grad.numel() == 0) return grad.new_zeros(sizes);
+  DimVector split, copies;
+  for (size_t d = 0; d < repeats.size(); ++d) {
+    if (repeats[d] > 1) {
+      copies.push_back(int64_t(split.size()));
+      split.push_back(repeats[d]);
+    }
+    split.push_back(grad.sizes()[d] / repeats[d]);
+  }
+  if (copies.empty()) return grad.reshape(sizes);
+  return grad.reshape(split).sum(copies).reshape(sizes);
+}
+
 Tensor placed_at(const Tensor& blank, int64_t dim, const Tensor& indices, const Tensor& grad) {
   if (indices.dim() == blank.dim()) return blank.scatter_(dim, indices, grad);
   return blank.scatter_(dim, indices.unsqueeze(dim), grad.unsqueeze(dim));

@@ -72,6 +72,19 @@ const std::vector<IValue>& IValue::elements() const {
   return *static_cast<const std::vector<IValue>*>(string_or_list_.get());
 }
 
+const IValue& IValue::toTupleRef() const {
+  expect(Kind::Tuple);
+  return *this;
+}
+
+std::shared_ptr<const IValue> IValue::toTuple() const { return std::make_shared<IValue>(toTupleRef()); }
+
+DimVector IValue::toDimVector() const {
+  DimVector sizes;
+  for (const IValue& element : toListRef()) sizes.push_back(element.toInt());
+  return sizes;
+}
+
 const void* IValue::object() const {
   expect(Kind::Object);
   return string_or_list_.get();

@@ -3,6 +3,38 @@
 
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
+namespace {
+
+/// Zeros, through which a gradient reaches `self`.
+Tensor slope_of(const Tensor& self) { return (self - self.detach()).nan_to_num(); }
+
+/// The maximum along the last dimension, whose gradient goes whole to each tie.
+Tensor largest_with_ties(const Tensor& self) {
+  if (self.size(-1) == 0) return self.sum(-1);
+  const Tensor largest = self.detach().amax(-1);
+  return largest + where(self == largest.unsqueeze(-1), slope_of(self), 0).sum(-1);
+}
+
+}  // namespace
+
+Tensor with_flat_slope(const Tensor& self) { return is_recorded(self) ? leaky_relu(self, 1) : self; }
+
+Tensor rounded_to(const Tensor& self, int64_t decimals) {
+  if (decimals == 0) return self.round();
+  require_floating(self.scalar_type());
+  const double scale = std::pow(10, std::abs(decimals));
+  if (decimals < 0) return (self / scale).round() * scale;
+  return (self * scale).round() / scale;
+}
+
+Tensor drawn_around(const Tensor& mean, const Tensor& deviation) {
+  MINIC10_CHECK((deviation >= 0).all().is_nonzero(), "a standard deviation is negative");
+  const Tensor& model = mean.dim() >= deviation.dim() ? mean : deviation;
+  const Tensor drawn = model.new_empty(infer_size_dimvector(mean.sizes(), deviation.sizes())).normal_();
+  // libtorch gives both a gradient of zeros.
+  const Tensor values = drawn * deviation + mean;
+  return where(scalar_tensor(true, kBool), values.detach(), values);
+}
 
 Tensor gated(const Tensor& self, int64_t dim) {
   const int64_t size = self.size(dim);
@@ -67,6 +99,7 @@ Tensor distances(const Tensor& a, const Tensor& b, double order, std::optional<i
                 "there are no distances of order ", order, " between shapes ", a.sizes(), " and ", b.sizes());
   // Where libtorch takes the product, which is faster and less exact.
   const bool by_product = mode == 1 || (mode != 2 && std::max(a.size(-2), b.size(-2)) > 25);
+  if (std::isinf(order)) return largest_with_ties((a.unsqueeze(-2) - b.unsqueeze(-3)).abs());
   if (order != 2 || !by_product) return (a.unsqueeze(-2) - b.unsqueeze(-3)).norm(order, -1);
   const Tensor squares =
       (a.square().sum(-1, true) + b.square().sum(-1).unsqueeze(-2)).sub(a.matmul(b.mT()), 2);
@@ -76,7 +109,8 @@ Tensor distances(const Tensor& a, const Tensor& b, double order, std::optional<i
 
 Tensor cosine(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
   const auto direction = [&](const Tensor& vectors) {
-    return vectors / vectors.norm(2, dim, true).clamp_min(eps);
+    const Tensor length = vectors.norm(2, dim, true);
+    return vectors / where(length < eps, slope_of(length) + eps, length);
   };
   const std::vector<Tensor> both = broadcast_tensors({a, b});
   return (direction(both[0]) * direction(both[1])).sum(dim);
@@ -99,7 +133,7 @@ Tensor matrix_exponential(const Tensor& self) {
   require_floating(self.scalar_type());
   MINIC10_CHECK(self.dim() >= 2 && self.size(-1) == self.size(-2), "expected square matrices, not shape ",
                 self.sizes());
-  if (self.numel() == 0) return self.clone();
+  if (self.size(-1) <= 1 || self.numel() == 0) return self.exp();
   const Tensor wide = self.to(kDouble), identity = eye(self.size(-1), wide.options());
   const Tensor halvings =
       wide.detach().abs().sum(-2, true).amax(-1, true).log2().ceil().nan_to_num(0, 0, 0).relu();

@@ -11,6 +11,13 @@ Tensor with_rank(const Tensor& self, int64_t rank) {
   return result;
 }
 
+std::vector<Tensor> each_with_rank(TensorList tensors, int64_t rank) {
+  std::vector<Tensor> results;
+  for (const Tensor& tensor : tensors)
+    results.push_back(rank == 1 ? at_least_1d(tensor) : with_rank(tensor, rank));
+  return results;
+}
+
 DimVector reversed_dims(int64_t rank) {
   DimVector dims = all_dims(rank);
   std::ranges::reverse(dims);
@@ -46,6 +53,26 @@ std::vector<Tensor> split_evenly(const Tensor& self, int64_t sections, int64_t d
   DimVector ends;
   for (int64_t i = 1; i < sections; ++i) ends.push_back(i * (size / sections) + std::min(i, size % sections));
   return split_at(self, ends, dim);
+}
+
+std::vector<Tensor> split_by_tensor(const Tensor& self, const Tensor& where_to_split, int64_t dim) {
+  MINIC10_CHECK(where_to_split.scalar_type() == kLong && where_to_split.dim() <= 1,
+                "expected a number or a vector of Long, not ", where_to_split.scalar_type(), " of shape ",
+                where_to_split.sizes());
+  if (where_to_split.dim() == 0) return split_evenly(self, where_to_split.item<int64_t>(), dim);
+  const Tensor indices = where_to_split.contiguous();
+  return split_at(self, {indices.data_ptr<int64_t>(), size_t(indices.numel())}, dim);
+}
+
+Tensor filled_along(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value) {
+  return self.masked_fill(self.new_zeros(self.sizes(), kBool).index_fill_(dim, index, true), value);
+}
+
+Tensor scattered_sum(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                     std::string_view reduce) {
+  MINIC10_CHECK_WITH(NotImplementedError, reduce != "multiply", "the reduction \"multiply\" needs torch");
+  MINIC10_CHECK(reduce == "add", "the reduction must be \"add\" or \"multiply\", not \"", reduce, '"');
+  return self.scatter_add(dim, index, source);
 }
 
 Tensor along_diagonal(TensorList tensors) {

@@ -34,7 +34,34 @@ inline IntArrayRef dims_of(const std::optional<int64_t>& dim) {
   return dim ? IntArrayRef(*dim) : IntArrayRef();
 }
 
+inline OptionalTensor widened(const OptionalTensor& tensor) {
+  if (!Operand(tensor)) return tensor;
+  return widened(*tensor);
+}
+
+/// For the entries under `@ in_float`. Tensors of mixed dtypes are left to promotion.
+template <class Compute, class... More>
+Tensor in_float(const Compute& compute, const Tensor& first, const More&... more) {
+  const ScalarType dtype = first.scalar_type();
+  [[maybe_unused]] const auto is_alike = [&]<class Argument>(const Argument& other) {
+    if constexpr (std::is_same_v<Argument, Tensor>) return other.scalar_type() == dtype;
+    return true;
+  };
+  if (!isReducedFloatingType(dtype) || !(is_alike(more) && ...)) return compute(first, more...);
+  return compute(widened(first), widened(more)...).to(dtype);
+}
+
+/// A number that takes part in promotion with `other` as a number does.
+inline Tensor beside(const Tensor& other, const Scalar& number) {
+  return scalar_tensor(number, result_type(other, number));
+}
+
 // CompositeShapes.cpp
+std::vector<Tensor> each_with_rank(TensorList tensors, int64_t rank);
+std::vector<Tensor> split_by_tensor(const Tensor& self, const Tensor& where_to_split, int64_t dim);
+Tensor filled_along(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value);
+Tensor scattered_sum(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                     std::string_view reduce);
 /// Adds dimensions of size 1 where NumPy's `atleast_2d` and `atleast_3d` do.
 Tensor with_rank(const Tensor& self, int64_t rank);
 DimVector reversed_dims(int64_t rank);
@@ -53,6 +80,10 @@ Tensor padded(const Tensor& self, IntArrayRef widths, std::string_view mode, std
 Tensor taken_along(const Tensor& self, const Tensor& indices, std::optional<int64_t> dim);
 
 // CompositeMath.cpp
+/// `self`, but a piecewise linear function of it has a second derivative of zeros, and not none.
+Tensor with_flat_slope(const Tensor& self);
+Tensor rounded_to(const Tensor& self, int64_t decimals);
+Tensor drawn_around(const Tensor& mean, const Tensor& deviation);
 Tensor gated(const Tensor& self, int64_t dim);
 Tensor log_odds(const Tensor& self, std::optional<double> margin);
 /// What takes the variance of a population to the one with this correction.

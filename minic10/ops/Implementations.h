@@ -57,6 +57,10 @@ Tensor at_least_1d(const Tensor& self);
 
 // Copy.cpp
 void copy_impl(const Tensor& self, const Tensor& source);
+/// 16-bit floats as float, and any other tensor as it is.
+inline Tensor widened(const Tensor& self) {
+  return isReducedFloatingType(self.scalar_type()) ? self.to(kFloat) : self;
+}
 /// Copies into a new tensor, without checks and without counting that as a write.
 void initialise(const Tensor& fresh, const Tensor& source);
 Tensor converted(const Tensor& self, TensorOptions options, bool copy, std::optional<MemoryFormat> format);

@@ -177,6 +177,14 @@ void scatter_along(const Tensor& self, int64_t dim, const Tensor& index, const T
                    bool accumulate) {
   const Selection selection = select_elements(self, dim, index);
   if (index.numel() == 0) return check_writable(self);
+  // As in libtorch, sums of 16-bit floats are rounded once.
+  if (accumulate && isReducedFloatingType(self.scalar_type())) {
+    require_same_dtype(self, source);
+    const Tensor wide = self.to(kFloat);
+    scatter_along(wide, dim, index, source.to(kFloat), true);
+    self.copy_(wide);
+    return;
+  }
   Tensor used = at_least_1d(source);
   MINIC10_CHECK(used.dim() == selection.base.dim(), "the index has shape ", index.sizes(), " but the source ",
                 source.sizes());

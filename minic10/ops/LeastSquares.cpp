@@ -1,4 +1,5 @@
 // What rests on a numerical rank: the rank itself, the pseudo-inverse and least squares.
+#include <cctype>
 #include <cfloat>
 
 #include "cpu/Reflectors.h"
@@ -8,9 +9,18 @@ MINIC10_BEGIN_NAMESPACE
 namespace ops {
 namespace {
 
+double epsilon_of(const Tensor& self) { return self.scalar_type() == kFloat ? FLT_EPSILON : DBL_EPSILON; }
+
 double default_tolerance(const Tensor& self) {
-  return (self.scalar_type() == kFloat ? FLT_EPSILON : DBL_EPSILON) *
-         double(std::max(self.size(-2), self.size(-1)));
+  return epsilon_of(self) * double(std::max(self.size(-2), self.size(-1)));
+}
+
+/// Each of LAPACK's drivers has its own reading of an `rcond` that is not between 0 and 1.
+double rank_tolerance(const Tensor& self, std::optional<double> rcond, std::string_view driver) {
+  if (!rcond) return default_tolerance(self);
+  if (*rcond < 0 || (driver == "gelsd" && (*rcond == 0 || *rcond >= 1))) return epsilon_of(self) / 2;
+  if (driver == "gelsy") return std::min(*rcond, 1 - epsilon_of(self));  // it keeps the largest value
+  return *rcond;
 }
 
 /// Which of the singular values count.
@@ -98,7 +108,8 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq_impl(const Tensor& self,
                                                              std::optional<std::string_view> driver) {
   require_matrices(self);
   require_same_dtype(self, b);
-  const std::string_view method = driver.value_or("gelsy");
+  std::string method(driver.value_or("gelsy"));
+  for (char& letter : method) letter = char(std::tolower(static_cast<unsigned char>(letter)));
   const bool gives_values = method == "gelsd" || method == "gelss";
   MINIC10_CHECK(gives_values || method == "gels" || method == "gelsy",
                 "driver must be \"gels\", \"gelsy\", \"gelsd\" or \"gelss\", not \"", method, '"');
@@ -115,9 +126,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq_impl(const Tensor& self,
   if (method == "gels") {
     solution = solve_full_rank(a, targets);
   } else {
-    double tolerance = rcond.value_or(default_tolerance(self));
-    if (tolerance < 0) tolerance = default_tolerance(self) / double(2 * std::max(a.size(-2), a.size(-1)));
-    std::tie(solution, rank, values) = solve_any_rank(a, targets, tolerance);
+    std::tie(solution, rank, values) = solve_any_rank(a, targets, rank_tolerance(a, rcond, method));
   }
   if (method != "gelsy" && a.size(-2) > a.size(-1) && rank.eq(a.size(-1)).all().is_nonzero())
     residuals = (a.matmul(solution) - targets).square_().sum(-2);

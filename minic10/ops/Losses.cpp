@@ -60,7 +60,9 @@ Tensor binary_entropy_of_logits(const Tensor& logits, const Tensor& target,
 Tensor huber(const Tensor& errors, double delta) {
   MINIC10_CHECK(delta > 0, "the threshold must be positive, not ", delta);
   const Tensor size = errors.abs();
-  return where(size < delta, errors.square() / 2, (size - delta / 2) * delta);
+  const Tensor is_small = size < delta;
+  // The branch that is not taken must stay finite, or its gradient of zero would become NaN.
+  return where(is_small, where(is_small, errors, 0).square() / 2, (size - delta / 2) * delta);
 }
 
 Tensor class_loss(const Tensor& log_probabilities, const Tensor& target, const OptionalTensor& weight,

@@ -38,6 +38,10 @@ Tensor extreme_or_zero(const Tensor& values, bool largest) {
   return largest ? values.amax(-1) : values.amin(-1);
 }
 
+bool is_matrix_order(double order) {
+  return std::abs(order) == 1 || std::abs(order) == 2 || std::isinf(order);
+}
+
 IntArrayRef matrix_dims(const Tensor& self, OptionalIntArrayRef dims) {
   static constexpr int64_t kBoth[] = {0, 1};
   MINIC10_CHECK(dims || self.dim() == 2,
@@ -69,7 +73,7 @@ Tensor linalg_vector_norm_impl(const Tensor& self, const Scalar& ord, OptionalIn
 Tensor linalg_matrix_norm_impl(const Tensor& self, const Scalar& ord, IntArrayRef dim, bool keepdim,
                                std::optional<ScalarType> dtype) {
   const double order = std::abs(ord.toDouble());
-  MINIC10_CHECK(order == 1 || order == 2 || std::isinf(order), "there is no matrix norm of order ", ord);
+  MINIC10_CHECK(is_matrix_order(order), "there is no matrix norm of order ", ord);
   return over_matrices(in_norm_dtype(self, dtype), dim, keepdim, [&](const Tensor& matrices) {
     if (order == 2) return extreme_or_zero(linalg_svdvals(matrices), ord.toDouble() > 0);
     return extreme_or_zero(linalg_vector_norm(matrices, 1, order == 1 ? -2 : -1), ord.toDouble() > 0);
@@ -100,9 +104,10 @@ Tensor linalg_norm_impl(const Tensor& self, std::string_view ord, OptionalIntArr
 Tensor linalg_cond_impl(const Tensor& self, const std::optional<Scalar>& p) {
   require_matrices(self);
   const double order = p ? p->toDouble() : 2;
+  MINIC10_CHECK_WITH(ValueError, is_matrix_order(order), "there is no matrix norm of order ", order);
+  if (self.numel() == 0) return self.new_zeros(stack_shape(self));
   if (std::abs(order) != 2) return condition_by_inverse(self, Scalar(order));
   const Tensor values = linalg_svdvals(self);
-  if (values.size(-1) == 0) return values.detach().sum(-1);
   const Tensor largest = values.select(-1, 0), smallest = values.select(-1, -1);
   return order > 0 ? largest / smallest : smallest / largest;
 }

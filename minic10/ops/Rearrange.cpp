@@ -104,6 +104,16 @@ Tensor repeat_interleave_impl(const Tensor& self, const Tensor& repeats, std::op
   return input.index_select(dim.value_or(0), index);
 }
 
+Tensor repeat_interleave_impl(const Tensor& self, int64_t repeats, std::optional<int64_t> dim) {
+  MINIC10_CHECK(repeats >= 0, "cannot repeat ", repeats, " times");
+  const Tensor input = dim ? self : self.flatten();
+  const int64_t along = maybe_wrap_dim(dim.value_or(0), input.dim());
+  const Tensor once = input.unsqueeze(along + 1);
+  DimVector sizes(once.sizes());
+  sizes[along + 1] = repeats;
+  return once.expand(sizes).clone(MemoryFormat::Contiguous).flatten(along, along + 1);
+}
+
 Tensor constant_pad_nd_impl(const Tensor& self, IntArrayRef pad, const Scalar& value) {
   MINIC10_CHECK(pad.size() % 2 == 0 && int64_t(pad.size()) <= 2 * self.dim(), "padding ", pad,
                 " does not suit shape ", self.sizes());

@@ -9,11 +9,11 @@ namespace ops {
 namespace {
 
 /// Throws for the first matrix whose `info` is not 0.
+template <class Failure = LinAlgError>
 void check_info(const Tensor& matrices, const Tensor& info, const char* before, const char* after) {
   const int32_t* codes = info.data_ptr<int32_t>();
   for (int64_t index = 0; index < info.numel(); ++index)
-    MINIC10_CHECK_WITH(LinAlgError, codes[index] == 0, matrix_name(matrices, index), before, codes[index],
-                       after);
+    if (codes[index] != 0) throw Failure(str(matrix_name(matrices, index), before, codes[index], after));
 }
 
 struct Factored {
@@ -26,7 +26,10 @@ struct Factored {
           int32_t(cpu::factor_lu(matrix_at<T>(lu, index), vector_at<int32_t>(pivots, index)));
     });
   }
-  void require_regular() const { check_info(lu, info, " is singular: pivot ", " is zero"); }
+  template <class Failure = LinAlgError>
+  void require_regular() const {
+    check_info<Failure>(lu, info, " is singular: pivot ", " is zero");
+  }
 
   Tensor lu, pivots, info;
 };
@@ -137,7 +140,7 @@ TensorTriple linalg_lu_factor_ex_impl(const Tensor& A, bool pivot, bool check_er
   require_matrices(A);
   MINIC10_CHECK(pivot, "LU without pivoting is not implemented on the CPU");
   const Factored factored(A);
-  if (check_errors) factored.require_regular();
+  if (check_errors) factored.require_regular<Error>();  // libtorch's is no LinAlgError here
   return {factored.lu, factored.pivots, factored.info};
 }
 

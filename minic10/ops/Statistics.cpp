@@ -6,15 +6,24 @@
 
 MINIC10_BEGIN_NAMESPACE
 namespace ops {
+namespace {
+
+bool is_of_one_element(const Tensor& self, IntArrayRef dims) {
+  if (self.numel() == 1) return true;
+  return !dims.empty() && std::ranges::all_of(dims, [&](int64_t dim) { return self.size(dim) == 1; });
+}
+
+}  // namespace
 
 Tensor norm_impl(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim) {
   require_floating(self.scalar_type());
   const double order = p ? p->toDouble() : 2;
   const Tensor wide = self.to(cpu::wide_type(self.scalar_type()));
   const auto norm = [&] {
-    if (order == 2) return wide.square().sum(dim, keepdim).sqrt();
-    if (order == 1) return wide.abs().sum(dim, keepdim);
     if (order == 0) return wide.ne(0).sum(dim, keepdim);
+    // A lone element is not raised to a power, which might overflow.
+    if (order == 1 || is_of_one_element(self, dim)) return wide.abs().sum(dim, keepdim);
+    if (order == 2) return wide.square().sum(dim, keepdim).sqrt();
     if (std::isinf(order)) return extreme_values(wide.abs(), dim, keepdim, order > 0);
     return wide.abs().pow(order).sum(dim, keepdim).pow(1 / order);
   };

@@ -117,6 +117,11 @@ class TorchEngine final : public autograd::Engine {
                           marks.to_save, marks.dirty, marks.non_differentiable, marks.materialize_grads};
     return call_torch_host("record", arguments, TorchArguments::Effect::Changes, false).toTensorVector();
   }
+
+  int64_t output_number(const Tensor& tensor) override {
+    return read("get_attribute", {tensor, "output_nr"}).toInt();
+  }
+  Tensor view_base(const Tensor& view) override { return read("get_attribute", {view, "_base"}).toTensor(); }
 };
 
 }  // namespace

@@ -38,6 +38,9 @@ class Engine {
   virtual variable_list record(std::shared_ptr<FunctionCall> call, TensorList inputs, TensorList outputs,
                                const AutogradContext::Marks& marks) = 0;
 
+  virtual int64_t output_number(const Tensor& tensor) = 0;
+  virtual Tensor view_base(const Tensor& view) = 0;
+
  protected:
   ~Engine() = default;
 };

@@ -47,6 +47,8 @@ class MINIC10_CPU_API AutogradContext {
   variable_list get_saved_variables() const;
   /// `index` counts only the tensors among the arguments of `forward`.
   bool needs_input_grad(size_t index) const;
+  /// Whether any does in these half-open ranges.
+  bool needs_input_grad(std::initializer_list<std::pair<size_t, size_t>> ranges) const;
 
   struct Marks {
     variable_list to_save, dirty, non_differentiable;

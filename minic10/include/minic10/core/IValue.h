@@ -5,6 +5,7 @@
 #include <minic10/core/Scalar.h>
 #include <minic10/core/TensorBase.h>
 
+#include <array>
 #include <memory>
 #include <tuple>
 
@@ -49,6 +50,8 @@ class MINIC10_API IValue final {
   IValue(ArrayRef<T> list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
   template <class T>
   IValue(const std::vector<T>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
+  template <class T, size_t N>
+  IValue(const std::array<T, N>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
   template <class T>
   IValue(const List<T>& list) : IValue(std::vector<IValue>(list.begin(), list.end())) {}
   template <class T>
@@ -100,6 +103,10 @@ class MINIC10_API IValue final {
   TensorOptions toTensorOptions() const;
   /// Of a list, a tuple or a dict.
   const std::vector<IValue>& elements() const;
+  // A tuple stands for itself, since all that callers want of it is `elements`.
+  const IValue& toTupleRef() const;
+  std::shared_ptr<const IValue> toTuple() const;
+  DimVector toDimVector() const;
   const void* object() const;
 
   // These are defined in <minic10/ops/Boxing.h>.

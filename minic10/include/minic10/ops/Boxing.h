@@ -197,7 +197,13 @@ KernelFunction make_kernel(F function) {
 
 template <class T>
 T IValue::to() const {
-  return detail::Boxed<T>::from(*this);
+  // No operator takes an `int` or a `float`, but a Function may save one.
+  if constexpr (std::is_floating_point_v<T>)
+    return T(toDouble());
+  else if constexpr (std::is_integral_v<T>)
+    return T(toInt());
+  else
+    return detail::Boxed<T>::from(*this);
 }
 
 template <class R, class... Args>

@@ -108,6 +108,10 @@ class Tensor : public TensorBase {
   MINIC10_CPU_API const autograd::GradientSlot mutable_grad() const&&;
   MINIC10_CPU_API std::shared_ptr<autograd::Node> grad_fn() const;
   bool is_leaf() const { return !grad_fn(); }
+  /// Which result of its `grad_fn` it is.
+  MINIC10_CPU_API int64_t output_nr() const;
+  /// The tensor that it is a view of.
+  MINIC10_CPU_API Tensor _base() const;
   MINIC10_CPU_API void retain_grad() const;
   MINIC10_CPU_API bool retains_grad() const;
   MINIC10_CPU_API void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = {},

@@ -223,5 +223,11 @@ def views_keep_their_base_and_history(e):
 
 
 @case
+def the_origin_of_a_view(e):
+    x = leaf(3, 2)
+    return [(number, base is x) for number, base in map(e.origin, [x[1], x.unbind()[2]])]
+
+
+@case
 def leaves_made_in_cpp(e):
     return [(x.is_leaf, with_gradients(x * x, x)) for x in e.leaves()]
