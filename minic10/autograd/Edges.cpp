@@ -199,7 +199,7 @@ SavedTensor SavedTensor::input(const Tensor& tensor) {
   if (!tensor.defined()) return {};
   SavedTensor saved(tensor);
   CurrentEdge current = current_edge(tensor);
-  // Any other tensor may yet be written with a result of this step, which would close a cycle.
+  // Only a parameter is held. Another tensor may yet be written with this step's result, closing a cycle.
   if (current.is_leaf && current.edge.node) {
     saved.values_ = tensor;
   } else {

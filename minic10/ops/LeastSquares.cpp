@@ -118,6 +118,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq_impl(const Tensor& self,
   MINIC10_CHECK(columns.dim() == self.dim() && columns.size(-2) == self.size(-2), "cannot solve shape ",
                 self.sizes(), " for ", b.sizes());
   MINIC10_CHECK(!self.isnan().any().is_nonzero(), "the matrix has NaN");
+  MINIC10_CHECK(!b.isnan().any().is_nonzero(), "the right-hand side has NaN");
   MINIC10_CHECK(!gives_values || self.isfinite().all().is_nonzero(), "the matrix has an infinity");
   const DimVector stack = infer_size_dimvector(stack_shape(self), stack_shape(columns));
   const Tensor a = stacked_as(stack, self), targets = stacked_as(stack, columns);

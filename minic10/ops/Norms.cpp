@@ -114,7 +114,9 @@ Tensor linalg_cond_impl(const Tensor& self, const std::optional<Scalar>& p) {
 
 Tensor linalg_cond_impl(const Tensor& self, std::string_view p) {
   require_square(self);
-  if (p != "nuc") return condition_by_inverse(self, p);
+  MINIC10_CHECK(p == "fro" || p == "nuc", "there is no matrix norm of order \"", p, '"');
+  if (self.numel() == 0) return self.new_zeros(stack_shape(self));
+  if (p == "fro") return condition_by_inverse(self, p);
   const Tensor values = linalg_svdvals(self);
   return values.sum(-1) * values.reciprocal().sum(-1);
 }

@@ -211,6 +211,14 @@ def test_nan_gives_an_error_or_nan_where_it_does_in_torch(name, size):
         assert [t.isnan().any() for t in found] == [t.isnan().any() for t in expected]
 
 
+@pytest.mark.parametrize("driver", ["gels", "gelsy", "gelsd", "gelss"])
+def test_lstsq_refuses_nan_on_the_right_as_torch_does(driver):
+    arguments = [torch.eye(2), torch.tensor([1, math.nan])]
+    assert oracle.attempt(torch.linalg.lstsq, arguments, {"driver": driver})[1]
+    with pytest.raises(RuntimeError, match="right-hand side has NaN"):
+        ours("lstsq", *arguments, driver=driver)
+
+
 @pytest.mark.parametrize("name", NAMES.split())
 @pytest.mark.parametrize("column", [0, 2])
 def test_infinity_gives_an_error_where_it_does_in_torch(name, column):
