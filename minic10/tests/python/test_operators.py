@@ -37,7 +37,9 @@ def test_every_composite_is_compared_with_libtorch_and_documented(source):
     heads = re.findall(r"^(\w[\w., ]*) = ", (source / "ops/composites.txt").read_text(), re.MULTILINE)
     composites = {name.partition(".")[0].rstrip("_") for head in heads for name in head.split(", ")}
     called = re.findall(r"[.:](\w+)\(", (source / "tests/fixtures/parity_composites.h").read_text())
-    assert composites and composites <= {name.removesuffix("_out") for name in called}
+    entries = [entry.partition(".") for head in heads for entry in head.split(", ")]
+    spellings = {name.rstrip("_") + "_out" * overload.endswith("out") for name, _, overload in entries}
+    assert composites and spellings <= set(called)
     page = (source.parent / "docs/minic10-operators.md").read_text()
     table = page.partition("## Composite operators")[2].partition("\n## ")[0]
     assert composites == set(re.findall(r"`(\w+)`", table))
