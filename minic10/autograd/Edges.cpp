@@ -218,17 +218,17 @@ SavedTensor SavedTensor::result(const Tensor& tensor, size_t output) {
   return saved;
 }
 
-void SavedTensor::check_unchanged(const GraphNode& user) const {
-  const Tensor original(original_.lock());
+Tensor SavedTensor::checked_original(const GraphNode& user) const {
+  Tensor original(original_.lock());
   const uint32_t version = impl_of(original.defined() ? original : values_).version();
   MINIC10_CHECK(version == version_, "a ", values_.scalar_type(), " tensor of shape ", values_.sizes(),
                 " that ", user.name(), " needs has been modified by an inplace operation: it is at version ",
                 version, " and was saved at version ", version_, "; write to a clone() of it");
+  return original;
 }
 
 Tensor SavedTensor::unpack(const GraphNode& user, const Step& step, With wanted) const {
-  check_unchanged(user);
-  if (Tensor original(original_.lock()); original.defined()) return original;
+  if (Tensor original = checked_original(user); original.defined()) return original;
   if (wanted == With::Values || (!edge_.node && !is_result_)) return values_;
   Tensor tensor = ops::detached(values_);
   set_producer(tensor, {is_result_ ? step.producer : edge_.node, edge_.output});

@@ -55,12 +55,14 @@ class SavedTensor {
   static SavedTensor input(const Tensor& tensor);
   static SavedTensor result(const Tensor& tensor, size_t output);
 
-  void check_unchanged(const GraphNode& user) const;
+  void check_unchanged(const GraphNode& user) const { checked_original(user); }
   enum class With : uint8_t { Values, History };
   Tensor unpack(const GraphNode& user, const Step& step, With wanted) const;
 
  private:
   explicit SavedTensor(const Tensor& tensor);
+  /// Undefined if it is gone. Throws if the tensor has been written.
+  Tensor checked_original(const GraphNode& user) const;
 
   WeakTensor original_;  // while it lives it is used, so that `backward` sees what `set_data` has put there
   Tensor values_;

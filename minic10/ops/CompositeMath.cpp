@@ -8,6 +8,11 @@ namespace {
 /// Zeros, through which a gradient reaches `self`.
 Tensor slope_of(const Tensor& self) { return (self - self.detach()).nan_to_num(); }
 
+/// `values`, through which `input` gets a gradient of zeros.
+Tensor tied_to(const Tensor& input, const Tensor& values) {
+  return where(scalar_tensor(true, kBool), values, input);
+}
+
 /// The maximum along the last dimension, whose gradient goes whole to each tie.
 Tensor largest_with_ties(const Tensor& self) {
   if (self.size(-1) == 0) return self.sum(-1);
@@ -33,7 +38,7 @@ Tensor drawn_around(const Tensor& mean, const Tensor& deviation) {
   const Tensor drawn = model.new_empty(infer_size_dimvector(mean.sizes(), deviation.sizes())).normal_();
   // libtorch gives both a gradient of zeros.
   const Tensor values = drawn * deviation + mean;
-  return where(scalar_tensor(true, kBool), values.detach(), values);
+  return tied_to(values, values.detach());
 }
 
 Tensor gated(const Tensor& self, int64_t dim) {
@@ -90,7 +95,7 @@ Tensor standardised(const Tensor& input, IntArrayRef shape, const OptionalTensor
 Tensor scaled_sum(const Tensor& self, const Tensor& product, const Scalar& beta, const Scalar& alpha) {
   const Tensor addend = self.expand_as(product);
   // With a beta of 0, not even a NaN in `self` counts.
-  if (beta.equal(0)) return where(scalar_tensor(true, kBool), product * alpha, addend);
+  if (beta.equal(0)) return tied_to(addend, product * alpha);
   return (addend * beta).add(product, alpha);
 }
 
@@ -99,8 +104,11 @@ Tensor distances(const Tensor& a, const Tensor& b, double order, std::optional<i
                 "there are no distances of order ", order, " between shapes ", a.sizes(), " and ", b.sizes());
   // Where libtorch takes the product, which is faster and less exact.
   const bool by_product = mode == 1 || (mode != 2 && std::max(a.size(-2), b.size(-2)) > 25);
-  if (std::isinf(order)) return largest_with_ties((a.unsqueeze(-2) - b.unsqueeze(-3)).abs());
-  if (order != 2 || !by_product) return (a.unsqueeze(-2) - b.unsqueeze(-3)).norm(order, -1);
+  if (order != 2 || !by_product) {
+    const Tensor gaps = a.unsqueeze(-2) - b.unsqueeze(-3);
+    if (std::isinf(order)) return largest_with_ties(gaps.abs());
+    return gaps.norm(order, -1);
+  }
   const Tensor squares =
       (a.square().sum(-1, true) + b.square().sum(-1).unsqueeze(-2)).sub(a.matmul(b.mT()), 2);
   const Tensor is_zero = squares <= 0;

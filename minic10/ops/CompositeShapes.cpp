@@ -6,15 +6,14 @@ namespace ops {
 
 Tensor with_rank(const Tensor& self, int64_t rank) {
   Tensor result = self;
-  while (result.dim() < 2) result = result.unsqueeze(0);
+  while (result.dim() < std::min<int64_t>(rank, 2)) result = result.unsqueeze(0);
   if (result.dim() < rank) result = result.unsqueeze(-1);
   return result;
 }
 
 std::vector<Tensor> each_with_rank(TensorList tensors, int64_t rank) {
   std::vector<Tensor> results;
-  for (const Tensor& tensor : tensors)
-    results.push_back(rank == 1 ? at_least_1d(tensor) : with_rank(tensor, rank));
+  for (const Tensor& tensor : tensors) results.push_back(with_rank(tensor, rank));
   return results;
 }
 

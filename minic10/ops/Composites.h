@@ -62,7 +62,7 @@ std::vector<Tensor> split_by_tensor(const Tensor& self, const Tensor& where_to_s
 Tensor filled_along(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value);
 Tensor scattered_sum(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                      std::string_view reduce);
-/// Adds dimensions of size 1 where NumPy's `atleast_2d` and `atleast_3d` do.
+/// Adds dimensions of size 1 where NumPy's `atleast_1d` to `atleast_3d` do.
 Tensor with_rank(const Tensor& self, int64_t rank);
 DimVector reversed_dims(int64_t rank);
 Tensor moved_dims(const Tensor& self, IntArrayRef source, IntArrayRef destination);

@@ -76,7 +76,7 @@ std::vector<Tensor> integer_indices(const Tensor& self, const List<std::optional
     MINIC10_CHECK_INDEX(
         rank > 0 && first + rank <= size_t(self.dim()) && self.sizes().slice(first, rank) == index->sizes(),
         "a mask of shape ", index->sizes(), " does not match shape ", self.sizes(), " at dimension ", first);
-    for (const Tensor& coordinate : where(*index)) expanded.push_back(coordinate);
+    for (const Tensor& coordinate : index->nonzero().unbind(1)) expanded.push_back(coordinate);
   }
   MINIC10_CHECK_INDEX(int64_t(expanded.size()) <= self.dim(), expanded.size(),
                       " indices are too many for shape ", self.sizes());
@@ -175,16 +175,16 @@ Tensor gather_impl(const Tensor& self, int64_t dim, const Tensor& index) {
 
 void scatter_along(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                    bool accumulate) {
-  const Selection selection = select_elements(self, dim, index);
-  if (index.numel() == 0) return check_writable(self);
   // As in libtorch, sums of 16-bit floats are rounded once.
-  if (accumulate && isReducedFloatingType(self.scalar_type())) {
+  if (accumulate && isReducedFloatingType(self.scalar_type()) && index.numel() > 0) {
     require_same_dtype(self, source);
     const Tensor wide = self.to(kFloat);
     scatter_along(wide, dim, index, source.to(kFloat), true);
     self.copy_(wide);
     return;
   }
+  const Selection selection = select_elements(self, dim, index);
+  if (index.numel() == 0) return check_writable(self);
   Tensor used = at_least_1d(source);
   MINIC10_CHECK(used.dim() == selection.base.dim(), "the index has shape ", index.sizes(), " but the source ",
                 source.sizes());

@@ -103,8 +103,8 @@ Tensor add_product(const Tensor& self, Multiply multiply, const Tensor& a, const
   require_same_dtype(a, b);
   require_same_dtype(self, a);
   // 16-bit floats are rounded once, at the end: alpha may bring a product back into their range.
-  const ScalarType dtype = self.scalar_type(), wide = isReducedFloatingType(dtype) ? kFloat : dtype;
-  const Tensor product = multiply(a.to(wide), b.to(wide)), addend = self.expand(product.sizes());
+  const Tensor product = multiply(widened(a), widened(b)), addend = self.expand(product.sizes());
+  const ScalarType dtype = self.scalar_type(), wide = product.scalar_type();
   // As in BLAS, a term with the factor 0 is ignored, even when it holds NaN.
   if (alpha.equal(0) && dtype == wide)
     product.zero_();

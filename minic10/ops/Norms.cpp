@@ -42,6 +42,10 @@ bool is_matrix_order(double order) {
   return std::abs(order) == 1 || std::abs(order) == 2 || std::isinf(order);
 }
 
+void require_matrix_order(std::string_view order) {
+  MINIC10_CHECK(order == "fro" || order == "nuc", "there is no matrix norm of order \"", order, '"');
+}
+
 IntArrayRef matrix_dims(const Tensor& self, OptionalIntArrayRef dims) {
   static constexpr int64_t kBoth[] = {0, 1};
   MINIC10_CHECK(dims || self.dim() == 2,
@@ -82,7 +86,7 @@ Tensor linalg_matrix_norm_impl(const Tensor& self, const Scalar& ord, IntArrayRe
 
 Tensor linalg_matrix_norm_impl(const Tensor& self, std::string_view ord, IntArrayRef dim, bool keepdim,
                                std::optional<ScalarType> dtype) {
-  MINIC10_CHECK(ord == "fro" || ord == "nuc", "there is no matrix norm of order \"", ord, '"');
+  require_matrix_order(ord);
   return over_matrices(in_norm_dtype(self, dtype), dim, keepdim, [&](const Tensor& matrices) {
     return ord == "fro" ? linalg_vector_norm(matrices, 2, {-2, -1}) : linalg_svdvals(matrices).sum(-1);
   });
@@ -114,7 +118,7 @@ Tensor linalg_cond_impl(const Tensor& self, const std::optional<Scalar>& p) {
 
 Tensor linalg_cond_impl(const Tensor& self, std::string_view p) {
   require_square(self);
-  MINIC10_CHECK(p == "fro" || p == "nuc", "there is no matrix norm of order \"", p, '"');
+  require_matrix_order(p);
   if (self.numel() == 0) return self.new_zeros(stack_shape(self));
   if (p == "fro") return condition_by_inverse(self, p);
   const Tensor values = linalg_svdvals(self);
